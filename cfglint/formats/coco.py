@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from .scanner import Scanner
 
 LARGEST_SIDE = 2**31 - 1
+# Of a long list, for each job after the first. Spare parts let a quick core take over from a slow one.
+PARTS_PER_JOB = 8
 
 
 class Category(msgspec.Struct):
@@ -84,7 +86,7 @@ def _parse(source: Source, scanner: Scanner) -> tuple[list[str], ImageList, Anno
 def _annotations(source: Source, batches: Iterable[list[Any]], scanner: Scanner) -> Annotations:
     annotations, is_panoptic = Annotations(source.path), source.options.get("segments")
     if isinstance(batches, LongList) and not is_panoptic:
-        for part in batches.spread(Annotations.gather, scanner.map, scanner.jobs):
+        for part in batches.spread(Annotations.gather, scanner.map, (scanner.jobs - 1) * PARTS_PER_JOB):
             annotations.add_part(part)
     add = annotations.add_segments if is_panoptic else annotations.add
     for batch in batches:

@@ -1,4 +1,5 @@
 import errno
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -11,9 +12,24 @@ from cfglint.formats.cores import default_jobs
 
 
 def test_results_come_in_order_from_as_many_processes_as_jobs(scan):
-    results = scan(jobs=3).map(lambda number: [os.getpid(), np.full(50_000, number)], range(10))
+    all_three = multiprocessing.get_context("fork").Barrier(3)
+
+    def task(number):
+        if number < 3:
+            all_three.wait(60)
+        return [os.getpid(), np.full(50_000, number)]
+
+    results = scan(jobs=3).map(task, range(10))
     assert [int(array.sum()) for _, array in results] == [50_000 * number for number in range(10)]
     assert len({pid for pid, _ in results} - {os.getpid()}) == 3
+
+
+def test_a_slow_task_holds_up_no_others(scan):
+    last_is_done = multiprocessing.get_context("fork").Event()
+    results = scan(jobs=2).map(
+        lambda number: last_is_done.set() if number == 9 else number or last_is_done.wait(60), range(10)
+    )
+    assert results == [True, *range(1, 9), None]
 
 
 def test_one_job_starts_no_process(scan):
