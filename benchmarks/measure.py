@@ -41,6 +41,7 @@ def cfglint(python: str, *arguments: str) -> list[str]:
 
 def measure(command: Sequence[str], folder: Path, cache: str = "") -> Run:
     environment = {**os.environ, "CFGLINT_CACHE_DIR": cache}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Both sides run from bytecode, as pip installs them.
     with tempfile.TemporaryFile() as out:
         start = time.monotonic()
         child = subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=subprocess.DEVNULL)

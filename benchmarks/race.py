@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Sequence
 
 from measure import PROJECTS, Run, cfglint, first_and_cached, measure, median, training_python
 
@@ -42,8 +43,8 @@ RACES = {  # The baseline's name, its code, and how many times better cfglint mu
 STOCK_CEILING = 1.5
 
 
-def rival(name: str, command: list[str], folder: Path, rounds: int) -> Run:
-    run = median([measure(command, folder) for _ in range(rounds)])
+def rival(name: str, runs: Sequence[Run]) -> Run:
+    run = median(runs)
     if run.status:
         raise SystemExit(f"{name} failed, with exit {run.status}")
     print(f"  {name}: {run.seconds:.2f} s, {run.megabytes} MB")
@@ -51,13 +52,17 @@ def rival(name: str, command: list[str], folder: Path, rounds: int) -> Run:
 
 
 def race(name: str, python: str, options: argparse.Namespace) -> list[str]:
-    """Print one race and return the targets that it missed."""
+    """Print one race and return the targets that it missed. The sides take turns, as a machine's speed drifts."""
     (baseline, code, targets), folder = RACES[name], options.data / name
-    first, cached = map(median, zip(*(first_and_cached(python, folder) for _ in range(options.rounds))))
+    turns = [(*first_and_cached(python, folder), measure([python, "-c", code], folder)) for _ in range(options.rounds)]
+    firsts, repeats, baselines = zip(*turns)
+    first, cached = median(firsts), median(repeats)
     print(f"  cfglint: {first.seconds:.2f} s, {first.megabytes} MB; cached {cached.seconds:.2f} s")
-    theirs = rival(baseline, [python, "-c", code], folder, options.rounds)
+    theirs = rival(baseline, baselines)
     if name == "coco" and options.hotcoco:
-        rival("hotcoco load", [options.hotcoco, "-c", LOAD_COCO.format("hotcoco")], folder, options.rounds)
+        command = [options.hotcoco, "-c", LOAD_COCO.format("hotcoco")]
+        rival("hotcoco load", [measure(command, folder) for _ in range(options.rounds)])
+    print("  first run, by round: " + ", ".join(f"{other.seconds / ours.seconds:.1f}x" for ours, _, other in turns))
     ratios = {
         "first": theirs.seconds / first.seconds,
         "cached": theirs.seconds / cached.seconds,
@@ -77,7 +82,8 @@ def race_stock(python: str, rounds: int) -> list[str]:
     ours = median(runs)
     files = sorted({entry["config"] for part in ("findings", "skipped") for entry in ours.report[part]})
     print(f"  cfglint, {len(files)} configs: {ours.seconds:.2f} s, {ours.megabytes} MB")
-    ratio = ours.seconds / rival("mmengine load", [python, "-c", LOAD_CONFIGS, *files], folder, rounds).seconds
+    theirs = rival("mmengine load", [measure([python, "-c", LOAD_CONFIGS, *files], folder) for _ in range(rounds)])
+    ratio = ours.seconds / theirs.seconds
     print(f"  {ratio:.2f} times mmengine's time")
     return [f"stock {ratio:.2f}x > {STOCK_CEILING}x"] if ratio > STOCK_CEILING else []
 
