@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import faulthandler
+import gc
 import importlib.util
 import io
 import json
@@ -234,7 +235,10 @@ def main() -> None:
     channel = Channel()
     faulthandler.register(signal.SIGUSR1, all_threads=False)  # Shows the parent where a config hangs.
     warnings.simplefilter("ignore")
+    gc.disable()  # Importing makes no garbage, and looking for it takes a fifth of the time.
     importlib.import_module("mmengine.config")
+    gc.freeze()
+    gc.enable()
     sys.dont_write_bytecode = True
     channel.send("ready")
     for request in channel:
