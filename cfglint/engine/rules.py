@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Callable, Iterable, Sequence
 
-from ..results import Evidence, Fix, Location, Severity
+from ..results import SEVERITIES, Evidence, Fix, Location, Severity
 
 if TYPE_CHECKING:
     from ..config.node import Node
@@ -41,6 +41,10 @@ class Problem:
     evidence: Sequence[Evidence] = ()
     traceback: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        if self.severity not in SEVERITIES:
+            raise ValueError(f"a problem's severity is one of {', '.join(SEVERITIES)}, not {self.severity!r}")
+
 
 Check = Callable[["Job"], Iterable[Problem]]
 
@@ -56,6 +60,10 @@ class Rule:
     explains: tuple[str, ...] = ()
     needs_data: bool = False
     origin: str = "cfglint"
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.origin.partition(".")[0] in ("cfglint", "cfglint_rules")
 
     @property
     def summary(self) -> str:

@@ -25,6 +25,8 @@ def check_job(job: Job, rules: Mapping[str, Rule], selection: Selection) -> list
     reported: list[tuple[Rule, Problem, Finding]] = []
     for rule in rules.values():
         if rule.check and rule.name in selected and (job.reads_data or not rule.needs_data):
+            if not rule.is_built_in:
+                _unpack_names(job)
             with blaming(f"the rule {rule.name} of {rule.origin} failed on {job.file}"):
                 for problem in rule.check(job):
                     if not isinstance(problem, Problem):
@@ -37,6 +39,13 @@ def check_job(job: Job, rules: Mapping[str, Rule], selection: Selection) -> list
     causes = [entry for entry in reported if not any(_follows(entry, other) for other in reported)]
     unique = {(finding.rule, finding.message, finding.location): finding for _, _, finding in reversed(causes)}
     return sorted(reversed(unique.values()), key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _unpack_names(job: Job) -> None:
+    """A plugin's rule is promised that `Facts.images` is a list."""
+    for facts in [data.facts for data in job.datasets] + [evaluator.facts for evaluator in job.evaluators]:
+        if facts and not isinstance(facts.images, list):
+            facts.images = list(facts.images)
 
 
 def as_finding(rule: str, problem: Problem, config: str | None) -> Finding:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Callable, Sequence, Tuple
 
+from .names import zero_ended
 from .packing import pack
 from .stamps import Survey, cache_key
 from .store import Store
@@ -33,7 +34,7 @@ class Batch:
 
     @cached_property
     def _key(self) -> str:
-        names = hashlib.sha256("\0".join(self.names).encode(errors="surrogatepass")).hexdigest()
+        names = hashlib.sha256(zero_ended(self.names).encode(errors="surrogatepass")).hexdigest()
         return cache_key("files", self.prefix, self.folder, names, len(self.names))
 
     def cached(self) -> bytes:

@@ -22,19 +22,21 @@ def read(source: Source, scanner: Scanner) -> Facts:
         lines = read_lines(source.path, facts)
     except (OSError, ValueError) as error:
         return Facts.unreadable(source.path, error)
+    images: list[str] = []
     labels: list[int] = []
     numbers: list[int] = []
     counts: list[int] = []
     for number, line in enumerate(lines, 1):
         parsed = parse_line(line)
         if parsed:
-            facts.images.append(parsed[0])
+            images.append(parsed[0])
             labels += parsed[1]
             numbers.append(number)
             counts.append(len(parsed[1]))
         elif line.strip():
             note_line(facts, "list-box-count", source.path, number, line)
             facts.complete = False
+    facts.images = images
     facts.sample = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     facts.ids = np.repeat(np.array(numbers, np.int64), counts)
     set_labels(facts, labels)

@@ -39,6 +39,7 @@ def read(source: Source, scanner: Scanner) -> Facts:
 def _read_classes(root: str, extensions: tuple[str, ...], facts: Facts) -> None:
     with os.scandir(root) as scan:
         entries = sorted(scan, key=lambda entry: entry.name)
+    names: list[str] = []
     sizes: list[int] = []
     for entry in entries:
         if entry.is_dir():
@@ -47,10 +48,11 @@ def _read_classes(root: str, extensions: tuple[str, ...], facts: Facts) -> None:
             if not images and _passed_over(facts) > passed_over:
                 facts.extra.setdefault("emptied", []).append(entry.name)
             facts.categories.append((len(sizes), entry.name))
-            facts.images += images
+            names += images
             sizes.append(len(images))
         elif _is_visible_file(entry) and entry.name.lower().endswith(extensions):
             facts.add_defect("image-outside-class", root, entry.name)
+    facts.images = names
     facts.values = [value for value, _ in facts.categories]
     facts.sample = np.arange(len(facts.images), dtype=np.int32)
     facts.value = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)

@@ -35,7 +35,8 @@ class ImageList:
 
     def __init__(self, file: str, naming: str | None) -> None:
         self.file = file
-        self.facts = Facts()
+        self._names: list[str] = []
+        self.facts = Facts(images=self._names)
         self.sample_of: dict[Any, int] = {}
         self.sizes: list[float] = []
         self._field, self._rename = NAMINGS[naming]
@@ -54,13 +55,13 @@ class ImageList:
         if len(sample_of) < len(batch) or not self.sample_of.keys().isdisjoint(ids):
             return False
         self.sample_of.update(sample_of)
-        self.facts.images += map(self._rename, names)
+        self._names += map(self._rename, names)
         self.sizes += sides
         self._entries += len(batch)
         return True
 
     def _add_each(self, batch: list[Image]) -> None:
-        names = self.facts.images
+        names = self._names
         for image in batch:
             self._entries += 1
             if not is_id(image.id):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Mapping, Union
+from typing import TYPE_CHECKING, Any, Mapping, Sequence, Union
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,7 +71,7 @@ class Facts:
 
     Attributes:
         unit: what rows count: "annotation", "pixel" or "label".
-        images: each sample's image, as the files name it.
+        images: each sample's image, as the files name it. A plugin's rule always gets a list.
         files: each sample's own annotation file, in a format that has one.
         sizes: each sample's width and height according to its annotations; 0 where they don't say.
         values: the distinct raw labels: category ids, class names or pixel values.
@@ -87,7 +87,7 @@ class Facts:
     """
 
     unit: str = "annotation"
-    images: list[str] = field(default_factory=list)
+    images: Sequence[str] = field(default_factory=list)
     files: list[str] | None = None
     sizes: NDArray[np.int32] | None = None
     values: list[Value] = field(default_factory=list)

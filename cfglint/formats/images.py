@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import Sequence
+from typing import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from .headers import Header, ImageStatus, read_header
 from .stamps import Survey
 
 __all__ = ["ImageStatus", "Images", "decode_batch", "join_batches", "read_batch"]
+Table = NDArray[np.unsignedinteger]
 
 
 @dataclass
@@ -30,24 +31,28 @@ class Images:
         return np.where((self.orientation >= 5)[:, None], self.sizes[:, ::-1], self.sizes)
 
 
-def read_batch(folder: str, names: Sequence[str], decode: bool = False) -> tuple[NDArray[np.int32], Survey | None]:
-    """A row of `Header` for each image."""
+def read_batch(folder: str, names: Sequence[str], decode: bool = False) -> tuple[Table, Survey | None]:
+    """A row of `Header` for each image, in the narrowest integers that hold them."""
     survey = Survey(folder, names, headers=not decode)
-    table = np.full((len(names), len(Header._fields)), Header(ImageStatus.OK), np.int32)
-    table[:, 1:4] = survey.headers
+    table = np.empty((len(names), len(Header._fields)), np.int32)
+    table[:, 0], table[:, 1:4], table[:, 4] = ImageStatus.OK, survey.headers, 1
     may_change = False
     for row in np.flatnonzero(table[:, 3] == 0).tolist():
         try:
             table[row] = read_header(os.path.join(folder, names[row]), decode)
         except OSError:
             table[row], may_change = Header(ImageStatus.UNREADABLE), True
-    return table, None if may_change else survey
+    return table.astype(np.min_scalar_type(table.max(initial=0))), None if may_change else survey
 
 
-def decode_batch(folder: str, names: Sequence[str]) -> tuple[NDArray[np.int32], Survey | None]:
+def decode_batch(folder: str, names: Sequence[str]) -> tuple[Table, Survey | None]:
     return read_batch(folder, names, decode=True)
 
 
-def join_batches(batches: Sequence[NDArray[np.int32]]) -> Images:
-    table = np.concatenate([np.zeros((0, len(Header._fields)), np.int32), *batches])
+def join_batches(batches: Iterable[Table], count: int) -> Images:
+    """Each batch is let go as it comes, and each field is stored in one piece, for rules to scan."""
+    table, filled = np.empty((count, len(Header._fields)), np.int32, order="F"), 0
+    for batch in batches:
+        table[filled : filled + len(batch)] = batch
+        filled += len(batch)
     return Images(table[:, 0], table[:, 1:3], table[:, 3], table[:, 4])

@@ -2,6 +2,8 @@
 
 A plain line is a name, one space and an integer. Any other is noted as a defect, and is still read where its meaning
 is clear. With the option `labelled: false`, each line is only a name.
+
+`extra["may_repeat"]` is false if no image is named twice.
 """
 
 from __future__ import annotations
@@ -12,55 +14,55 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .facts import Facts, Source
-from .lines import as_label, as_whole_number, lines_of, note_line, read_text, set_labels
+from .limits import open_within
+from .lines import LIST_BYTES, as_label, as_whole_number, note_line, read_lines, set_labels
+from .names import Names
+from .optional import kernel
 
 if TYPE_CHECKING:
     from .scanner import Scanner
 
 # The name ends at the last extension that a separator follows, so it may hold spaces and commas of its own.
 _NAME_AND_REST = re.compile(r"""["']?(.+\.[a-z][a-z0-9]{1,4})["']?([\s,;|]+)(.+)""", re.IGNORECASE)
-_MOST_DIGITS = 9
+_BLOCK = 1 << 16
 _SEPARATORS = re.compile(r"""[\s,;|"'\[\]]+""")
 
 
 def read(source: Source, scanner: Scanner) -> Facts:
-    facts = Facts(unit="label")
+    facts, is_labelled = Facts(unit="label"), source.options.get("labelled", True)
     try:
-        text = read_text(source.path, facts)
+        if is_labelled and _read_plain(source.path, facts):
+            scanner.skip_cache()  # It would be no quicker.
+            return facts
+        lines = read_lines(source.path, facts)
     except (OSError, ValueError) as error:
         return Facts.unreadable(source.path, error)
-    if not source.options.get("labelled", True):
-        _read_names(lines_of(text), source.path, facts)
-    elif not _read_at_once(text, facts):
-        _read_labelled(lines_of(text), source.path, facts)
+    (_read_labelled if is_labelled else _read_names)(lines, source.path, facts)
     return facts
 
 
-def _read_at_once(text: str, facts: Facts) -> bool:
+def _read_plain(path: str, facts: Facts) -> bool:
     """The quick way, if each line is a name that ends in a letter, one space and digits. False for any other list."""
-    if not text.isascii():
+    if kernel is None:
         return False
-    letters = np.frombuffer((text if text.endswith("\n") else text + "\n").encode(), np.uint8)
-    gaps = np.flatnonzero(letters <= ord(" "))
-    spaces, ends = gaps[::2], gaps[1::2]
-    if letters[gaps].tobytes() != b" \n" * len(spaces) or not letters[spaces - 1].tobytes().isalpha():
-        return False
-    widths = ends - spaces - 1
-    if not 1 <= widths.min() <= widths.max() <= _MOST_DIGITS:
-        return False
-    labels, is_name = np.zeros(len(ends), np.int64), np.ones(len(letters), bool)
-    is_name[spaces] = False
-    for place in range(widths.max()):
-        has_digit = widths > place
-        at = ends[has_digit] - 1 - place
-        if not letters[at].tobytes().isdigit():
-            return False
-        labels[has_digit] += (letters[at].astype(np.int64) - ord("0")) * 10**place
-        is_name[at] = False
-    facts.images = lines_of(str(letters[is_name].data, "ascii"))
-    facts.sample, facts.ids = np.arange(len(labels), dtype=np.int32), np.arange(1, len(labels) + 1, dtype=np.int64)
-    set_labels(facts, labels)
+    columns = names, bounds, labels = bytearray(), bytearray(8), bytearray()
+    with open_within(path, LIST_BYTES) as file:
+        while lines := file.read(_BLOCK) + file.readline():
+            found = _is_utf8(lines) and kernel.split_labels(lines, len(names))
+            if not found:
+                return False
+            for column, part in zip(columns, found):
+                column += part
+    facts.images = Names(names, np.frombuffer(bounds, np.int64))
+    count = len(facts.images)
+    facts.sample, facts.ids = np.arange(count, dtype=np.int32), np.arange(1, count + 1, dtype=np.int64)
+    set_labels(facts, np.frombuffer(labels, np.int32))
+    facts.extra["may_repeat"] = kernel.may_repeat(names, count)
     return True
+
+
+def _is_utf8(content: bytes) -> bool:
+    return content.isascii() or content.decode(errors="ignore").encode() == content
 
 
 def _read_names(lines: list[str], path: str, facts: Facts) -> None:
@@ -94,6 +96,7 @@ def _read_labelled(lines: list[str], path: str, facts: Facts) -> None:
     facts.sample = np.repeat(np.arange(len(facts.images), dtype=np.int32), labels_in_line[is_sample])
     facts.ids = np.repeat(np.arange(1, len(lines) + 1, dtype=np.int64), labels_in_line)
     set_labels(facts, labels)
+    facts.extra["may_repeat"] = len(set(facts.images)) < len(facts.images)
 
 
 def _read_odd_line(line: str, plain_name: str, plain_label: int | None) -> tuple[str, list[int], str | None]:

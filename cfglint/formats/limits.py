@@ -27,9 +27,28 @@ def megabytes(size: int) -> str:
 
 def open_within(path: str, limit: int) -> BinaryIO:
     """Open an ordinary file of at most `limit` bytes. A pipe or a device might never end."""
+    _size_within(path, limit)
+    return open(path, "rb")
+
+
+def read_within(path: str, limit: int) -> bytes:
+    """All of such a file, in half the system calls of a file object."""
+    size, parts = _size_within(path, limit), []
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        while part := os.read(descriptor, size + 1):
+            parts.append(part)
+            if len(part) == size:
+                break
+    finally:
+        os.close(descriptor)
+    return b"".join(parts)
+
+
+def _size_within(path: str, limit: int) -> int:
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable("it is a folder, not a file" if stat.S_ISDIR(status.st_mode) else "it is no ordinary file")
     if status.st_size > limit:
         raise Unreadable(f"its {megabytes(status.st_size)} are over the limit of {megabytes(limit)}")
-    return open(path, "rb")
+    return status.st_size

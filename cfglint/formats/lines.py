@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import codecs
-from typing import Sequence
+from typing import Any, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .facts import Facts, Value
-from .limits import open_within
+from .facts import Facts
+from .limits import read_within
 
 LIST_BYTES = 8 << 30
 LABEL_LIMIT = 2**61
+SMALL_LABELS = 1 << 20
 EXCERPT_LENGTH = 80
 
 
@@ -30,8 +31,7 @@ def lines_of(text: str) -> list[str]:
 
 def read_text(path: str, facts: Facts) -> str:
     """Every line end becomes a line feed. What a plain UTF-8 reader would trip on is noted in `facts`."""
-    with open_within(path, LIST_BYTES) as file:
-        content = file.read()
+    content = read_within(path, LIST_BYTES)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         facts.add_defect("list-encoding", path, "it is in UTF-16", 1)
         text = content.decode("utf-16", "replace")
@@ -77,8 +77,13 @@ def as_whole_number(word: str) -> int | None:
     return as_label(str(int(number))) if number.is_integer() else None
 
 
-def set_labels(facts: Facts, labels: Sequence[int] | NDArray[np.int64]) -> None:
-    """Give `facts` a row for each label."""
-    distinct, position = np.unique(np.asarray(labels, np.int64), return_inverse=True)
-    values: list[Value] = distinct.tolist()
-    facts.values, facts.value = values, position.astype(np.int32)
+def set_labels(facts: Facts, labels: Sequence[int] | NDArray[np.integer[Any]]) -> None:
+    """Give `facts` a row for each label. Small labels, the usual kind, need no sorting."""
+    array = labels if isinstance(labels, np.ndarray) else np.array(labels, np.int64)
+    if len(array) and 0 <= array.min() <= array.max() < SMALL_LABELS:
+        is_used = np.zeros(array.max() + 1, bool)
+        is_used[array] = True
+        distinct, position = np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[array]
+    else:
+        distinct, position = np.unique(array, return_inverse=True)
+    facts.values, facts.value = [*distinct.tolist()], position.astype(np.int32, copy=False)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .limits import Unreadable, open_within
+from .limits import Unreadable, read_within
 from .png import PALETTE, PngCounts, count_png
 
 if TYPE_CHECKING:
@@ -25,8 +25,7 @@ ENCODING_OF_MODE = {"L": "grey", "P": "palette", "1": "1-bit", "F": "float"}
 def count_mask(file: str) -> dict[str, Any]:
     """A mask's `size`, `encoding`, `values` and their `counts`; or its `defect` and the `reason`."""
     try:
-        with open_within(file, MOST_BYTES) as stream:
-            data = stream.read()
+        data = read_within(file, MOST_BYTES)
     except Unreadable as error:
         return {"defect": "unreadable", "reason": str(error)}
     except (FileNotFoundError, NotADirectoryError, ValueError):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def pack(value: object) -> bytes:
     return b"".join([b"A" if arrays else b"J", text.encode(), b"\n", *arrays])
 
 
-def joined(texts: list[str]) -> Any:
+def joined(texts: Sequence[str]) -> Any:
     """A long list of strings in a form that packs several times as fast, for `split` to undo."""
     text = "\0".join(texts)
     is_plain = text.count("\0") == len(texts) - 1

@@ -24,10 +24,10 @@ Reader = Callable[[Source, "Scanner"], Facts]
 
 @dataclass
 class _Reading:
-    """The paths that a running reader depends on, and whether they are all that it depends on."""
+    """The paths that a running reader depends on, and whether its facts go in the cache."""
 
     surveys: dict[str, Survey] = field(default_factory=dict)
-    stands_alone: bool = True
+    is_cached: bool = True
 
 
 class Scanner:
@@ -54,7 +54,7 @@ class Scanner:
         self.store.trim()
 
     def facts(self, source: Source) -> Facts:
-        self._note_callback()
+        self.skip_cache()
         name = cache_key("facts", source.reader, source.path, source.options)
         if name not in self._facts:
             read: Reader = import_module(f"{__package__}.{source.reader}").read
@@ -68,12 +68,17 @@ class Scanner:
         if self._readings:
             self._readings[-1].surveys.setdefault(path, Survey("", [path]))
 
+    def skip_cache(self) -> None:
+        """Keep the facts of the reader that is running out of the cache."""
+        if self._readings:
+            self._readings[-1].is_cached = False
+
     def map_files(self, read_one: Callable[[str], T], files: Sequence[str]) -> list[T]:
         """`read_one` of every file. It must be a module-level function of the file alone, that returns plain JSON.
 
         A result that is a dict with the key "error" is not cached: return one when reading fails with an OSError.
         """
-        self._note_callback()
+        self.skip_cache()
         batches = self._start(partial(read_each, read_one), code_identity(read_one), "", files, "reading files")
         return [result for batch in batches for result in batch]
 
@@ -94,13 +99,9 @@ class Scanner:
         self.start_images(facts, folder)
         _, images = self._images[id(facts), folder]
         if not isinstance(images, Images):
-            images = join_batches(list(images))
+            images = join_batches(images, len(facts.images))
             self._images[id(facts), folder] = (facts, images)
         return images
-
-    def _note_callback(self) -> None:
-        if self._readings:
-            self._readings[-1].stands_alone = False
 
     def _cached_facts(self, key: str) -> Facts | None:
         entry = self.store.get(key)
@@ -122,7 +123,7 @@ class Scanner:
         finally:
             self._readings.pop()
         facts.extra = unpack(pack(facts.extra))  # As it would come from the cache.
-        is_lasting = facts.complete and reading.stands_alone and all(s.has_settled for s in reading.surveys.values())
+        is_lasting = facts.complete and reading.is_cached and all(s.has_settled for s in reading.surveys.values())
         if is_lasting and self.store.folder:
             digests = {path: survey.digest.hex() for path, survey in reading.surveys.items()}
             defects = {kind: vars(defect) for kind, defect in facts.defects.items()}

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import store
+from .names import zero_ended
 from .optional import kernel
 
 INT64_MAX = 2**63 - 1
@@ -41,12 +42,12 @@ class Survey:
 
 
 def _by_kernel(folder: str, names: Sequence[str], headers: bool) -> NDArray[np.int64] | None:
-    if kernel is None or "" in names:
+    if kernel is None:
         return None
     with contextlib.suppress(OSError, ValueError):  # ValueError is for a name that no file can have.
         descriptor = os.open(folder or ".", os.O_RDONLY | os.O_DIRECTORY)
         try:
-            rows = kernel.survey(descriptor, os.fsencode("\0".join(names) + "\0"), headers)
+            rows = kernel.survey(descriptor, os.fsencode(zero_ended(names)), headers)
             return np.frombuffer(rows, np.int64).reshape(len(names), 7)
         finally:
             os.close(descriptor)

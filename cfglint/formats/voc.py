@@ -36,17 +36,19 @@ SLIPS = {
 def read(source: Source, scanner: Scanner) -> Facts:
     is_split_file = "folder" in source.options
     folder = source.options["folder"] if is_split_file else source.path
-    facts, parsed = Facts(files=[]), []
+    images: list[str] = []
+    facts, parsed = Facts(images=images, files=[]), []
     try:
         ids = _ids(source.path, facts) if is_split_file else _stems(folder)
     except (OSError, ValueError) as error:
         return Facts.unreadable(source.path, error, getattr(error, "line", None))
     assert facts.files is not None
-    files = [os.path.join(folder, f"{name}.xml") for name in ids]
+    prefix = os.path.join(folder, "")
+    files = [f"{name}.xml" if name.startswith("/") else f"{prefix}{name}.xml" for name in ids]
     for line, (name, file, fields) in enumerate(zip(ids, files, scanner.map_files(read_xml, files)), 1):
         if "defect" not in fields:
             subfolder = (fields["folder"] or "") if source.options.get("by_folder") else ""
-            facts.images.append(f"{subfolder}/{name}.jpg" if subfolder else f"{name}.jpg")
+            images.append(f"{subfolder}/{name}.jpg" if subfolder else f"{name}.jpg")
             facts.files.append(file)
             parsed.append(fields)
             continue

@@ -6,7 +6,7 @@ from typing import Any, Callable
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from .limits import XML_BYTES, XML_DEPTH, Unreadable, megabytes, open_within
+from .limits import XML_BYTES, XML_DEPTH, Unreadable, megabytes, read_within
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 LARGEST_NUMBER = 2**31 - 1
@@ -22,8 +22,7 @@ def read_xml(file: str) -> dict[str, Any]:
     `numbers` has five for each object: its corners and whether it is difficult. A fault is [kind, object, words].
     """
     try:
-        with open_within(file, XML_BYTES) as opened:
-            content = opened.read()
+        content = read_within(file, XML_BYTES)
         if b"<!ENTITY" in content or b"\0" in content or content.count(b"<") > XML_DEPTH:
             _check_limits(content)
         return _fields(ElementTree.fromstring(content))
@@ -100,7 +99,8 @@ def _object(element: ElementTree.Element) -> list[int]:
     if box is None:
         raise _BadField("no <bndbox>")
     corners = [_whole(box, corner, float) for corner in CORNERS]
-    return [*corners, 0 if element.find("difficult") is None else _whole(element, "difficult", int)]
+    corners.append(0 if element.findtext("difficult") in (None, "0") else _whole(element, "difficult", int))
+    return corners
 
 
 def _whole(parent: ElementTree.Element, tag: str, convert: Callable[[str], float]) -> int:

@@ -74,9 +74,17 @@ class Labels:
     def counts(self, rows: NDArray[np.bool_] | None = None) -> dict[int, int]:
         """How many units each label has among these rows, or among the targets."""
         rows = self.targets if rows is None else rows
-        amounts = None if self.facts.amount is None else self.facts.amount[rows]
+        totals = self._totals_of_all if rows.all() else self._totals(rows)
         counts: dict[int, int] = {}
-        for label, total in zip(self.of_value, np.bincount(self.facts.value[rows], amounts).tolist()):
+        for label, total in zip(self.of_value, totals):
             if label is not None and total:
                 counts[label] = counts.get(label, 0) + int(total)
         return dict(sorted(counts.items()))
+
+    @cached_property
+    def _totals_of_all(self) -> list[float]:
+        return self._totals(slice(None))
+
+    def _totals(self, rows: NDArray[np.bool_] | slice) -> list[float]:
+        amounts = None if self.facts.amount is None else self.facts.amount[rows]
+        return list(np.bincount(self.facts.value[rows], amounts).tolist())

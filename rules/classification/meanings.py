@@ -30,8 +30,9 @@ def _label_of_folder(dataset: Dataset, labels: Labels) -> dict[str, int]:
     """For a list, it goes by each label's first line. `_follows_folders` tells whether the rest agree."""
     if labels.facts.categories:
         return {name: label for label, name in enumerate(labels.names or ())}
-    distinct, firsts = np.unique(labels.label, return_index=True)
-    found = {_folder(labels.facts.images[first]): label for label, first in zip(distinct.tolist(), firsts.tolist())}
+    changes = np.flatnonzero(np.append(True, labels.label[1:] != labels.label[:-1]))
+    distinct, firsts = np.unique(labels.label[changes], return_index=True)
+    found = {_folder(labels.facts.images[first]): label for label, first in zip(distinct.tolist(), changes[firsts])}
     return found if len(found) == len(distinct) > 1 else {}
 
 
@@ -160,14 +161,8 @@ def labels_conflict(job: Job) -> Iterator[Problem]:
         if reads(first[0], "label_list") or reads(second[0], "label_list"):
             yield from _renumbered(first, second)
     for dataset, labels in found:
-        if reads(dataset, "label_list") and _may_repeat(labels.facts.images):
+        if labels.facts.extra.get("may_repeat"):
             yield from _labelled_twice(dataset, labels)
-
-
-def _may_repeat(images: list[str]) -> bool:
-    """Sorting a million hashes is quicker than making a set of them."""
-    hashes = np.sort(np.fromiter(map(hash, images), np.int64, len(images)))
-    return bool((hashes[1:] == hashes[:-1]).any())
 
 
 def _renumbered(first: tuple[Dataset, Labels], second: tuple[Dataset, Labels]) -> Iterator[Problem]:

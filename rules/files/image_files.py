@@ -4,6 +4,8 @@ import os
 from dataclasses import replace
 from typing import Iterator
 
+import numpy as np
+
 from cfglint.plugin import Dataset, ImageStatus, Job, Problem, count, listing, rule
 
 from ..common import EXAMPLES_SHOWN, grouped, severity_of_loss, split_word
@@ -22,7 +24,7 @@ def _samples_with(job: Job, *statuses: ImageStatus) -> Iterator[tuple[Dataset, l
     """An image that the dataset filters out is never opened."""
     for dataset in job.datasets:
         if dataset.images is not None:
-            at_fault = (dataset.images.status[:, None] == statuses).any(axis=1)
+            at_fault = np.logical_or.reduce([dataset.images.status == int(status) for status in statuses])
             samples = (at_fault & dataset.labels.kept_samples if dataset.labels else at_fault).nonzero()[0].tolist()
             if samples:
                 yield dataset, samples

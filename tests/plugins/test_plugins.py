@@ -193,3 +193,23 @@ def test_the_example_package_loads_through_its_entry_point(tmp_path, monkeypatch
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     done = subprocess.run([sys.executable, "-m", "pytest", "-q", EXAMPLE], capture_output=True, text=True)
     assert "2 passed" in done.stdout, done.stdout
+
+
+def test_a_plugins_rule_gets_the_images_as_a_list(plugged):
+    plugin = """
+import json
+from cfglint.plugin import Problem, rule
+
+@rule("first-images")
+def first_images(job):
+    yield Problem("info", json.dumps(job.datasets[0].facts.images[:2]))
+"""
+    files = {"sample_configs/data/lists/train.txt": "001.jpg 0\n002.jpg 1\n003.jpg 2\n"}
+    report = plugged("_base_ = 'sample_configs/classifier.py'", plugin, files, select=["first-images"])
+    assert only(report).summary == '["001.jpg", "002.jpg"]'
+
+
+def test_an_unknown_severity_is_blamed_on_its_rule(plugged):
+    plugin = "from cfglint.plugin import Problem, rule\nloud = rule('loud')(lambda job: [Problem('fatal', 'no')])"
+    with pytest.raises(CfglintError, match=r"(?s)the rule loud .*one of error, warning, info, not 'fatal'"):
+        plugged(CASCADE, plugin)

@@ -3,6 +3,7 @@ import json
 import os
 import random
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -104,6 +105,32 @@ def test_what_is_no_file_is_unreadable_and_blocks_nothing(scan, tmp_path):
 def test_an_absolute_name_needs_no_folder(scan, folder):
     names = [str(folder / "plain.jpg"), "plain.jpg"]
     assert [row[0] for row in headers(scan(), folder / "absent", names).values()] == [OK, MISSING]
+
+
+@pytest.mark.skipif(stamps.kernel is None, reason="the C kernel is not built")
+@pytest.mark.parametrize(
+    "hardship",
+    [
+        "",
+        "os.close(held.pop(3))",
+        "resource.setrlimit(resource.RLIMIT_NOFILE, (16, 16))",
+        "os.getuid() or os.setuid(9)",
+    ],
+    ids=["none", "a gap among the descriptors", "few descriptors", "files of another user"],
+)
+def test_the_kernel_closes_what_it_opens_and_nothing_else(folder, hardship):
+    code = f"""
+import os, resource
+from cfglint.formats.stamps import Survey
+held = [os.dup(1) for _ in range(8)]
+os.close(held.pop(0))
+{hardship}
+is_open = lambda: [os.path.exists(number) for number in range(100)]
+before = is_open()
+print(Survey("", ["plain.jpg", "absent.jpg"] * 50, headers=True).headers[::2, 2].min(), is_open() == before)
+"""
+    folder.chmod(0o755)
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=folder) == b"3 True\n"
 
 
 def test_only_decoding_finds_damage_in_the_middle(scan, settled, folder):

@@ -3,4 +3,6 @@
 #include <Python.h>
 
 PyObject *count_rows(PyObject *module, PyObject *arguments);
+PyObject *may_repeat(PyObject *module, PyObject *arguments);
+PyObject *split_labels(PyObject *module, PyObject *arguments);
 PyObject *survey(PyObject *module, PyObject *arguments);

@@ -9,11 +9,21 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
 #define st_ctim st_ctimespec
+#endif
+/* glibc makes fstat a lookup of the empty name, and guards each open and read for thread cancellation. */
+#if defined(__linux__) && defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+#define fstat(file, status) syscall(SYS_fstat, file, status)
+#define openat(folder, name, flags) syscall(SYS_openat, folder, name, flags)
+#define pread(file, bytes, count, offset) syscall(SYS_pread64, file, bytes, count, offset)
+#endif
+#ifndef O_NOATIME
+#define O_NOATIME 0
 #endif
 
 /* `size` is minus the error number if the file can't be reached. `channels` is 0 if no header was read. */
@@ -107,20 +117,54 @@ static int64_t nanoseconds(struct timespec time)
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
 }
 
-static Row survey_file(int folder, const char *name, int with_header)
+/* Opens files under a folder. Closing a run of descriptors in one call saves a tenth of the time. */
+typedef struct {
+    int folder, no_access_time, first, count;
+} Opener;
+
+enum { MOST_OPEN = 32 };
+
+static void close_files(Opener *opener)
+{
+#ifdef SYS_close_range
+    if (opener->count && syscall(SYS_close_range, opener->first, opener->first + opener->count - 1, 0) == 0)
+        opener->count = 0;
+#endif
+    while (opener->count)
+        close(opener->first + --opener->count);
+}
+
+/* Valid until the next call. Only a file's owner may spare the file system the update of its access time. */
+static int open_file(Opener *opener, const char *name)
+{
+    const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    int file = openat(opener->folder, name, flags | opener->no_access_time);
+    if (file < 0 && (errno == EPERM || errno == EMFILE)) {
+        opener->no_access_time = 0;
+        close_files(opener);
+        file = openat(opener->folder, name, flags);
+    }
+    if (file < 0)
+        return file;
+    if (opener->count == MOST_OPEN || file != opener->first + opener->count)
+        close_files(opener);
+    if (opener->count++ == 0)
+        opener->first = file;
+    return file;
+}
+
+static Row survey_file(Opener *opener, const char *name, int with_header)
 {
     Row row = {0};
     struct stat status;
-    const int file = with_header ? openat(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1;
-    if (file < 0 ? fstatat(folder, name, &status, 0) : fstat(file, &status)) {
+    const int file = with_header ? open_file(opener, name) : -1;
+    if (file < 0 ? fstatat(opener->folder, name, &status, 0) : fstat(file, &status)) {
         row.size = -errno;
     } else {
         row = (Row){status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim), status.st_ino & INT64_MAX};
         if (file >= 0 && S_ISREG(status.st_mode))
             read_header(file, &row);
     }
-    if (file >= 0)
-        close(file);
     return row;
 }
 
@@ -129,8 +173,9 @@ PyObject *survey(PyObject *module, PyObject *arguments)
 {
     const char *names;
     Py_ssize_t length, count = 0;
-    int folder, with_headers;
-    if (!PyArg_ParseTuple(arguments, "iy#p", &folder, &names, &length, &with_headers))
+    Opener opener = {.no_access_time = O_NOATIME};
+    int with_headers;
+    if (!PyArg_ParseTuple(arguments, "iy#p", &opener.folder, &names, &length, &with_headers))
         return NULL;
     for (Py_ssize_t i = 0; i < length; i++)
         count += names[i] == 0;
@@ -140,9 +185,10 @@ PyObject *survey(PyObject *module, PyObject *arguments)
     char *rows = PyByteArray_AS_STRING(table);
     Py_BEGIN_ALLOW_THREADS
     for (Py_ssize_t i = 0; i < count; i++, names += strlen(names) + 1) {
-        const Row row = survey_file(folder, names, with_headers);
+        const Row row = survey_file(&opener, *names ? names : ".", with_headers);
         memcpy(rows + i * sizeof row, &row, sizeof row);
     }
+    close_files(&opener);
     Py_END_ALLOW_THREADS
     return table;
 }
