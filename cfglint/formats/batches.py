@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Callable, Sequence, Tuple
@@ -35,7 +36,9 @@ class Batch:
     @cached_property
     def _key(self) -> str:
         names = hashlib.sha256(zero_ended(self.names).encode(errors="surrogatepass")).hexdigest()
-        return cache_key("files", self.prefix, self.folder, names, len(self.names))
+        return cache_key(
+            "files", os.path.join(self.folder, self.names[0]), self.prefix, self.folder, names, len(self.names)
+        )
 
     def cached(self) -> bytes:
         """The packed result if the cache has it and no file has changed; else nothing."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import reprlib
 from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
 import numpy as np
@@ -67,7 +68,8 @@ def _facts(document: Any, has_boxes: bool) -> Facts:
     entries, classes = document["data_list"], document["metainfo"].get("classes")
     facts = Facts(unit="annotation" if has_boxes else "label")
     facts.images = [_image(entry, sample) for sample, entry in enumerate(entries)]
-    facts.categories = list(enumerate(printable(str(name)) for name in classes)) if isinstance(classes, list) else []
+    names = classes if isinstance(classes, list) else []
+    facts.categories = list(enumerate(printable(name if isinstance(name, str) else _short(name)) for name in names))
     rows_of = _instances if has_boxes else _labels
     rows, values = [row for sample, entry in enumerate(entries) for row in rows_of(entry, sample)], Keys()
     facts.sample, facts.value = np.array([row.sample for row in rows], np.int32), values.of([row.label for row in rows])
@@ -80,6 +82,11 @@ def _facts(document: Any, has_boxes: bool) -> Facts:
 
 def _fault(sample: int, what: str) -> Unreadable:
     return Unreadable(f'entry {sample + 1:,} of "data_list" has {what}')
+
+
+def _short(value: Any) -> str:
+    """YAML's aliases can make a few lines stand for billions of items."""
+    return reprlib.repr(value)[:40]
 
 
 def _image(entry: Any, sample: int) -> str:
@@ -100,7 +107,7 @@ def _labels(entry: dict[str, Any], sample: int) -> Iterator[Row]:
     given = entry.get("gt_label", [])
     for label in given if isinstance(given, list) else [given]:
         if not _is_whole(label):
-            raise _fault(sample, f'a "gt_label" of {label!r:.40}, which is no whole number')
+            raise _fault(sample, f'a "gt_label" of {_short(label)}, which is no whole number')
         yield Row(sample, int(label))
 
 
@@ -113,7 +120,7 @@ def _instances(entry: dict[str, Any], sample: int) -> Iterator[Row]:
         box, label = instance["bbox"], instance["bbox_label"]
         label = int(label) if isinstance(label, str) and label.isdecimal() else label  # NumPy converts it.
         if not (isinstance(box, list) and len(box) == 4 and all(map(_is_finite, box))):
-            raise _fault(sample, f'a "bbox" of {box!r:.40}, which is not four numbers')
+            raise _fault(sample, f'a "bbox" of {_short(box)}, which is not four numbers')
         if not _is_whole(label):
-            raise _fault(sample, f'a "bbox_label" of {label!r:.40}, which is no whole number')
+            raise _fault(sample, f'a "bbox_label" of {_short(label)}, which is no whole number')
         yield Row(sample, int(label), bool(instance["ignore_flag"]), box)

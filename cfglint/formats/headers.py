@@ -66,7 +66,8 @@ def read_header(path: str, decode: bool = False) -> Header:
             header = read(file) if read else _by_pillow(file, decode)
         except (struct.error, KeyError, EOFError):
             return Header(ImageStatus.UNREADABLE)
-        if header.status == ImageStatus.OK and not (0 < header.width < 2**31 and 0 < header.height < 2**31):
+        sides = header.width, header.height
+        if max(sides) >= 2**31 or (header.status == ImageStatus.OK and min(sides) <= 0):
             return Header(ImageStatus.UNREADABLE)
         if read and decode and header.status == ImageStatus.OK:
             return header._replace(status=_by_pillow(file, decode).status)

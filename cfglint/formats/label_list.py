@@ -47,8 +47,8 @@ def _read_plain(path: str, facts: Facts) -> bool:
         return False
     columns = names, bounds, labels = bytearray(), bytearray(8), bytearray()
     with open_within(path, LIST_BYTES) as file:
-        while lines := file.read(_BLOCK) + file.readline():
-            found = _is_utf8(lines) and kernel.split_labels(lines, len(names))
+        while lines := file.read(_BLOCK) + file.readline(_BLOCK):
+            found = len(lines) < 2 * _BLOCK and _is_utf8(lines) and kernel.split_labels(lines, len(names))
             if not found:
                 return False
             for column, part in zip(columns, found):

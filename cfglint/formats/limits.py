@@ -21,6 +21,10 @@ class Unreadable(ValueError):
         self.line = line
 
 
+class TooLarge(Unreadable):
+    """A file past one of cfglint's own limits, which the job may still read."""
+
+
 def megabytes(size: int) -> str:
     return f"{size / 2**20:,.0f} MB"
 
@@ -50,5 +54,5 @@ def _size_within(path: str, limit: int) -> int:
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable("it is a folder, not a file" if stat.S_ISDIR(status.st_mode) else "it is no ordinary file")
     if status.st_size > limit:
-        raise Unreadable(f"its {megabytes(status.st_size)} are over the limit of {megabytes(limit)}")
+        raise TooLarge(f"its {megabytes(status.st_size)} are over the limit of {megabytes(limit)}")
     return status.st_size

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .limits import Unreadable, read_within
+from .limits import TooLarge, Unreadable, read_within
 from .png import PALETTE, PngCounts, count_png
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def count_mask(file: str) -> dict[str, Any]:
     try:
         data = read_within(file, MOST_BYTES)
     except Unreadable as error:
-        return {"defect": "unreadable", "reason": str(error)}
+        return {"defect": "undecoded" if isinstance(error, TooLarge) else "unreadable", "reason": str(error)}
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return {"defect": "missing", "reason": "No such file or directory"}
     except OSError as error:

@@ -29,6 +29,10 @@ class Names(Sequence[str]):
             return Names(self._text, self._bounds[rows.start : rows.stop + 1])
         return [self[row] for row in rows]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A slice that goes to a Slurm task takes only its own text along."""
+        return Names, (self._text[self._bounds[0] : self._bounds[-1]], self._bounds - self._bounds[0])
+
     def __iter__(self) -> Iterator[str]:
         return iter(zero_ended(self).split("\0")[:-1])
 

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any, Callable, Iterator, Sequence, TypeVar
 
 from .. import progress
+from ..errors import CfglintError
 from .batches import Batch, BatchReader, batch_size, read_each
 from .facts import Defect, Facts, Source
 from .images import Images, decode_batch, join_batches, read_batch
@@ -55,10 +56,10 @@ class Scanner:
 
     def facts(self, source: Source) -> Facts:
         self.skip_cache()
-        name = cache_key("facts", source.reader, source.path, source.options)
+        name = cache_key("facts", source.path, source.reader, source.options)
         if name not in self._facts:
             read: Reader = import_module(f"{__package__}.{source.reader}").read
-            key = cache_key("facts", name, code_identity(read))
+            key = cache_key("facts", source.path, name, code_identity(read))
             with progress.task(f"reading {source.path}"):
                 self._facts[name] = self._cached_facts(key) or self._read_facts(read, source, key)
         return self._facts[name]
@@ -120,6 +121,8 @@ class Scanner:
         self._readings.append(reading)
         try:
             facts = read(source, self)
+        except MemoryError:
+            raise CfglintError(f"there is too little memory to read {source.path}") from None
         finally:
             self._readings.pop()
         facts.extra = unpack(pack(facts.extra))  # As it would come from the cache.

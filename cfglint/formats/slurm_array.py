@@ -15,7 +15,7 @@ from .. import progress
 from ..errors import CfglintError
 from ..wording import count
 from .batches import Batch
-from .store import cache_folder
+from .store import ARRAYS, cache_folder
 from .workers import Workers
 
 ATTEMPTS = 2
@@ -76,8 +76,8 @@ def _executor() -> Iterator[Any]:
         if shutil.which(command) is None:
             raise CfglintError(f"--slurm-jobs needs Slurm, but `{command}` is not on PATH")
     try:
-        os.makedirs(cache_folder(), exist_ok=True)
-        folder = tempfile.mkdtemp(prefix="slurm-", dir=cache_folder())
+        os.makedirs(os.path.join(cache_folder(), ARRAYS), exist_ok=True)
+        folder = tempfile.mkdtemp(dir=os.path.join(cache_folder(), ARRAYS))
     except OSError as error:
         needs = "a cache folder that this machine and the compute nodes can write to"
         raise CfglintError(f"--slurm-jobs needs {needs}; {cache_folder()}: {error.strerror}") from None

@@ -62,9 +62,13 @@ def _stamp(file: str) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns & INT64_MAX, status.st_ctime_ns, status.st_ino & INT64_MAX, 0, 0, 0
 
 
-def cache_key(kind: str, *parts: object) -> str:
-    """Relative paths mean other files in another folder, and another user may be allowed to read other files."""
-    text = json.dumps([os.getcwd(), os.getuid(), *parts], sort_keys=True)
+def cache_key(kind: str, path: str, *parts: object) -> str:
+    """A path may lead to other files from another folder, and another user may be allowed to read other files."""
+    try:
+        place = os.path.realpath(path)
+    except ValueError:
+        place = os.getcwd()
+    text = json.dumps([path, place, os.getuid(), *parts], sort_keys=True)
     return f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:40]}"
 
 

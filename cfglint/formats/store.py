@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import tempfile
 import time
 
 from ..errors import CfglintError
 from .optional import zlib
 
-# cfglint deletes only inside this subfolder, whose number is the version of an entry's layout.
-ENTRIES = "entries-1"
+# cfglint deletes only inside these subfolders. The number is the version of an entry's layout.
+ENTRIES, ARRAYS = "entries-1", f"job-arrays-of-{os.getuid()}"
 DRAFT = "draft-"
 DEFAULT_LIMIT_MB = 2000
 # File systems stamp changes with a clock this coarse at worst, so a younger file could change again unnoticed.
 SETTLING_NS = 2_000_000_000
 # A draft this old was abandoned, and an entry this old is marked as used again when it is read.
 STALE_SECONDS = 3600
+LONGEST_QUEUE_SECONDS = 7 * 24 * 3600
 
 
 def cache_folder() -> str:
@@ -31,6 +33,14 @@ def cache_limit() -> int:
     if not megabytes.isdecimal():
         raise CfglintError(f"CFGLINT_CACHE_LIMIT_MB must be a whole number of megabytes, not {megabytes!r}")
     return int(megabytes) * 1_000_000
+
+
+def remove_abandoned_arrays() -> None:
+    """A run that is killed outright leaves its job array's folder behind."""
+    with contextlib.suppress(OSError), os.scandir(os.path.join(cache_folder(), ARRAYS)) as folders:
+        for folder in folders:
+            if time.time() - folder.stat().st_mtime > LONGEST_QUEUE_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _checksum(key: str, content: bytes) -> bytes:
@@ -92,6 +102,7 @@ class Store:
         with contextlib.suppress(OSError):
             if self.folder is None or os.stat(self.folder).st_mtime < self._opened - SETTLING_NS / 1e9:
                 return
+        remove_abandoned_arrays()
         room = self.limit
         for file, status in self.entries():
             room -= status.st_size

@@ -74,7 +74,8 @@ class Labels:
     def counts(self, rows: NDArray[np.bool_] | None = None) -> dict[int, int]:
         """How many units each label has among these rows, or among the targets."""
         rows = self.targets if rows is None else rows
-        totals = self._totals_of_all if rows.all() else self._totals(rows)
+        is_every_row = isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all()
+        totals = self._totals_of_all if is_every_row else self._totals(rows)
         counts: dict[int, int] = {}
         for label, total in zip(self.of_value, totals):
             if label is not None and total:

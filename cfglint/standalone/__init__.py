@@ -14,7 +14,7 @@ from ..formats.store import Store
 from ..frameworks.job import Dataset
 from ..label_table import label_table
 from ..options import Options
-from ..results import Checked, CheckedSplit, Finding, Location, Report
+from ..results import Checked, CheckedSplit, Finding, Location, Report, Skipped
 from .job import job_of
 
 RANGE_RULES = ("label-out-of-range", "labels-start-at-one", "label-count-mismatch", "num-classes-mismatch")
@@ -45,6 +45,8 @@ def check_data(source: Source, num_classes: int, ignore_index: int | None, optio
     read = CheckedSplit("data", len(facts.images), facts.total(), facts.unit)
     checked = Checked(source.path, str(job.framework), 0, num_classes, (read,))
     report = Report(findings, checked=[checked], strict=options.strict)
+    if "undecoded" in facts.defects:
+        report.skipped.append(Skipped(source.path, "some masks", facts.defects["undecoded"].examples[0]))
     report.label_tables += filter(None, [label_table(job)] if options.label_tables else [])
     return report
 

@@ -60,7 +60,7 @@ def _of_file(path: str) -> str:
         if _xml_folder_of_split(path):
             return "voc"
         lines = read_lines(path, Facts())
-    except (OSError, ValueError):
+    except (OSError, ValueError, MemoryError):
         return "list"  # Its reader says what is wrong.
     long_lines = list(islice((line for line in lines if len(line.split()) > NUMBERS_IN_BOX + 1), LOOKED_AT))
     with_boxes = [line for line in long_lines if (parse_line(line) or ("", []))[1]]

@@ -10,6 +10,7 @@ from support import REPOSITORY, only, rules_of
 
 from cfglint import CfglintError
 from cfglint.formats import store
+from cfglint.plugin import Facts, Labels
 
 EXAMPLE = REPOSITORY / "examples/csv_plugin"
 GUIDE = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/plugins.md").read_text(), re.DOTALL)
@@ -195,7 +196,8 @@ def test_the_example_package_loads_through_its_entry_point(tmp_path, monkeypatch
     assert "2 passed" in done.stdout, done.stdout
 
 
-def test_a_plugins_rule_gets_the_images_as_a_list(plugged):
+@pytest.mark.parametrize("file", ["plugin.py", "cfglint_rules.py"])
+def test_a_plugins_rule_gets_the_images_as_a_list(check, file):
     plugin = """
 import json
 from cfglint.plugin import Problem, rule
@@ -205,7 +207,9 @@ def first_images(job):
     yield Problem("info", json.dumps(job.datasets[0].facts.images[:2]))
 """
     files = {"sample_configs/data/lists/train.txt": "001.jpg 0\n002.jpg 1\n003.jpg 2\n"}
-    report = plugged("_base_ = 'sample_configs/classifier.py'", plugin, files, select=["first-images"])
+    report = check(
+        "_base_ = 'sample_configs/classifier.py'", {**files, file: plugin}, plugins=[file], select=["first-images"]
+    )
     assert only(report).summary == '["001.jpg", "002.jpg"]'
 
 
@@ -213,3 +217,9 @@ def test_an_unknown_severity_is_blamed_on_its_rule(plugged):
     plugin = "from cfglint.plugin import Problem, rule\nloud = rule('loud')(lambda job: [Problem('fatal', 'no')])"
     with pytest.raises(CfglintError, match=r"(?s)the rule loud .*one of error, warning, info, not 'fatal'"):
         plugged(CASCADE, plugin)
+
+
+@pytest.mark.parametrize("rows", [np.array([False, True, True]), np.array([1, 2])], ids=["a mask", "indices"])
+def test_labels_are_counted_among_some_rows(rows):
+    labels = Labels(Facts(values=[0, 1], value=np.array([0, 1, 1])), [0, 1])
+    assert (labels.counts(np.ones(3, bool)), labels.counts(rows)) == ({0: 1, 1: 2}, {1: 2})

@@ -205,3 +205,25 @@ def test_packing_keeps_values_and_arrays():
     assert (repr(restored_arrays), restored_plain) == (repr(arrays), plain)
     with pytest.raises(TypeError, match="JSON or plain arrays"):
         pack(np.array([object()]))
+
+
+def test_the_cache_serves_every_folder_that_leads_to_the_same_files(scan, settled, files, tmp_path, monkeypatch):
+    for folder in ("first", "second", "other/data"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "first/data").symlink_to(tmp_path)
+    (tmp_path / "second/data").symlink_to(tmp_path)
+    (tmp_path / "other/data/0.txt").write_text("xx")
+    for folder, text in ("first", "00"), ("other", "xx"), ("second", "00"):
+        monkeypatch.chdir(tmp_path / folder)
+        assert scan().map_files(text_of, ["data/0.txt"]) + scan().map_files(text_of, files[1:2]) == [text, "01"]
+    assert reads == ["data/0.txt", files[1], "data/0.txt"]
+
+
+def test_an_abandoned_job_array_is_removed(cache):
+    old, queued = (cache.parent / store.ARRAYS / name for name in ("old", "queued"))
+    for folder in (old / "logs", queued):
+        folder.mkdir(parents=True)
+    os.utime(old, (0, 0))
+    Store().put("entry", b"")
+    Store().trim()
+    assert (old.exists(), queued.exists()) == (False, True)

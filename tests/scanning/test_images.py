@@ -57,6 +57,7 @@ CASES = {
     "palette.png": (picture("PNG", "P"), Header(OK, 64, 48, 1)),
     "turned.png": (picture("PNG", orientation=6), Header(OK, 64, 48, 3, 6)),
     "cut.png": (cut(PNG), Header(UNREADABLE, 64, 48, 3)),
+    "cut-and-too-wide.png": (cut(PNG[:16] + b"\x80" + PNG[17:]), Header(UNREADABLE)),
     "plain.bmp": (picture("BMP"), Header(OK, 64, 48, 3)),
     "cut.bmp": (cut(picture("BMP")), Header(UNREADABLE)),
     "plain.tif": (picture("TIFF"), Header(OK, 64, 48, 3)),

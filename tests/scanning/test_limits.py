@@ -42,6 +42,8 @@ def huge_png(file):
 
 
 LAUGHS = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in range(10))
+ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(10))
+ALIASES += "metainfo: {classes: [*a10]}\ndata_list: [{img_path: a.jpg, gt_label: *a10}]"
 COCO, XML, MASK = ("a.json", ["coco", "a.json"]), ("a.xml", ["voc", "."]), ("a.png", ["masks", "."])
 SPLIT, LIST = ("a.txt", ["voc", "a.txt", {"folder": "."}]), ("a.txt", ["label_list", "a.txt"])
 CASES = {
@@ -57,6 +59,7 @@ CASES = {
         text(('<!DOCTYPE a [<!ENTITY e "', 1), ("x", 10**5), ('">]><a>', 1), ("&e;", 10**5), ("</a>", 1)),
         "could expand past 16 MB",
     ),
+    "YAML aliases": ("a.yaml", ["data_list", "a.yaml"], text((ALIASES, 1)), "which is no whole number"),
     "split size": (*SPLIT, sparse(8 << 30), "over the limit of 8,192 MB"),
     "list size": (*LIST, sparse(8 << 30), "over the limit of 8,192 MB"),
     "mask size": (*MASK, sparse(1 << 30), "over the limit of 1,024 MB"),
@@ -72,6 +75,13 @@ def test_data(tmp_path, case):
     done = subprocess.run(command, cwd=tmp_path, preexec_fn=cap, capture_output=True, text=True, timeout=120)
     (tmp_path / name).unlink()
     assert words in done.stdout, done.stderr
+
+
+def test_a_file_that_is_larger_than_memory(cli, project):
+    sparse(3 << 30)(project / "list.txt")
+    done = cli("data", "list.txt", "--num-classes", "3", preexec_fn=cap, timeout=120)
+    (project / "list.txt").unlink()
+    assert (done.returncode, done.stderr) == (2, "cfglint: there is too little memory to read list.txt\n")
 
 
 def refusal(cli, *arguments):

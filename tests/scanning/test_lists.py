@@ -1,4 +1,5 @@
 import os
+import pickle
 import random
 
 import pytest
@@ -82,3 +83,16 @@ def test_labels_become_rows(labels):
     set_labels(facts, labels)
     assert facts.values == sorted(set(labels))
     assert [facts.values[at] for at in facts.value] == labels
+
+
+def test_a_slice_is_pickled_without_the_other_names(scan, tmp_path):
+    (tmp_path / "list.txt").write_text("".join(f"{at}.jpg 0\n" for at in range(5000)))
+    pickled = pickle.dumps(scan().facts(Source("label_list", str(tmp_path / "list.txt"))).images[70:72])
+    assert list(pickle.loads(pickled)) == ["70.jpg", "71.jpg"]
+    assert len(pickled) < 1000
+
+
+def test_a_line_longer_than_a_block_is_one_line(scan, tmp_path):
+    name = "a" * (2 * label_list._BLOCK - 2)
+    (tmp_path / "list.txt").write_text(f"{name} 1x.jpg 2\n")
+    assert list(scan().facts(Source("label_list", str(tmp_path / "list.txt"))).images) == [f"{name} 1x.jpg"]

@@ -12,6 +12,8 @@ from PIL import Image
 
 from cfglint.errors import CfglintError
 from cfglint.formats.slurm_array import read_share
+from cfglint.formats.store import ARRAYS
+
 
 NO_VALIDATION = ["val_dataloader=None", "val_cfg=None", "val_evaluator=None"]
 ARGUMENTS = ["sample_configs/segmenter.py", "--no-dry-run", "--format", "json", "--cfg-options", *NO_VALIDATION]
@@ -61,7 +63,7 @@ def test_the_findings_are_those_of_a_local_run_and_fill_the_cache(slurm, masks, 
     assert "with 4 tasks" in spread.stderr
     again = cli(*ARGUMENTS, "--slurm-jobs", "4")
     assert (again.json, again.stderr) == (local.json, "")
-    assert os.listdir(cache.parent) == [cache.name]
+    assert os.listdir(cache.parent / ARRAYS) == []
 
 
 def test_a_task_that_is_cancelled_twice_is_exit_2(held_scan):

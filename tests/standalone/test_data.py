@@ -166,3 +166,13 @@ def test_the_command(cli):
         == 0
     )
     assert cli("data", SAMPLES + "lists/train.txt", "--num-classes", 0).returncode == 2
+
+
+def test_a_mask_past_a_limit_is_listed_as_skipped(data):
+    Path("masks").mkdir()
+    with open("masks/huge.png", "wb") as file:
+        file.truncate((1 << 30) + 1)
+    report = data("masks", 3, {"masks/small.png": np.eye(4)})
+    Path("masks/huge.png").unlink()
+    assert rules_of(report) == []
+    assert ["huge.png" in skipped.why and "over the limit" in skipped.why for skipped in report.skipped] == [True]
