@@ -11,6 +11,7 @@ from .frameworks.labels import Labels
 from .guest.values import UNKNOWN
 from .results import Evidence, Fix, Location, Severity
 from .source.definition import Definition
+from .source.rehearsal import Refusal
 from .wording import count, listing, near_match, quoted
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "Location",
     "Node",
     "Problem",
+    "Refusal",
     "Severity",
     "Source",
     "Split",

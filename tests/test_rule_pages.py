@@ -23,4 +23,4 @@ def test_every_page_says_why():
 
 
 def test_rules_refer_to_rules_that_exist():
-    assert {name for rule in RULES.values() for name in (*rule.follows, *rule.explains)} - set(RULES) == set()
+    assert {name for rule in RULES.values() for name in (*rule.follows, *rule.explains)} - set(RULES) == {"*"}

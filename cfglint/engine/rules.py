@@ -63,7 +63,7 @@ class Rule:
 
     @property
     def is_built_in(self) -> bool:
-        return self.origin.partition(".")[0] in ("cfglint", "cfglint_rules")
+        return self.origin.partition(".")[0] in ("cfglint", "cfglint_rules") and not self.origin.endswith(".py")
 
     @property
     def summary(self) -> str:
@@ -78,6 +78,7 @@ def rule(
     Args:
         follows: rules that find the cause of what this one sees. A problem is left out when one of those reports a
             problem that is as severe and is about the same part of the job, or a part within it or around it.
+            "*" stands for every other rule.
         explains: rules that see the effects of what this one finds. It is `follows`, said from the other side.
         needs_data: the rule looks at the disk, so `--no-data` turns it off.
     """

@@ -131,7 +131,8 @@ def _redefinitions(at: Node) -> list[str]:
 
 def _follows(effect: tuple[Rule, Problem, Finding], cause: tuple[Rule, Problem, Finding]) -> bool:
     (rule, problem, _), (other_rule, other, _) = effect, cause
-    is_linked = other_rule.name in rule.follows or rule.name in other_rule.explains
+    is_last_resort = "*" in rule.follows and "*" not in other_rule.follows
+    is_linked = is_last_resort or other_rule.name in rule.follows or rule.name in other_rule.explains
     if not is_linked or SEVERITIES.index(other.severity) > SEVERITIES.index(problem.severity):
         return False
     return any(

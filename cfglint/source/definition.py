@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Iterator
+from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from ..guest.values import UNKNOWN
 from ..results import Location
 from .outline import ClassOutline
+from .rehearsal import Refusal, Source, rehearse
 
 if TYPE_CHECKING:
     from .index import Index
@@ -40,6 +41,7 @@ class Definition:
         self.readable = outline is not None
         self._index = index
         self._outline = outline or ClassOutline(0)
+        self._refusals: dict[str, Refusal | None] = {}
 
     def __repr__(self) -> str:
         return f"<class {self.qualified_name}>"
@@ -141,6 +143,37 @@ class Definition:
                 positional = constructor.parent.positional
         result.open |= self.owner("__new__") is not None
         return result
+
+    def refusal(self, arguments: Mapping[str, Any]) -> Refusal | None:
+        """Where a constructor is sure to raise on these arguments, as far as the installed source shows.
+
+        A value may be UNKNOWN. An argument that is left out has its default.
+        """
+        key = repr(arguments)
+        if key not in self._refusals:
+            self._refusals[key] = rehearse(self._sources, arguments, self._fixed_attribute)
+        return self._refusals[key]
+
+    def _fixed_attribute(self, name: str) -> Any:
+        owner = self.owner(name)
+        is_fixed = owner and not any(ancestor.assigns(name) for ancestor in self.lineage)
+        return self.attribute(name) if is_fixed else UNKNOWN
+
+    @cached_property
+    def _sources(self) -> list[Source]:
+        sources = []
+        for ancestor in () if self.owner("__new__") else self._constructors():
+            if ancestor._source is None:
+                break
+            sources.append(ancestor._source)
+        return sources
+
+    @cached_property
+    def _source(self) -> Source | None:
+        file, constructor, module = self.location.file, self._outline.constructor, self._index.module(self.module)
+        if not (file and module and constructor and constructor.lines):
+            return None
+        return Source(file, constructor.lines, {*module.names, *module.constants, *module.classes, *module.functions})
 
     def _constructors(self) -> Iterator[Definition]:
         """The classes whose `__init__` runs, in order. It ends at the first class that was not read."""

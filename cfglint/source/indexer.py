@@ -184,7 +184,7 @@ class _Indexer:
                     outline.attributes[changed] = UNKNOWN_VALUE
         decorators = [dotted(getattr(decorator, "func", decorator)) or "" for decorator in node.decorator_list]
         if not all(name.endswith("register_module") for name in decorators):  # `dataclass` writes a constructor.
-            outline.constructor = replace(outline.constructor or Constructor(), opaque=True)
+            outline.constructor = replace(outline.constructor or Constructor(), opaque=True, lines=None)
         assigns, keys = set(), set()
         for inner in ast.walk(node):
             if isinstance(inner, ast.Constant):

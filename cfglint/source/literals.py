@@ -44,7 +44,13 @@ def literal(node: ast.AST, lookup: Callable[[str], Any]) -> Any:
         return _sequence([literal(item, lookup) for item in node.elts], isinstance(node, ast.Tuple))
     if isinstance(node, ast.Dict):
         keys = [text(key) for key in node.keys]
-        return UNKNOWN_VALUE if None in keys else {key: literal(item, lookup) for key, item in zip(keys, node.values)}
+        items = [literal(item, lookup) for item in node.values]
+        if None not in keys:
+            return dict(zip(keys, items))
+        numbers = [getattr(key, "value", None) for key in node.keys]
+        return (
+            {TAG: "dict", "value": [*map(list, zip(numbers, items))]} if all(map(_is_small, numbers)) else UNKNOWN_VALUE
+        )
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
         left = literal(node.left, lookup)
         first, second = _items(left), _items(literal(node.right, lookup))

@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from msgspec import Struct
 
-OUTLINE_VERSION = 6
+OUTLINE_VERSION = 7
 
 
 class ParentCall(Struct, omit_defaults=True):
@@ -23,7 +23,7 @@ class Constructor(Struct, omit_defaults=True):
     """An `__init__`. `taken` holds the keys that it reads from its `**kwargs`, with any default that it gives them.
 
     It is `opaque` when it does something with its arguments that can't be followed. `computes` lists the arguments
-    whose values it works out for its parent.
+    whose values it works out for its parent. `lines` are its first and last, if it is just what they say.
     """
 
     names: List[str] = []
@@ -33,6 +33,7 @@ class Constructor(Struct, omit_defaults=True):
     opaque: bool = False
     computes: List[str] = []
     parent: Optional[ParentCall] = None
+    lines: Optional[Tuple[int, int]] = None
 
 
 class ClassOutline(Struct, omit_defaults=True):

@@ -28,7 +28,7 @@ RENAMED = {
 }
 
 
-def _checked(job: Job) -> Iterator[tuple[Node, Definition]]:
+def checked_classes(job: Job) -> Iterator[tuple[Node, Definition]]:
     ignored = ignored_wrappers(job)
     for node in built_nodes(job):
         if node.definition and node.definition.readable and node not in ignored:
@@ -64,7 +64,7 @@ def argument_unknown(job: Job) -> Iterator[Problem]:
     model = dict(backbone=dict(frozen_stages=1))
     ```
     """
-    found = [(node, definition, _unknown_keys(node, definition)) for node, definition in _checked(job)]
+    found = [(node, definition, _unknown_keys(node, definition)) for node, definition in checked_classes(job)]
     for group in grouped([item for item in found if item[2]], lambda item: item[1:]).values():
         node, definition, keys = group[0]
         nodes = [item[0] for item in group]
@@ -136,7 +136,7 @@ def argument_missing(job: Job) -> Iterator[Problem]:
     model = dict(neck=dict(type='PAFPN'))
     ```
     """
-    for node, definition in _checked(job):
+    for node, definition in checked_classes(job):
         keys = [key for key in definition.signature.required if key not in node.value]
         keys = [key for key in keys if not _may_be_supplied(node, key)]
         if keys:

@@ -1,0 +1,274 @@
+"""Steps through a class's constructors with a config's arguments, as far as is certain, to see whether one raises.
+
+A statement that can't be followed makes unknown whatever it might change, and the rehearsal goes on after it.
+"""
+
+from __future__ import annotations
+
+import ast
+import tokenize
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import islice
+from typing import Any, Callable, Collection, Iterable, Mapping, Sequence
+
+from ..guest.values import UNKNOWN
+from ..results import Location
+from .expressions import Evaluator, Raises, Unsure, parts_of
+from .literals import dotted
+
+MOST_STEPS = 5000
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """`code` is a condition that doesn't hold, or with `error`, one that leads to it or a statement that raises it.
+
+    `values` are those that it reads, by name, without any `self.`.
+    """
+
+    location: Location
+    code: str
+    error: str | None
+    values: dict[str, Any]
+
+
+class Source:
+    """One `__init__`, read from its lines of a file. `function` is None if they don't parse by themselves."""
+
+    def __init__(self, file: str, lines: tuple[int, int], module_names: Collection[str]) -> None:
+        self.module_names = module_names
+        self._file, self._first_line = file, lines[0]
+        self.function: ast.FunctionDef | None = None
+        with suppress(OSError, SyntaxError, ValueError), tokenize.open(file) as stream, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self._text = "if 1:\n" + "".join(islice(stream, lines[0] - 1, lines[1]))  # A method is indented.
+            self.function = next(
+                (node for node in ast.walk(ast.parse(self._text)) if isinstance(node, ast.FunctionDef)), None
+            )
+
+    def location(self, node: ast.expr | ast.stmt) -> Location:
+        return Location(self._file, self._first_line + node.lineno - 2)
+
+    def code(self, node: ast.AST) -> str:
+        return " ".join((ast.get_source_segment(self._text, node) or "").replace("\\\n", " ").split())
+
+
+class _Refused(Exception):
+    pass
+
+
+class _MayLeave(Exception):
+    """What follows in this constructor may not run."""
+
+
+@dataclass
+class _Instance:
+    """`spoilt` holds, by id, the containers that code which wasn't followed may have changed."""
+
+    class_attribute: Callable[[str], Any]
+    attributes: dict[str, Any] = field(default_factory=dict)
+    spoilt: dict[int, Any] = field(default_factory=dict)
+    steps: int = 0
+
+    def spoil(self, values: Iterable[Any]) -> None:
+        changeable = (part for value in values for part in parts_of(value) if isinstance(part, (dict, list, set)))
+        self.spoilt.update((id(part), part) for part in changeable)
+
+    def forget(self) -> None:
+        self.spoil(self.attributes.values())
+        self.attributes = dict.fromkeys(self.attributes, UNKNOWN)
+
+
+def rehearse(
+    chain: Sequence[Source], arguments: Mapping[str, Any], class_attribute: Callable[[str], Any]
+) -> Refusal | None:
+    """`chain` has the constructors in the order in which they call one another."""
+    try:
+        _Frame(chain, _Instance(class_attribute)).call([], dict(arguments))
+    except _Refused as refused:
+        refusal: Refusal = refused.args[0]
+        return refusal
+    except RecursionError:
+        pass
+    return None
+
+
+@lru_cache(maxsize=10_000)
+def _effects(statement: ast.AST) -> tuple[set[str], set[str], bool]:
+    """The names that a statement reads, those that it binds, and whether it may jump."""
+    read: set[str] = set()
+    bound: set[str] = set()
+    waiting, jumps = [statement], False
+    while waiting:
+        node = waiting.pop()
+        jumps |= isinstance(node, (ast.Return, ast.Break, ast.Continue, ast.Nonlocal))
+        name = dotted(node)
+        if name and name.count(".") < 2:
+            is_read = isinstance(node.ctx, ast.Load)  # type: ignore[attr-defined]
+            (read if is_read else bound).add(name)
+            if name.startswith("self."):
+                continue
+        if isinstance(node, (ast.FunctionDef, ast.ClassDef, ast.alias, ast.ExceptHandler)):
+            bound.add(getattr(node, "asname", None) or node.name or "")
+        if isinstance(node, ast.AugAssign):
+            read.add(dotted(node.target) or "")
+        is_method_call = isinstance(node, ast.Call) and (dotted(node.func) or "").rpartition(".")[0] == "self"
+        if is_method_call or name == "super":
+            read.add("self")
+        waiting += ast.iter_child_nodes(node)
+    return read, bound, jumps
+
+
+class _Frame:
+    def __init__(self, chain: Sequence[Source], instance: _Instance) -> None:
+        self._chain, self._instance = chain, instance
+        self._locals: dict[str, Any] = {}
+        self._evaluator = Evaluator(self._read, self._is_builtin)
+
+    def call(self, positional: list[Any], keywords: dict[str, Any]) -> None:
+        function = self._chain[0].function if self._chain else None
+        try:
+            if function is None:
+                raise _MayLeave
+            self._bind(function.args, positional, keywords)
+            self._run(function.body, None)
+        except _MayLeave:
+            self._instance.spoil([*positional, *keywords.values()])
+            self._instance.forget()
+
+    def _bind(self, parameters: ast.arguments, positional: list[Any], keywords: dict[str, Any]) -> None:
+        names = [parameter.arg for parameter in [*parameters.posonlyargs, *parameters.args]]
+        if names[:1] != ["self"]:
+            raise _MayLeave
+        named = [parameter.arg for parameter in parameters.kwonlyargs]
+        defaults = dict([*zip(reversed(names), reversed(parameters.defaults)), *zip(named, parameters.kw_defaults)])
+        given = {**dict(zip(names[1:], positional)), **keywords}
+        for name in [*names[1:], *named]:
+            self._locals[name] = given.pop(name) if name in given else self._value_or_unknown(defaults.get(name))
+        if parameters.vararg:
+            self._locals[parameters.vararg.arg] = tuple(positional[len(names) - 1 :])
+        if parameters.kwarg:
+            self._locals[parameters.kwarg.arg] = given
+
+    def _is_builtin(self, name: str) -> bool:
+        return name.isidentifier() and name not in self._locals and name not in self._chain[0].module_names
+
+    def _read(self, name: str) -> Any:
+        owner, _, attribute = name.partition(".")
+        if owner != "self" or not attribute.isidentifier():
+            value = self._locals.get(name, UNKNOWN)
+        elif attribute in self._instance.attributes:
+            value = self._instance.attributes[attribute]
+        else:
+            return self._instance.class_attribute(attribute)
+        is_spoilt = any(id(part) in self._instance.spoilt for part in parts_of(value))
+        return UNKNOWN if is_spoilt else value
+
+    def _store(self, name: str, value: Any) -> None:
+        owner, _, attribute = name.partition(".")
+        if owner == "self" and attribute:
+            self._instance.attributes[attribute] = value
+        elif not attribute:
+            self._locals[name] = value
+
+    def _value_or_unknown(self, node: ast.expr | None) -> Any:
+        if node is None:
+            return UNKNOWN
+        try:
+            return self._evaluator.value(node)
+        except (Unsure, Raises):
+            self._pass_over(node)
+            return UNKNOWN
+
+    def _run(self, body: Sequence[ast.stmt], reason: tuple[ast.expr, bool] | None) -> None:
+        """`reason` is the nearest condition that led here, and whether it held."""
+        for statement in body:
+            self._instance.steps += 1
+            if self._instance.steps > MOST_STEPS:
+                raise _MayLeave
+            try:
+                self._step(statement, reason)
+            except Unsure:
+                self._pass_over(statement)
+            except Raises as error:
+                header: Any = getattr(statement, "test", None) or getattr(statement, "iter", statement)
+                raise self._refusal(header, str(error)) from None
+
+    def _step(self, statement: ast.stmt, reason: tuple[ast.expr, bool] | None) -> None:
+        value = self._evaluator.value
+        if isinstance(statement, ast.Assert):
+            if not value(statement.test):
+                raise self._refusal(statement.test, None)
+        elif isinstance(statement, ast.Raise) and reason:
+            error = dotted(getattr(statement.exc, "func", statement.exc) or statement) or "an error"
+            raise self._refusal(reason[0], error if reason[1] else None)
+        elif isinstance(statement, ast.If):
+            holds = bool(value(statement.test))
+            self._run(statement.body if holds else statement.orelse, (statement.test, holds))
+        elif isinstance(statement, ast.For) and isinstance(statement.target, ast.Name) and not statement.orelse:
+            self._loop(statement, statement.target.id, reason)
+        elif isinstance(statement, ast.Assign) and all(map(_is_plain_target, statement.targets)):
+            result = value(statement.value)
+            for target in statement.targets:
+                self._store(dotted(target) or "", result)
+        elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+            self._call_parent(statement.value)
+        else:
+            raise Unsure
+
+    def _loop(self, loop: ast.For, name: str, reason: tuple[ast.expr, bool] | None) -> None:
+        for item in self._evaluator.items(loop.iter):
+            self._evaluator.items(loop.iter)  # Its body may have changed the list.
+            self._locals[name] = item
+            self._run(loop.body, reason)
+
+    def _call_parent(self, call: ast.Call) -> None:
+        if not _is_super_call(call):
+            raise Unsure
+        positional: list[Any] = []
+        keywords: dict[str, Any] = {}
+        for argument in call.args:
+            if isinstance(argument, ast.Starred):
+                positional += self._evaluator.items(argument.value)
+            else:
+                positional.append(self._value_or_unknown(argument))
+        for keyword in call.keywords:
+            given = {keyword.arg: self._value_or_unknown(keyword.value)} if keyword.arg else self._spread(keyword.value)
+            keywords.update(given)
+        _Frame(self._chain[1:], self._instance).call(positional, keywords)
+
+    def _spread(self, node: ast.expr) -> dict[str, Any]:
+        keywords = self._evaluator.value(node)
+        if not isinstance(keywords, dict):
+            raise Unsure
+        return keywords
+
+    def _pass_over(self, node: ast.AST) -> None:
+        read, bound, jumps = _effects(node)
+        if jumps:
+            raise _MayLeave
+        values = {**self._locals, **{f"self.{name}": value for name, value in self._instance.attributes.items()}}
+        self._instance.spoil(values[name] for name in read if name in values)
+        if "self" in read:
+            self._instance.forget()
+        for name in bound:
+            self._store(name, UNKNOWN)
+
+    def _refusal(self, node: ast.expr | ast.stmt, error: str | None) -> _Refused:
+        source = self._chain[0]
+        read = {name.rpartition(".")[2]: self._read(name) for name in sorted(_effects(node)[0])}
+        values = {name: value for name, value in read.items() if value is not UNKNOWN}
+        return _Refused(Refusal(source.location(node), source.code(node), error, values))
+
+
+def _is_plain_target(target: ast.expr) -> bool:
+    return isinstance(target, ast.Name) or (isinstance(target, ast.Attribute) and dotted(target.value) == "self")
+
+
+def _is_super_call(call: ast.Call) -> bool:
+    method = call.func
+    is_constructor = isinstance(method, ast.Attribute) and method.attr == "__init__"
+    return is_constructor and any(dotted(node) == "super" for node in ast.walk(method))

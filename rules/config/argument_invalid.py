@@ -1,0 +1,106 @@
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+from cfglint.plugin import UNKNOWN, Job, Node, Problem, Refusal, listing, rule
+
+from ..common import grouped
+from .arguments import GIVEN_BY_BUILDERS, checked_classes
+from .built import RUNNER_PARTS, builder_of
+
+SET_BY_RUNNERS = (*GIVEN_BY_BUILDERS, "test_mode", "lazy_init", "batch_size", "train_cfg", "test_cfg")
+LONGEST_VALUE = 60
+
+
+@rule("argument-invalid", follows=["*"])
+def argument_invalid(job: Job) -> Iterator[Problem]:
+    """A class's constructor refuses the values that the config gives it.
+
+    ## Why it matters
+
+    Constructors assert that a value is among those they know, or that lists have matching lengths, often with no
+    message. cfglint reads these checks in the installed source, of the framework or of your project, and works out
+    those that depend on the config alone. It runs none of that code.
+
+    ## Given
+
+    ```python parts.py
+    from mmdet.registry import MODELS
+
+    @MODELS.register_module()
+    class Pyramid:
+        def __init__(self, in_channels, num_outs, **others):
+            assert num_outs >= len(in_channels)
+    ```
+
+    ## Wrong
+
+    ```python config.py
+    _base_ = 'sample_configs/cascade_rcnn.py'
+    custom_imports = dict(imports=['parts'])
+    model = dict(neck=dict(type='Pyramid', num_outs=1))
+    ```
+
+    ## Right
+
+    ```python config.py
+    _base_ = 'sample_configs/cascade_rcnn.py'
+    custom_imports = dict(imports=['parts'])
+    model = dict(neck=dict(type='Pyramid'))
+    ```
+    """
+    found = []
+    for node, definition in checked_classes(job):
+        arguments = _arguments(job, node)
+        refusal = None if arguments is None else definition.refusal(arguments)
+        if refusal and not any(map(node.installation.is_patched, ["__init__", *refusal.values])):
+            found.append((node, refusal))
+    for group in grouped(found, lambda item: repr(item[1])).values():
+        yield _problem([node for node, _ in group], group[0][1])
+
+
+def _arguments(job: Job, node: Node) -> dict[str, Any] | None:
+    """What the class gets, with UNKNOWN for what its builders may set. None if they may set anything."""
+    builders = list(_builders(node))
+    if node.path[0] in RUNNER_PARTS or not all(builder.is_stock for builder in builders):
+        return None
+    assert node.definition
+    classes = [cls for builder in builders if builder.definition for cls in builder.definition.lineage]
+    arguments = {str(key): value for key, value in node.value.items() if key not in ("type", "_scope_")}
+    for key in [*arguments, *node.definition.signature.accepted]:
+        is_placeholder = job.framework.era < 3 and "${" in str(arguments.get(key))
+        is_given = key in SET_BY_RUNNERS and key not in node.value
+        if is_placeholder or is_given or any(cls.passes(key) or cls.mentions(key) for cls in classes):
+            arguments[key] = UNKNOWN
+    return arguments
+
+
+def _builders(node: Node) -> Iterator[Node]:
+    builder = builder_of(node)
+    if builder is not None:
+        yield builder
+        yield from _builders(builder)
+
+
+def _problem(nodes: list[Node], refusal: Refusal) -> Problem:
+    node = nodes[0]
+    written = [node[name] for name in refusal.values if name in node.value]
+    values = [f"{name} is {value!r}" for name, value in refusal.values.items() if len(repr(value)) <= LONGEST_VALUE]
+    tables = {name: value for name, value in refusal.values.items() if isinstance(value, dict)}
+    values += [
+        f"{name} has {listing([*map(repr, value)], limit=12)}"
+        for name, value in tables.items()
+        if name not in node.value and value
+    ]
+    failure = f"raises {refusal.error} at `{refusal.code}`" if refusal.error else f"needs `{refusal.code}`"
+    unset = [name for name in refusal.values if name in (node.definition.signature.accepted if node.definition else ())]
+    return Problem(
+        "error",
+        f"{node.type} {failure}",
+        at=min(written, key=lambda value: value.inheritance_depth, default=node),
+        details=[*filter(None, ["; ".join(values)]), *(f"the same goes for {other.key}" for other in nodes[1:])],
+        otherwise=f"the job stops when it builds {node.key}",
+        help=f"set {' or '.join(unset) or 'its arguments'} in {node.key} to suit",
+        about=nodes,
+        related=[("the constructor stops here", refusal.location)],
+    )
