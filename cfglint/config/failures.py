@@ -123,10 +123,13 @@ def _unreadable(file: str) -> tuple[str, Location, str | None] | None:
             return f"{name} starts with a byte-order mark", Location(name, 1), "save it as UTF-8 without one"
         if file.endswith(".py"):
             ast.parse(parseable(source))
-        elif file.endswith(".json"):
-            json.loads(re.sub(r"\{\{\s*_base_[\w.]+\s*\}\}", "0", source))
+            return None
+        if file.endswith(".json"):
+            is_mapping = isinstance(json.loads(re.sub(r"\{\{\s*_base_[\w.]+\s*\}\}", "0", source)), dict)
         else:
-            yaml.compose(source)
+            is_mapping = isinstance(yaml.compose(source), yaml.MappingNode)
+        if not is_mapping:
+            return f"{name} holds no settings", Location(name), "a config's top level maps names to values"
     except OSError as error:
         return f"can't read {name}: {error.strerror}", Location(name), None
     except UnicodeDecodeError as error:

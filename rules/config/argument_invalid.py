@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from textwrap import shorten
 from typing import Any, Iterator
 
 from cfglint.plugin import UNKNOWN, Job, Node, Problem, Refusal, listing, rule
@@ -9,7 +10,7 @@ from .arguments import GIVEN_BY_BUILDERS, checked_classes
 from .built import RUNNER_PARTS, builder_of
 
 SET_BY_RUNNERS = (*GIVEN_BY_BUILDERS, "test_mode", "lazy_init", "batch_size", "train_cfg", "test_cfg")
-LONGEST_VALUE = 60
+LONGEST_VALUE = 120
 
 
 @rule("argument-invalid", follows=["*"])
@@ -84,23 +85,24 @@ def _builders(node: Node) -> Iterator[Node]:
 
 def _problem(nodes: list[Node], refusal: Refusal) -> Problem:
     node = nodes[0]
-    written = [node[name] for name in refusal.values if name in node.value]
-    values = [f"{name} is {value!r}" for name, value in refusal.values.items() if len(repr(value)) <= LONGEST_VALUE]
-    tables = {name: value for name, value in refusal.values.items() if isinstance(value, dict)}
-    values += [
-        f"{name} has {listing([*map(repr, value)], limit=12)}"
-        for name, value in tables.items()
-        if name not in node.value and value
-    ]
-    failure = f"raises {refusal.error} at `{refusal.code}`" if refusal.error else f"needs `{refusal.code}`"
-    unset = [name for name in refusal.values if name in (node.definition.signature.accepted if node.definition else ())]
+    assert node.definition
+    error, _, words = (refusal.error or "").partition(": ")
+    keys = [name for name in refusal.values if name in node.definition.signature.accepted]
+    values = "; ".join(_described(name, value, name in keys) for name, value in refusal.values.items())
     return Problem(
         "error",
-        f"{node.type} {failure}",
-        at=min(written, key=lambda value: value.inheritance_depth, default=node),
-        details=[*filter(None, ["; ".join(values)]), *(f"the same goes for {other.key}" for other in nodes[1:])],
+        f"{node.type} raises {error} at `{refusal.code}`" if error else f"{node.type} needs `{refusal.code}`",
+        at=min((node[key] for key in keys if key in node.value), key=lambda at: at.inheritance_depth, default=node),
+        details=[*filter(None, [values, words]), *(f"the same goes for {other.key}" for other in nodes[1:])],
         otherwise=f"the job stops when it builds {node.key}",
-        help=f"set {' or '.join(unset) or 'its arguments'} in {node.key} to suit",
+        help=f"change {' or '.join(keys) or 'the arguments'} in {node.key}",
         about=nodes,
         related=[("the constructor stops here", refusal.location)],
     )
+
+
+def _described(name: str, value: Any, is_argument: bool) -> str:
+    """A class's own dict is a table of choices."""
+    if isinstance(value, dict) and value and not is_argument:
+        return f"{name} has {listing([repr(key) for key in value], limit=12)}"
+    return f"{name} is {shorten(repr(value), LONGEST_VALUE, placeholder=' ...')}"

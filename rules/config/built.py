@@ -44,7 +44,14 @@ def built_nodes(job: Job) -> list[Node]:
             nodes.append(split.node["batch_sampler"])
     if job.framework.era == 3 and is_job(job):
         nodes += [*config["default_hooks"], *(node for key in RUNNER_PARTS for node in config[key].each())]
+        nodes += config["visualizer"]["vis_backends"].each() if config["visualizer"]["vis_backends"].written else []
     return [node for node in dict.fromkeys(nodes) if node.type is not None]
+
+
+def norm_layers(job: Job) -> list[Node]:
+    """These go through a builder of their own, which supplies arguments."""
+    parts = [node for node in built_nodes(job) if node.path[0] == "model" and node.is_stock]
+    return [part["norm_cfg"] for part in parts if "norm_cfg" in part.value and part["norm_cfg"].type is not None]
 
 
 def _model_parts(node: Node) -> Iterator[Node]:

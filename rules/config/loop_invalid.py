@@ -81,6 +81,11 @@ def _mmengine_loop(config: Node) -> Iterator[Problem]:
         yield _stops(f"a loop with by_epoch={by_epoch} takes no {stray}", loop[stray], "add _delete_=True to train_cfg")
     if by_epoch and sampler.is_a("InfiniteSampler") and not config["train_dataloader"]["num_batch_per_epoch"]:
         yield _endless(sampler, "the first epoch")
+    is_stock_loop = loop.type is None or _counts_epochs(loop) is not None
+    if is_stock_loop and loop["val_interval"].get(int) == 0 and config["val_cfg"].value is not None:
+        otherwise = "the job stops with a ZeroDivisionError after its first epoch or step"
+        advice = "to train without validation, set val_dataloader, val_cfg and val_evaluator to None"
+        yield Problem("error", "val_interval is 0", loop["val_interval"], (), otherwise, advice)
     for scheduler in config["param_scheduler"].each():
         begin, end = scheduler["begin"].get(int), scheduler["end"].get(int)
         if begin is not None and end is not None and end <= begin:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem
+from cfglint.plugin import Fix, Job, Node, Problem, listing
 
 from ..common import preprocessor_of
-from .built import builder_of, has_stock_runner
+from .built import builder_of, has_stock_runner, norm_layers
 
 PREPROCESSORS = {
     "DetDataPreprocessor": ("mmdet.SingleStageDetector", "mmdet.TwoStageDetector", "mmdet.DetectionTransformer"),
@@ -21,7 +21,9 @@ def absent_parts(job: Job) -> Iterator[Problem]:
     for node in dict.fromkeys(_registry_dicts(job)):
         if node.value and "type" not in node.value:
             yield _untyped(node)
+    yield from _group_norms(job)
     if job.framework.era == 3:
+        yield from _datasets(job)
         yield from _optimizer(job.config["optim_wrapper"])
         yield from _preprocessor(job)
 
@@ -60,6 +62,20 @@ def _untyped(node: Node) -> Problem:
         about=[node],
         fix=Fix(remove=(node.path,)) if is_only_a_count else None,
     )
+
+
+def _group_norms(job: Job) -> Iterator[Problem]:
+    layers = [layer for layer in norm_layers(job) if layer.type == "GN" and "num_groups" not in layer.value]
+    if layers:
+        advice = f"add num_groups to {listing([layer.key for layer in layers])}; it must divide each layer's channels"
+        yield Problem("error", "GN needs 'num_groups'", layers[0], (), "the job stops when it builds the model", advice)
+
+
+def _datasets(job: Job) -> Iterator[Problem]:
+    for loader in job.config["train_dataloader"], job.config["val_dataloader"]:
+        if loader.get(dict) and "dataset" not in loader.value:
+            otherwise = "the job stops when it builds the dataloader"
+            yield Problem("error", f"{loader.key} has no dataset", loader, (), otherwise, "add dataset=dict(type=...)")
 
 
 def _optimizer(wrapper: Node) -> Iterator[Problem]:

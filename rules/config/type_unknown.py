@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, listing, near_match, rule
 
 from ..common import grouped
-from .built import builder_of, built_nodes
+from .built import builder_of, built_nodes, norm_layers
 
 SIBLINGS = ("mmdet", "mmseg", "mmpretrain", "mmcls", "mmyolo")
 REGISTERED_IN_A_LOOP = ("torchvision/",)
@@ -42,7 +42,8 @@ def type_unknown(job: Job) -> Iterator[Problem]:
         if built_nodes(job):
             job.skip("types and arguments", f"{job.framework.name} is not installed in {installation.python}")
         return
-    lost = [node for node in built_nodes(job) if not (node.definition and installation.is_imported(node.definition))]
+    typed = [*built_nodes(job), *norm_layers(job)]
+    lost = [node for node in typed if not (node.definition and installation.is_imported(node.definition))]
     scope = _scope_meant(job, lost)
     if scope:
         yield _wrong_scope(job, scope, lost)

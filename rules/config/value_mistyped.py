@@ -18,6 +18,16 @@ NEED_TUPLES = {
     "img_scale": ("mmdet.Resize", "mmseg.Resize", "mmdet.Mosaic", "mmdet.MixUp", "mmdet.CachedMixUp"),
     "crop_size": ("mmseg.RandomCrop",),
 }
+NEED_A_COUNT = (
+    "BBoxHead",
+    "AnchorHead",
+    "AnchorFreeHead",
+    "FCNHead",
+    "PSPHead",
+    "ASPPHead",
+    "UPerHead",
+    "SegformerHead",
+)
 NEED_FLOATS = {"prob": "mmcv.RandomFlip", "flip_ratio": "mmdet.RandomFlip"}
 
 
@@ -80,6 +90,8 @@ def _verdict(job: Job, node: Node) -> Iterator[tuple[str, Any]]:
         yield "a tuple of one item, which a comma at the end of its line makes", value[0]
     elif key in KEY_TUPLES and isinstance(value, str) and owner.is_a(*ITERATE_KEYS):
         yield f"the string {value!r}, where a tuple was meant: one item needs a comma", (value,)
+    elif key == "num_classes" and value is None and owner.is_a(*NEED_A_COUNT) and not owner["out_channels"].written:
+        yield "None, where a whole number was meant", None
     elif key in NUMBERS:
         yield from _number_verdict(value, is_whole=key in WHOLE_NUMBERS)
     elif key in NEED_TUPLES and _rejects_list(owner, key) and isinstance(value, list):

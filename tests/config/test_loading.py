@@ -75,6 +75,11 @@ def test_json_and_yaml(load, name, text):
     assert (place(config, "model", "depth"), place(config, "model", "heads")) == (f"{name}:4", "base.py:4")
 
 
+@pytest.mark.parametrize(("name", "text"), [("empty.yaml", ""), ("list.yml", "- 1"), ("list.json", "[1]")])
+def test_json_or_yaml_without_settings(load, name, text):
+    assert load({name: text}).summary == f"{name} holds no settings"
+
+
 def test_a_lazy_config_imports_nothing(load):
     child = "from mmengine.config import read_base\nfrom mmdet.models import FCOS\nwith read_base():\n"
     config = load({"child.py": child + "    from .base import *\nmodel.update(type=FCOS)\n", "base.py": BASE})

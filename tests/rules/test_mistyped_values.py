@@ -22,6 +22,15 @@ FAULTS = [
     (f"{CASCADE}train_dataloader = dict(batch_size=(2,))", "value-mistyped", "write 2", "batch_size"),
     (f"{CASCADE}train_cfg = dict(max_epochs='1')", "value-mistyped", "write 1", "max_epochs"),
     (f"{CASCADE}optim_wrapper = dict(optimizer=dict(type='Adamw'))", "type-unknown", "'AdamW'", "not a callable"),
+    (f"{CASCADE}_base_.model.roi_head.bbox_head[0].num_classes = None", "value-mistyped", "a whole number", "NoneType"),
+    (f"{SEGMENTER}_base_.model.decode_head.num_classes = None", "value-mistyped", "write a whole", "NoneType"),
+    (f"{CASCADE}_base_.model.neck.norm_cfg = dict(type='SyncBn')", "type-unknown", "'SyncBN'", "Cannot find"),
+    (f"{CASCADE}_base_.model.neck.norm_cfg = dict(type='GN')", "argument-missing", "num_groups", "AssertionError"),
+    (f"{CASCADE}visualizer = dict(type='Visualizer', vis_backends=[dict(type='Wandb')])", "type-unknown", "", "Wandb"),
+    (f"{CASCADE}train_dataloader = dict(_delete_=True, batch_size=2)", "argument-missing", "add dataset", "no len"),
+    (f"{CASCADE}train_cfg = dict(val_interval=0)", "loop-invalid", "without validation", "ZeroDivisionError"),
+    (f"{CASCADE}model = dict(backbone=dict(depth=20))", "argument-invalid", "change depth", "invalid depth"),
+    (f"{CASCADE}{STEPS}[3] = dict(type='RandomFlip')", "argument-invalid", "change prob", "must be float"),
 ]
 
 

@@ -14,7 +14,6 @@ from cfglint.errors import CfglintError
 from cfglint.formats.slurm_array import read_share
 from cfglint.formats.store import ARRAYS
 
-
 NO_VALIDATION = ["val_dataloader=None", "val_cfg=None", "val_evaluator=None"]
 ARGUMENTS = ["sample_configs/segmenter.py", "--no-dry-run", "--format", "json", "--cfg-options", *NO_VALIDATION]
 
