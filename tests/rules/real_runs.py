@@ -2,6 +2,7 @@
 
 import os
 import sys
+import uuid
 
 
 def train():
@@ -12,4 +13,5 @@ def train():
     config = Config.fromfile("config.py")
     config.setdefault("work_dir", "work")
     config.log_level = "ERROR"
+    config.experiment_name = uuid.uuid4().hex  # Runners of one name and second would share a default scope.
     Runner.from_cfg(config).train()
