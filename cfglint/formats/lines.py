@@ -18,18 +18,14 @@ EXCERPT_LENGTH = 80
 
 
 def read_lines(path: str, facts: Facts) -> list[str]:
-    return lines_of(read_text(path, facts))
-
-
-def lines_of(text: str) -> list[str]:
     """Without their ends."""
-    lines = text.split("\n")
+    lines = _read_text(path, facts).split("\n")
     if not lines[-1]:
         lines.pop()
     return lines
 
 
-def read_text(path: str, facts: Facts) -> str:
+def _read_text(path: str, facts: Facts) -> str:
     """Every line end becomes a line feed. What a plain UTF-8 reader would trip on is noted in `facts`."""
     content = read_within(path, LIST_BYTES)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

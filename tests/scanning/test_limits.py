@@ -59,6 +59,7 @@ CASES = {
         text(('<!DOCTYPE a [<!ENTITY e "', 1), ("x", 10**5), ('">]><a>', 1), ("&e;", 10**5), ("</a>", 1)),
         "could expand past 16 MB",
     ),
+    "data list nesting": ("a.json", ["data_list", "a.json"], text(("[", 10**6)), "recursion"),
     "YAML aliases": ("a.yaml", ["data_list", "a.yaml"], text((ALIASES, 1)), "which is no whole number"),
     "split size": (*SPLIT, sparse(8 << 30), "over the limit of 8,192 MB"),
     "list size": (*LIST, sparse(8 << 30), "over the limit of 8,192 MB"),
