@@ -4,14 +4,7 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, count, rule
 
-from .model import (
-    batch_augments,
-    has_plain_labels,
-    is_stock,
-    one_hot_makers,
-    outputs,
-    scorer,
-)
+from .model import batch_augments, has_plain_labels, one_hot_makers, outputs, scorer
 
 MIXERS = ("Mixup", "BaseMixupLayer", "BaseCutMixLayer")
 
@@ -71,7 +64,8 @@ def _arguments(job: Job, holder: Node) -> Iterator[Problem]:
             otherwise="building the model raises",
             help="give one for each augment, with a sum of at most 1: each batch gets one augment or none",
         )
-    for key in (augment[name] for augment in augments if is_stock(augment, *MIXERS) for name in ("alpha", "prob")):
+    mixers = [augment for augment in augments if augment.is_stock and augment.is_a(*MIXERS)]
+    for key in (mixer[name] for mixer in mixers for name in ("alpha", "prob")):
         if key.written and key.get(int) is not None and (key.path[-1] == "alpha" or job.framework.era < 3):
             summary, fix = f"{key.key} must be a float, not {key.value}", Fix({key.path: float(key.value)}, safe=True)
             yield Problem("error", summary, key, (), "building the model raises", f"write {key.value}.0", fix=fix)

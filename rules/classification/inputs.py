@@ -9,7 +9,7 @@ import numpy as np
 from cfglint.plugin import Dataset, Fix, ImageStatus, Job, Node, Problem, rule
 
 from ..common import split_word
-from .model import is_stock, scorer
+from .model import scorer
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -19,6 +19,7 @@ KEEP_THE_SIZE = (
     *("RandAugment", "AutoAugment", "PackInputs", "ImageToTensor", "ToTensor", "Collect"),
 )
 RESNETS = ("ResNet", "ResNetV1c", "ResNetV1d", "ResNet_CIFAR", "ResNeXt", "SEResNet", "SEResNeXt")
+POOLINGS = ("GlobalAveragePooling", "GeneralizedMeanPooling")
 # A ratio that differs by less may round to the same size.
 RATIO_TOLERANCE = 0.05
 
@@ -48,17 +49,14 @@ def head_input_mismatch(job: Job) -> Iterator[Problem]:
     """
     model = job.config["model"]
     head, neck, width = model["head"], model["neck"], _width(model["backbone"]) if scorer(job) else None
-    if (
-        not width
-        or not is_stock(model, "ImageClassifier")
-        or not is_stock(head, "LinearClsHead", "MultiLabelLinearClsHead")
-    ):
+    is_linear = model.is_a("ImageClassifier") and head.is_a("LinearClsHead", "MultiLabelLinearClsHead")
+    if not (width and is_linear and model.is_stock and head.is_stock):
         return
     given, otherwise = head["in_channels"], "the first batch raises in the head's linear layer"
     if neck.value is None:
         summary = f"{head.type} takes a vector, but {model['backbone'].type} gives a feature map and there is no neck"
         yield Problem("error", summary, neck, (), otherwise, "set neck=dict(type='GlobalAveragePooling')")
-    elif is_stock(neck, "GlobalAveragePooling", "GeneralizedMeanPooling") and given.get(int) not in (width, None):
+    elif neck.is_stock and neck.is_a(*POOLINGS) and given.get(int) not in (width, None):
         summary = f"{head.type} has in_channels={given.value}, but {model['backbone'].type} gives {width} channels"
         fix = Fix({given.path: width}, safe=True)
         yield Problem("error", summary, given, (), otherwise, f"set in_channels={width}", fix=fix)
@@ -126,7 +124,7 @@ def _keeps_ratio(step: Node) -> bool:
 def _shapes(dataset: Dataset) -> NDArray[np.float64] | None:
     """What is left of each image's own size, as logarithms: both sides, or their ratio. None if nothing need be."""
     images, steps = dataset.images, dataset.pipeline
-    others = [step for step in steps if not is_stock(step, *KEEP_THE_SIZE)]
+    others = [step for step in steps if not (step.is_stock and step.is_a(*KEEP_THE_SIZE))]
     if images is None or (images.status != ImageStatus.OK).any() or not all(map(_keeps_ratio, others)):
         return None
     if not steps or steps[0]["color_type"].value not in ("color", "grayscale") or steps[0]["imdecode_backend"].written:

@@ -4,7 +4,7 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, near_match, quoted, rule
 
-from .model import is_stock, old_scorer
+from .model import old_scorer
 
 ITEMS = ("precision", "recall", "f1-score", "support")
 OLD_OPTIONS = ("topk", "thrs", "thr", "average_mode")
@@ -38,7 +38,7 @@ def cls_metric_unknown(job: Job) -> Iterator[Problem]:
     ```
     """
     for evaluator in job.evaluators if job.task == "classification" else ():
-        if is_stock(evaluator.node, "SingleLabelMetric", "MultiLabelMetric"):
+        if evaluator.node.is_stock and evaluator.node.is_a("SingleLabelMetric", "MultiLabelMetric"):
             yield from _unknown(evaluator.node["items"], ITEMS)
         elif (owner := old_scorer(job)) in OLD_METRICS:
             yield from _unknown(evaluator.node["metric"], OLD_METRICS[str(owner)])

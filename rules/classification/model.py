@@ -36,10 +36,6 @@ def batch_augments(job: Job) -> Node:
     return next((given for given in own if given.written), job.config["model"]["train_cfg"])
 
 
-def is_stock(node: Node, *names: str) -> bool:
-    return node.is_a(*names) and node.is_stock
-
-
 def old_scorer(job: Job) -> str | None:
     """In mmcls, the stock dataset class whose `evaluate` scores the validation split."""
     split = job.split("val")

@@ -7,14 +7,7 @@ import numpy as np
 from cfglint.plugin import Dataset, Job, Problem, count, listing, rule
 
 from ..common import source_of
-from .model import (
-    is_stock,
-    key_of,
-    one_hot_makers,
-    outputs,
-    reads,
-    stock_head,
-)
+from .model import key_of, one_hot_makers, outputs, reads, stock_head
 
 SINGLE_LABEL_METRICS = ("Accuracy", "SingleLabelMetric", "ConfusionMatrix")
 
@@ -57,7 +50,8 @@ def multi_label_mismatch(job: Job) -> Iterator[Problem]:
             takers = [head] if head and head.is_a("ClsHead") and not one_hot_makers(job) else []
             advice = "use a multi-label head, such as MultiLabelLinearClsHead"
         else:
-            takers = [metric.node for metric in split.evaluators if is_stock(metric.node, *SINGLE_LABEL_METRICS)]
+            metrics = [evaluator.node for evaluator in split.evaluators]
+            takers = [metric for metric in metrics if metric.is_stock and metric.is_a(*SINGLE_LABEL_METRICS)]
             advice = "use AveragePrecision or MultiLabelMetric"
         reasons = [why for dataset in split.datasets if takers and (why := several_labels(dataset))]
         if reasons:
@@ -89,7 +83,7 @@ def _vectors_for_numbers(job: Job) -> Iterator[Problem]:
 
 
 def several_labels(dataset: Dataset) -> str | None:
-    if is_stock(dataset.node, "VOC"):
+    if dataset.node.is_stock and dataset.node.is_a("VOC"):
         return "VOC gives an image the class of each of its objects"
     facts = dataset.facts
     if (

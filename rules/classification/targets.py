@@ -6,15 +6,15 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, listing, rule
 
-from .model import batch_augments, has_plain_labels, is_stock, one_hot_makers, outputs, stock_head
+from .model import batch_augments, has_plain_labels, one_hot_makers, outputs, stock_head
 from .multi_label import several_labels
 
 FIRST_BATCH = "the loss raises on the first batch"
 
 
 def _uses_softmax(loss: Node) -> bool:
-    is_smoothed = is_stock(loss, "LabelSmoothLoss") and loss["mode"].value != "multi_label"
-    return (is_smoothed or is_stock(loss, "CrossEntropyLoss")) and not loss["use_sigmoid"]
+    is_smoothed = loss.is_a("LabelSmoothLoss") and loss["mode"].value != "multi_label"
+    return loss.is_stock and (is_smoothed or loss.is_a("CrossEntropyLoss")) and not loss["use_sigmoid"]
 
 
 @rule("loss-target-mismatch", follows=["num-classes-mismatch", "label-out-of-range", "label-count-mismatch"])
@@ -75,7 +75,7 @@ def _with_numbers(job: Job, loss: Node) -> Iterator[Problem]:
     remedy = (
         "give data_preprocessor to_onehot=True and num_classes" if job.framework.era == 3 else "add a batch augment"
     )
-    for key in ("use_sigmoid", "use_soft") if is_stock(loss, "CrossEntropyLoss") else ():
+    for key in ("use_sigmoid", "use_soft") if loss.is_stock and loss.is_a("CrossEntropyLoss") else ():
         if loss[key]:
             yield Problem(
                 "error",
@@ -92,10 +92,10 @@ def _with_vectors(job: Job, head: Node, loss: Node) -> Iterator[Problem]:
     if head.is_a("ClsHead") and head["cal_acc"] and not head.is_a("ArcFaceClsHead"):
         summary = f"cal_acc=True needs class numbers, but labels become vectors under {cause}"
         yield Problem("error", summary, head["cal_acc"], (), "the first batch raises", "set cal_acc=False")
-    if is_stock(loss, "SeesawLoss"):
+    if loss.is_stock and loss.is_a("SeesawLoss"):
         summary = f"SeesawLoss needs class numbers, but labels become vectors under {cause}"
         yield Problem("error", summary, loss, (), FIRST_BATCH, f"use another loss, or do without {cause}")
-    is_plain = is_stock(loss, "CrossEntropyLoss") and not loss["use_soft"] and not loss["use_sigmoid"]
+    is_plain = loss.is_stock and loss.is_a("CrossEntropyLoss") and not loss["use_soft"] and not loss["use_sigmoid"]
     if is_plain and head.is_a("ClsHead") and _leaves_integers(job, augments):
         summary = f"CrossEntropyLoss without use_soft can't take the integer one-hot labels that come with {cause}"
         otherwise = 'the loss raises with "Expected floating point type for target"'

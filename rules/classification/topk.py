@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, count, rule
 
 from ..counts.targets import reference_names
-from .model import is_stock, old_scorer, outputs, stock_head
+from .model import old_scorer, outputs, stock_head
 
 MMCLS_DEFAULT = (1, 5)
 
@@ -59,7 +59,7 @@ def _uses(job: Job) -> Iterator[tuple[Node, tuple[type, ...]]]:
         node = evaluator.node
         if is_old and _reports_accuracy(job, node):
             yield node["metric_options"]["topk"], (int, tuple)
-        elif is_stock(node, "Accuracy") and node["topk"]:
+        elif node.is_stock and node.is_a("Accuracy") and node["topk"]:
             yield node["topk"], (int, tuple, list)
         elif node.is_a("MultiLabelMetric") and node["thr"].value is None and node["topk"]:
             yield node["topk"], (int,)

@@ -24,15 +24,17 @@ def find_heads(job: Job) -> list[Head]:
             job.skip("class counts", "each task of a MultiTaskHead has labels of its own")
         return []
     owner, node, count = found
-    is_understood = _is_stock(model) and _is_stock(owner)
+    is_understood = _leaves_the_loss(model) and _leaves_the_loss(owner)
     head = Head(node, count, when_smaller=LABEL_PAST_HEAD if is_understood else None)
     if any(hook.is_a("ClassNumCheckHook") for hook in job.config["custom_hooks"].each()):
         head.when_different = "ClassNumCheckHook stops the job"
     if not is_understood:
-        job.skip("the range of the labels", f"{(owner if _is_stock(model) else model).type} has a loss of its own")
+        job.skip(
+            "the range of the labels", f"{(owner if _leaves_the_loss(model) else model).type} has a loss of its own"
+        )
     if not is_understood or not job.split("train"):
         return [head]
-    if _is_stock(owner["loss"]):
+    if _leaves_the_loss(owner["loss"]):
         head.channels, head.class_weights = count.get(int), _weights(owner["loss"])
     copies = _copies(job, model, owner)
     return [head, *(Head(copy, copy["num_classes"], copy_of=head, when_different=TARGETS_DIFFER) for copy in copies)]
@@ -53,7 +55,7 @@ def _scorer(model: Node) -> tuple[Node, Node, Node] | None:
     return head, head, head["num_classes"]
 
 
-def _is_stock(node: Node) -> bool:
+def _leaves_the_loss(node: Node) -> bool:
     """Whether the class is known, and leaves the computing of the loss to the framework."""
     definition = node.definition
     if definition is None:
