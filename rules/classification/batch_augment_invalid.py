@@ -2,16 +2,17 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem, count, rule
+from cfglint.plugin import Fix, Job, Node, Problem, count, quoted, rule
 
-from .model import batch_augments, has_plain_labels, one_hot_makers, outputs, scorer
+from ..common import preprocessor_of
+from .model import batch_augments, has_plain_labels, has_scores, one_hot_makers, outputs, scorer
 
 MIXERS = ("Mixup", "BaseMixupLayer", "BaseCutMixLayer")
 
 
 @rule("batch-augment-invalid")
 def batch_augment_invalid(job: Job) -> Iterator[Problem]:
-    """Mixup, CutMix or `to_onehot` lacks the class count, or the augments' probabilities don't add up.
+    """Mixup, CutMix or `to_onehot` lacks the class count, is under the wrong key, or has unfit probabilities.
 
     ## Why it matters
 
@@ -34,9 +35,12 @@ def batch_augment_invalid(job: Job) -> Iterator[Problem]:
     ```
     """
     makers, split = one_hot_makers(job) if scorer(job) else [], job.split("train")
+    if scorer(job) and split:
+        yield from _other_keys(job, job.config["model"])
     if not makers or split is None:
         return
-    needs_count = any(map(has_plain_labels, split.datasets)) or any(labels.counts() for _, _, labels in job.labelled())
+    numbered = [labels for data, _, labels in job.labelled() if labels.exact and not has_scores(data)]
+    needs_count = any(map(has_plain_labels, split.datasets)) or any(labels.counts() for labels in numbered)
     if job.framework.era == 3 and makers[0]["num_classes"].value is None and needs_count:
         key = makers[0]["num_classes"]
         yield Problem(
@@ -48,6 +52,26 @@ def batch_augment_invalid(job: Job) -> Iterator[Problem]:
             fix=Fix({key.path: outputs(job)}, safe=True) if outputs(job) else None,
         )
     yield from _arguments(job, batch_augments(job))
+
+
+def _other_keys(job: Job, model: Node) -> Iterator[Problem]:
+    """Early releases of mmcls read `mixup` and `cutmix` from `train_cfg`."""
+    is_new, given = job.framework.era == 3, model["train_cfg"]
+    is_read = not preprocessor_of(job)["batch_augments"].written and preprocessor_of(job).type in (
+        None,
+        "ClsDataPreprocessor",
+    )
+    if not (model.definition and model.is_stock and model.is_a("ImageClassifier") and given.get(dict) and is_read):
+        return
+    known = ("augments", "probs") if is_new else ("augments",)
+    for name in [name for name in given.value if name not in known and not model.definition.mentions(name)][:1]:
+        yield Problem(
+            "error" if is_new else "warning",
+            f"{given.key} takes only {quoted(known)}, not {name!r}",
+            at=given[name],
+            otherwise="building the model raises" if is_new else "it is ignored, and training runs without it",
+            help=f"list the batch augments as augments=[dict(type='{'Mixup' if is_new else 'BatchMixup'}', ...)]",
+        )
 
 
 def _arguments(job: Job, holder: Node) -> Iterator[Problem]:

@@ -193,7 +193,9 @@ def images_passed_over(job: Job) -> Iterator[Problem]:
         "extension-not-listed": ("for their extension", "add the extension to `extensions`, or convert the files"),
         "image-outside-class": (
             "since they are in no class's folder",
-            "move each into its class's folder, or name a list of labels with ann_file",
+            "move each into its class's folder, or name a list of labels with ann_file"
+            if scorer(job) or job.framework.era < 3
+            else "set with_label=False if the model needs no labels, or else move each into its class's folder",
         ),
     }
     for dataset in job.datasets:

@@ -50,7 +50,18 @@ def reads(dataset: Dataset, *readers: str) -> bool:
 
 def has_plain_labels(dataset: Dataset) -> bool:
     """Whether each sample has one class number, and no scores."""
-    return reads(dataset, "label_list", "class_folders") and all(step.is_stock for step in dataset.pipeline)
+    parts = [dataset.node, *dataset.wrappers, *dataset.pipeline]
+    is_unchanged = dataset.labels.exact if dataset.labels else all(part.is_stock for part in parts)
+    return reads(dataset, "label_list", "class_folders") and is_unchanged
+
+
+def has_scores(dataset: Dataset) -> bool:
+    """Whether its file gives vectors under `gt_score`, which heads and multi-label metrics prefer to `gt_label`."""
+    return (
+        dataset.facts is not None
+        and "score_width" in dataset.facts.extra
+        and bool(dataset.facts.extra["score_width"].any())
+    )
 
 
 def key_of(dataset: Dataset) -> Node:

@@ -4,23 +4,26 @@ from typing import Iterator
 
 import numpy as np
 
-from cfglint.plugin import Dataset, Job, Problem, count, listing, rule
+from cfglint.plugin import Dataset, Job, Node, Problem, Split, count, listing, rule
 
 from ..common import source_of
-from .model import key_of, one_hot_makers, outputs, reads, stock_head
+from .model import has_scores, key_of, one_hot_makers, outputs, reads, stock_head
 
+EFFECTS = ["class-empty", "label-count-mismatch", "label-out-of-range", "split-empty"]
 SINGLE_LABEL_METRICS = ("Accuracy", "SingleLabelMetric", "ConfusionMatrix")
+METRICS = (*SINGLE_LABEL_METRICS, "MultiLabelMetric", "AveragePrecision")
 
 
-@rule("multi-label-mismatch", follows=["list-malformed"], explains=["class-empty", "label-count-mismatch"])
+@rule("multi-label-mismatch", follows=["list-malformed"], explains=EFFECTS)
 def multi_label_mismatch(job: Job) -> Iterator[Problem]:
-    """Images that have several labels, or none, reach a head or a metric that takes exactly one.
+    """Images that have several labels, or none, reach a head or a metric that takes another form.
 
     ## Why it matters
 
     A batch's labels are joined into one row, which is then longer than the batch. The head raises at the first such
     image, and `Accuracy` at the end of the first validation. A `gt_label` lists class numbers: a one-hot vector there
-    raises nothing, and is read as the classes 0 and 1.
+    raises nothing, and is read as the classes 0 and 1. Such a vector goes under `gt_score`, with an entry for each
+    class.
 
     ## Given
 
@@ -53,8 +56,12 @@ def multi_label_mismatch(job: Job) -> Iterator[Problem]:
             metrics = [evaluator.node for evaluator in split.evaluators]
             takers = [metric for metric in metrics if metric.is_stock and metric.is_a(*SINGLE_LABEL_METRICS)]
             advice = "use AveragePrecision or MultiLabelMetric"
-        reasons = [why for dataset in split.datasets if takers and (why := several_labels(dataset))]
-        if reasons:
+        lacking = [problem for dataset in split.datasets for problem in _entries(job, split, dataset, takers)]
+        numbered = [dataset for dataset in split.datasets if split.name != "train" or not has_scores(dataset)]
+        reasons = [why for dataset in numbered if takers and (why := several_labels(dataset))]
+        if lacking:
+            yield lacking[0]
+        elif reasons:
             yield Problem(
                 "error",
                 f"{takers[0].type} takes one label for each image, but the data is multi-label",
@@ -64,6 +71,35 @@ def multi_label_mismatch(job: Job) -> Iterator[Problem]:
                 help=advice,
                 about=[takers[0]],
             )
+
+
+def _entries(job: Job, split: Split, dataset: Dataset, single_label_takers: list[Node]) -> Iterator[Problem]:
+    """The first image decides which key a batch is read by, so all need the same."""
+    facts, width = dataset.facts, outputs(job)
+    if not (facts and dataset.labels and dataset.labels.exact and facts.complete and "has_label" in facts.extra):
+        return
+    is_trained = split.name == "train"
+    if not is_trained and not any(metric.node.is_stock and metric.node.is_a(*METRICS) for metric in split.evaluators):
+        return
+    widths = facts.extra["score_width"]
+    if not has_scores(dataset) or (single_label_takers and not is_trained):
+        odd, what = ~facts.extra["has_label"], "no gt_label"
+        advice = "give each entry a gt_label: its class number, or a list of them"
+    else:
+        odd, what = widths != (width or widths.max()), f"no gt_score of {count(width or int(widths.max()), 'number')}"
+        odd &= is_trained | (widths > 0) | ~facts.extra["has_label"]  # Metrics choose for each image.
+        advice = "give each entry a gt_score with one number for each of the head's classes, or change num_classes"
+    samples = np.flatnonzero(odd)
+    if len(samples):
+        yield Problem(
+            "error",
+            f"{source_of(dataset)} has {what} for {len(samples):,} of {count(len(odd), 'image')}",
+            at=key_of(dataset),
+            details=[listing([facts.images[sample] for sample in samples[:3].tolist()], len(samples))],
+            otherwise="training raises at the first of them" if is_trained else "evaluation raises",
+            help=advice,
+            about=[dataset.node],
+        )
 
 
 def _vectors_for_numbers(job: Job) -> Iterator[Problem]:

@@ -55,7 +55,7 @@ def labels_start_at_one(job: Job) -> Iterator[Problem]:
     ```
     """
     head = job.heads[0] if job.framework.era == 0 else scorer(job)
-    limit = head.count.get(int) if head and head.when_smaller else None
+    limit = head.count.get(int) if head else None
     if head is None or limit is None:
         return
     numbered = _numbered(job)
@@ -79,7 +79,7 @@ def _start_at_one(job: Job, head: Head, classes: int, shifted: list[tuple[Datase
     if job.task != "classification":
         advice += f", or set num_classes={classes + 1} if 0 is the background"
     return Problem(
-        "error" if is_past else "warning",
+        "error" if is_past and head.when_smaller else "warning",
         f"the labels in {files} start at 1 and run to {classes}, but {taker} 0 to {min(limit, classes) - 1}",
         at=key_of(shifted[0][0]),
         details=[f"label {classes} is in {found_in(data, rows)}" for data, rows in last],

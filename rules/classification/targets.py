@@ -6,6 +6,7 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, listing, rule
 
+from ..common import preprocessor_of
 from .model import batch_augments, has_plain_labels, one_hot_makers, outputs, stock_head
 from .multi_label import several_labels
 
@@ -63,10 +64,19 @@ def loss_target_mismatch(job: Job) -> Iterator[Problem]:
             otherwise="the classes compete in training, and the scores mean nothing against a threshold",
             help="set use_sigmoid=True in the loss",
         )
-    if not all(map(has_plain_labels, split.datasets)):
+    preprocessor = preprocessor_of(job)
+    if not all(map(has_plain_labels, split.datasets)) or (preprocessor.type and not preprocessor.is_stock):
         return
     if one_hot_makers(job):
         yield from _with_vectors(job, head, loss)
+    elif is_multi_label and job.framework.era < 3 and loss.is_a("CrossEntropyLoss") and loss["use_sigmoid"]:
+        yield Problem(
+            "error",
+            f"{head.type} needs a vector for each image, but {split.datasets[0].node.type} gives class numbers",
+            head["type"],
+            otherwise=FIRST_BATCH,
+            help="use a single-label head such as LinearClsHead, or a dataset derived from MultiLabelDataset",
+        )
     elif not (is_multi_label and job.framework.era == 3):
         yield from _with_numbers(job, loss)
 

@@ -46,11 +46,17 @@ def label_out_of_range(job: Job) -> Iterator[Problem]:
     0 1 2 255
     ```
     """
-    heads = [head for head in job.heads if head.covers == "classes" and not head.copy_of and head.when_smaller]
+    heads = [head for head in job.heads if head.covers == "classes" and not head.copy_of]
+    heads = [head for head in heads if head.when_smaller or _may_be_harmed(job, head)]
     smallest = min((head for head in heads if head.count.get(int)), key=lambda head: head.count.value, default=None)
     found = list(rows_outside(job, smallest.count.value)) if smallest else []
     if smallest and found:
         yield _problem(job, smallest, sorted(found, key=lambda item: not _is_certain(job, *item)))
+
+
+def _may_be_harmed(job: Job, head: Head) -> bool:
+    """A classifier with a loss of the project's most likely has an output for each label, unless it has only one."""
+    return job.task == "classification" and head.count.value != 1
 
 
 def _is_certain(job: Job, dataset: Dataset, rows: NDArray[np.bool_]) -> bool:
@@ -69,10 +75,12 @@ def _problem(job: Job, head: Head, found: list[tuple[Dataset, NDArray[np.bool_]]
     details = [f"found in {found_in(data, own)}" for data, own in found]
     if first.labels and not first.labels.exact:
         details.append("unless a step that cfglint can't follow changes them on the way")
+    elif not head.when_smaller:
+        details.append("unless the project's own head or loss expects them")
     silent = "those labels can never be predicted, so the scores are wrong"
     for_mmseg = advice_on_masks(first.labels, limit, strays) if first.labels and job.framework.era else None
     return Problem(
-        "error" if _is_certain(job, first, rows) else "warning",
+        "error" if head.when_smaller and _is_certain(job, first, rows) else "warning",
         f"{subject} a head that has {count(limit, 'class')} (0 to {limit - 1})",
         at=head.count,
         details=details,

@@ -21,7 +21,7 @@ OPEN_ENDED = re.compile(r"_precision$|_copypaste$|^(IoU|Acc|Dice|Fscore|Precisio
 RANKED_WORDS = ("acc", "top", "ar@", "auc", "precision", "map", "mdice", "miou", "loss")
 
 
-@rule("metric-key-unknown", follows=["metric-unavailable"])
+@rule("metric-key-unknown", follows=["metric-unavailable", "cls-metric-unknown"])
 def metric_key_unknown(job: Job) -> Iterator[Problem]:
     """`save_best` or a `monitor` names a score that validation doesn't report, or doesn't say which way is better.
 
@@ -98,6 +98,13 @@ def _keys(scorer: str | None, settings: Node) -> list[str] | None:
         return [*dict.fromkeys(key for name in asked for key in SEGMENTATION_KEYS.get(name, ())), "aAcc"]
     if scorer == "mmpretrain.Accuracy" and len(as_list(settings["thrs"].value)) <= 1:
         return [f"top{k}" for k in as_list(settings["topk"].value)]
+    if scorer == "mmpretrain.SingleLabelMetric" and len(as_list(settings["thrs"].value)) <= 1:
+        items, average = as_list(settings["items"].value), settings["average"].value
+        return [str(item) for item in items] if average == "macro" else None
+    if scorer == "mmcls.BaseDataset" and settings["metric_options"]["thrs"].value is None:
+        topk = settings["metric_options"]["topk"].value or (1, 5)
+        accuracies = [f"accuracy_top-{k}" for k in topk] if isinstance(topk, (list, tuple)) else ["accuracy"]
+        return [key for name in asked or ["accuracy"] for key in (accuracies if name == "accuracy" else [name])]
     return None
 
 

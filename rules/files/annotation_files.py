@@ -60,7 +60,10 @@ def file_missing(job: Job) -> Iterator[Problem]:
     for group in grouped(_with_defect(job, "missing"), lambda item: first_missing(item[1].file)).values():
         part, defect = group[0]
         details = [f"{_role(other)} also needs {its.file}" for other, its in group[1:]]
-        if _is_whole_source(part, defect):
+        advice = advice_for(defect.file, job.file)
+        if not defect.file:
+            summary, advice = f"{_role(part)} opens an empty path", "name the file, or write None if there is none"
+        elif _is_whole_source(part, defect):
             summary = f"{_role(part)} reads {defect.file}, which does not exist"
         else:
             summary = f"{_members(part, defect)} can't be found, starting with {defect.file}"
@@ -71,7 +74,7 @@ def file_missing(job: Job) -> Iterator[Problem]:
             at=_key_at_fault(job, part),
             details=details,
             otherwise="the job stops with FileNotFoundError",
-            help=advice_for(defect.file, job.file),
+            help=advice,
             about=[other.node for other, _ in group],
         )
 

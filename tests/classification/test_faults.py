@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -31,6 +32,30 @@ TAGS = {
     )
 }
 MULTI_LABEL_HEAD = "model = dict(head=dict(type='MultiLabelLinearClsHead', {}))\n"
+SIGMOID_HEAD = MULTI_LABEL_HEAD.format("loss=dict(use_sigmoid=True)")
+UNVALIDATED = "val_dataloader = val_evaluator = val_cfg = None\n"
+OWN = "custom_imports = dict(imports=['own_parts'])\n"
+OWN_PARTS = {"own_parts.py": Path(__file__).with_name("own_parts.py").read_text()}
+FOLDS = """
+folds = dict(_delete_=True, type='KFoldDataset', num_splits=3, dataset=_base_.train_dataloader.dataset)
+train_dataloader = dict(dataset=dict(folds, {}))
+val_dataloader = dict(dataset=dict(folds, {}))
+"""
+OLD_FOLDS = """
+folds = dict(_delete_=True, type='KFoldDataset', num_splits=3, dataset={{_base_.data.train}})
+data = dict(train=folds, val=dict(folds, dataset=dict(
+    type='CustomDataset', data_prefix={{_base_.shared.data_prefix}}, classes={{_base_.shared.classes}},
+    ann_file={{_base_.data.train.ann_file}}, pipeline={{_base_.data.val.pipeline}}), fold=FOLD))
+"""
+NESTED = """
+inner = dict({}, dataset=_base_.train_dataloader.dataset)
+train_dataloader = dict(dataset=dict({}, _delete_=True, dataset=inner))
+"""
+BEST = """
+val_evaluator = dict(_delete_=True, type='SingleLabelMetric')
+default_hooks = dict(checkpoint=dict(type='CheckpointHook', save_best='{}'))
+"""
+BALANCED, REPEATED = "type='ClassBalancedDataset', oversample_thr=0.1", "type='RepeatDataset', times=1"
 UNCROPPED = "_base_.val_dataloader.dataset.pipeline[1] = dict(type='ResizeEdge', scale=32)\n"
 
 
@@ -53,6 +78,31 @@ def by_folder(split, **labels):
     return "".join(f"../../../../{split}/{name}/{n}.png {label}\n" for name, label in labels.items() for n in (1, 2))
 
 
+def entries(key, *values):
+    """The file that TAGGED reads."""
+    data_list = [{"img_path": f"{number:03}.jpg", key: value} for number, value in enumerate(values, 1)]
+    return {"tags.json": json.dumps({"metainfo": {}, "data_list": data_list})}
+
+
+def tasks(head="tone", classes=2, metric="tone", topk=1):
+    return f"""
+metainfo = None
+dataset = dict(
+    _delete_=True, type='MultiTaskDataset',
+    data_root='sample_configs/data/coco/images', ann_file='../../../../tags.json',
+    pipeline=[*_base_.pipeline[:2], dict(type='PackMultiTaskInputs', multi_task_fields=['gt_label'])])
+train_dataloader = val_dataloader = dict(dataset=dataset)
+model = dict(head=dict(_delete_=True, type='MultiTaskHead', in_channels=64, num_classes=3, task_heads=dict(
+    shape=dict(type='LinearClsHead'), {head}=dict(type='LinearClsHead', num_classes={classes}))))
+val_evaluator = dict(
+    _delete_=True, type='MultiTasksMetric', task_metrics=dict({metric}=[dict(type='Accuracy', topk={topk})]))
+"""
+
+
+TASKS = entries("gt_label", {"shape": 2, "tone": 1}, {"shape": 0, "tone": 0})
+SCORES = entries("gt_score", [1, 0, 1], [0, 1, 0])
+
+
 class Case(NamedTuple):
     config: str
     files: dict
@@ -69,6 +119,9 @@ def old(*arguments, **keywords):
 LIST = "error list-malformed"
 LOSS = "error loss-target-mismatch"
 COUNT = "error num-classes-mismatch"
+MULTI = "error multi-label-mismatch"
+TASK = "error multi-task-mismatch"
+WRAPPER = "error dataset-wrapper-invalid"
 CASES = {
     "the sample": Case("", {}, ""),
     "the old sample": old("", {}, ""),
@@ -188,9 +241,7 @@ CASES = {
         "one-hot",
     ),
     "names against a file's own": Case(
-        TAGGED
-        + MULTI_LABEL_HEAD.format("loss=dict(use_sigmoid=True)")
-        + "val_dataloader = val_evaluator = val_cfg = None",
+        TAGGED + SIGMOID_HEAD + UNVALIDATED,
         {"tags.json": TAGS["tags.json"].replace("{}", '{"classes": ["square", "disc", "wedge"]}')},
         "error class-names-misordered",
     ),
@@ -245,6 +296,98 @@ CASES = {
         "error cls-metric-unknown",
         "f1-score",
         "not supported",
+    ),
+    "scores": Case(TAGGED + SIGMOID_HEAD, SCORES, ""),
+    "soft scores for a single-label head": Case(TAGGED, entries("gt_score", [0.8, 0.1, 0.1], [0, 0.5, 0.5]), ""),
+    "scores need no count to be mixed": Case(TAGGED + MIXUP.format("") + UNVALIDATED, SCORES, ""),
+    "narrow scores": Case(TAGGED + SIGMOID_HEAD, entries("gt_score", [1, 0], [0, 1]), MULTI, "of 3 numbers", "size"),
+    "scores for Accuracy": Case(TAGGED.replace("train", "val"), SCORES, MULTI, "no gt_label for 2", "gt_label"),
+    "labels under another key": Case(TAGGED, entries("label", 0, 1), MULTI, "001.jpg and 002.jpg", "gt_label"),
+    "the label that torch ignores": Case("", {TRAIN: listed(0, 1, 2, -100)}, ""),
+    "that label made one-hot": Case(
+        MIXUP.format("") + COUNTED, {TRAIN: listed(0, 1, 2, -100)}, "error label-out-of-range", "-100", "non-negative"
+    ),
+    "a head that adds an output": Case(
+        OWN + "model = dict(head=dict(type='OneMoreHead', num_classes=2))", OWN_PARTS, "warning num-classes-mismatch"
+    ),
+    "a loss that ignores -1": Case(
+        OWN + "model = dict(head=dict(loss=dict(type='LenientLoss')))",
+        {**OWN_PARTS, TRAIN: listed(0, 1, 2, -1)},
+        "warning label-out-of-range",
+        "unless the project's",
+    ),
+    "a dataset that makes scores": Case(
+        OWN + "train_dataloader = dict(dataset=dict(type='Scored'))\nmodel = dict(head=dict(loss=dict(use_soft=True)))",
+        OWN_PARTS,
+        "",
+    ),
+    "a preprocessor that makes scores": Case(
+        OWN + "data_preprocessor = dict(type='OneHotter')\nmodel = dict(head=dict(loss=dict(use_soft=True)))",
+        OWN_PARTS,
+        "",
+    ),
+    "a transform that numbers names": Case(
+        OWN + TAGGED + "_base_.train_dataloader.dataset.pipeline.insert(0, dict(type='NumberNames'))",
+        {**OWN_PARTS, **entries("gt_label", "disc", "wedge")},
+        "",
+    ),
+    "names that nothing numbers": Case(
+        TAGGED, entries("gt_label", "disc", "wedge"), "error file-unreadable", "'disc'", "TypeError"
+    ),
+    "too few margins": Case(
+        "model = dict(head=dict(type='ArcFaceClsHead', margins=[0.1, 0.2]))",
+        {},
+        "error class-weight-length",
+        "margins has 2",
+        "length of margins",
+    ),
+    "tasks": Case(tasks(), TASKS, ""),
+    "a task's label past its head": Case(tasks(classes=1), TASKS, TASK, "gets label 1", "Target 1"),
+    "a task's label past the shared count": Case(
+        tasks(), entries("gt_label", {"shape": 3, "tone": 0}, {"tone": 1}), TASK, "'shape' has 3 classes", "Target 3"
+    ),
+    "a task by another name": Case(tasks(head="tones", metric="tones"), TASKS, TASK, "did you mean 'tone'?"),
+    "a metric for no task": Case(tasks(metric="hue"), TASKS, TASK, "'hue', which has no head", "KeyError"),
+    "a task's top 5": Case(tasks(topk=(1, 5)), TASKS, TASK, "'tone' has 2 classes", "Top-5"),
+    "folds": Case(FOLDS.format("fold=1, seed=1", "fold=1, seed=1, test_mode=True"), {}, ""),
+    "folds without test_mode": Case(FOLDS.format("", ""), {}, WRAPPER, "set test_mode=True"),
+    "folds of two shuffles": Case(FOLDS.format("seed=1", "test_mode=True"), {}, WRAPPER, "set seed=1"),
+    "a fold past the last": Case(FOLDS.format("fold=3", "fold=3, test_mode=True"), {}, WRAPPER, "0 to 2", "by zero"),
+    "old folds": old(OLD_FOLDS.replace("FOLD", "0"), {}, ""),
+    "two old folds": old(OLD_FOLDS.replace("FOLD", "1"), {}, WRAPPER, "set fold=0"),
+    "balanced, then repeated": Case(NESTED.format(BALANCED, REPEATED), {}, ""),
+    "repeated, then balanced": Case(NESTED.format(REPEATED, BALANCED), {}, WRAPPER, "inside Repeat", "get_cat_ids"),
+    "an old val pipeline with labels": old(
+        "data = dict(val=dict(pipeline={{_base_.data.train.pipeline}}))",
+        {},
+        "error collect-keys-mismatch",
+        "keys=['img']",
+        "unexpected keyword argument 'gt_label'",
+    ),
+    "an old training pipeline without": old(
+        "data = dict(train=dict(pipeline={{_base_.data.val.pipeline}}))",
+        {},
+        "error collect-keys-mismatch",
+        "keys=['img', 'gt_label']",
+        "missing 1 required",
+    ),
+    "an old empty ann_file": old(
+        "data = dict(train=dict(ann_file='', data_prefix='train'))", folders(), "error file-missing", "None", "No such"
+    ),
+    "an old multi-label head on a list": old(SIGMOID_HEAD, {}, LOSS, "single-label head", "AssertionError"),
+    "mixup under its earliest key": old(
+        "model = dict(train_cfg=dict(mixup=dict(alpha=0.2)))", {}, "warning batch-augment-invalid", "not 'mixup'"
+    ),
+    "mixup without augments": Case(
+        "model = dict(train_cfg=dict(type='Mixup', alpha=0.2))", {}, "error batch-augment-invalid", "", "keyword"
+    ),
+    "the best old accuracy": old("evaluation = dict(save_best='accuracy_top-1')", {}, ""),
+    "the best old accuracy of no k": old(
+        "evaluation = dict(save_best='accuracy')", {}, "error metric-key-unknown", "accuracy_top-1", "KeyError"
+    ),
+    "the best precision": Case(BEST.format("single-label/precision"), {}, ""),
+    "the best precision without its prefix": Case(
+        BEST.format("precision"), {}, "error metric-key-unknown", "'single-label/precision'?", "KeyError"
     ),
 }
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=list(CASES))

@@ -11,12 +11,15 @@ from ...guest.values import UNKNOWN
 from ..datasets import as_names, may_relabel, names_in_file, project_changes, under_root
 from ..job import Classes, Dataset, Job
 from ..labels import Labels
+from .heads import preprocessor_of, skips_unlabelled
 
 LISTING_METHODS = ("load_data_list", "load_annotations", "_find_samples", "is_valid_file", "parse_data_info")
 LABELLING_METHODS = ("get_data_info", "prepare_data", "__getitem__", "filter_data", "full_init")
 LISTING_ATTRIBUTES = ("data_list", "data_infos", "data_prefix", "ann_file", "extensions")
 LISTS_OR_FOLDERS = ("mmpretrain.CustomDataset", "mmcls.CustomDataset")
-DATA_LIST_MODULES = ("mmpretrain.datasets.base_dataset", "mmpretrain.datasets.multi_label")
+DATA_LIST_MODULES = tuple(f"mmpretrain.datasets.{name}" for name in ("base_dataset", "multi_label", "multi_task"))
+LABEL_KEYS = ("gt_label", "gt_score")
+TORCH_IGNORES = -100
 # What CustomDataset takes by default, and what its stock subclasses hand it.
 EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif")
 
@@ -26,25 +29,39 @@ def describe_dataset(job: Job, dataset: Dataset) -> None:
     if job.framework.era == 3:
         dataset.classes = _classes(job, dataset)
     prefix = node["data_prefix"]["img_path"] if isinstance(node["data_prefix"].value, dict) else node["data_prefix"]
+    if node.is_a("MultiTaskDataset"):
+        prefix = node["data_root"]  # It takes a `data_prefix`, and never joins it to an image's name.
     obstacle = _obstacle(node, prefix)
     if obstacle:
         job.skip(f"the data of {node.key}", obstacle)
         return
     split = node["split"].get(str) if node.is_a("ImageNet", "ImageNet21k") else None
-    folder, listed = _path(node, prefix.value or split or ""), _list_file(job, node, split)
+    folder = _path(node, "" if prefix == node["data_root"] else prefix.value or split or "")
+    listed = _list_file(job, node, split)
     labelled = bool(node["with_label"].value is not False and split != "test")
     dataset.image_folder = folder
     dataset.image_node = next((key for key in (prefix, node["data_root"]) if key.written), node)
-    dataset.source_node = node["ann_file"] if node["ann_file"] else dataset.image_node
+    dataset.source_node = node["ann_file"] if node["ann_file"] or listed == "" else dataset.image_node
     if not node.is_a(*LISTS_OR_FOLDERS):
-        dataset.source = Source("data_list", listed or "")
-    elif listed:
+        dataset.source = Source("data_list", listed or "", _data_list_options(job, dataset))
+    elif listed is not None:
         dataset.source = Source("label_list", listed, {"labelled": labelled})
     else:
         extensions = as_names(node["extensions"].value) or EXTENSIONS
         dataset.source = Source("class_folders", folder or ".", {"labelled": labelled, "extensions": list(extensions)})
-    if dataset.split == "train" or not job.config["model"].is_a("ImageToImageRetriever"):  # Queries are not classified.
+    is_query = dataset.split != "train" and job.config["model"].is_a("ImageToImageRetriever")
+    if not is_query and dataset.source.options.get("labels") != "tasks":
         dataset.labeller = partial(_labels, job, dataset)
+
+
+def _data_list_options(job: Job, dataset: Dataset) -> dict[str, object]:
+    options: dict[str, object] = {"needs_metainfo": not dataset.node.is_a("MultiTaskDataset")}
+    packers = [step for step in dataset.pipeline if step.is_a("PackMultiTaskInputs")]
+    has_tasks = any(field.value == "gt_label" for packer in packers for field in packer["multi_task_fields"])
+    changers = [changer for changer in _changers(job, dataset) if changer not in packers]
+    if has_tasks and not changers:
+        return {**options, "labels": "tasks"}
+    return {**options, "any_label": bool(changers or packers) or not any(head.when_smaller for head in job.heads)}
 
 
 def _classes(job: Job, dataset: Dataset) -> Classes:
@@ -81,24 +98,27 @@ def _path(node: Node, path: str) -> str:
 
 
 def _list_file(job: Job, node: Node, split: str | None) -> str | None:
-    if node["ann_file"]:
+    if node["ann_file"] or (job.framework.era < 3 and node["ann_file"].value == ""):  # Only None means folders there.
         return _path(node, node["ann_file"].value)
     by_split = _path(node, f"meta/{split}.txt")
     return by_split if split and job.reads_data and os.path.exists(by_split) else None
 
 
 def _labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
-    changer = next((step for step in dataset.pipeline if _may_relabel(step)), None)
-    if project_changes(dataset.node, LABELLING_METHODS):
-        changer = dataset.node
+    changer = next(iter(_changers(job, dataset)), None)
     if changer is not None:
         job.skip(f"the labels of {dataset.node.key}", f"{changer.type} may change them")
-    of_value = [value if isinstance(value, int) else None for value in facts.values]
+    skipped = TORCH_IGNORES if dataset.split == "train" and skips_unlabelled(job) else None
+    of_value = [value if isinstance(value, int) and value != skipped else None for value in facts.values]
     return Labels(facts, of_value, _names(job, dataset, facts), exact=changer is None)
 
 
-def _may_relabel(step: Node) -> bool:
-    return step.is_a("KeyMapper", "PackMultiTaskInputs") or may_relabel(step, ("gt_label", "gt_score"))
+def _changers(job: Job, dataset: Dataset) -> list[Node]:
+    """What may change a label between the file and the head."""
+    preprocessor = preprocessor_of(job)
+    steps = [*dataset.pipeline, *dataset.wrappers, *([preprocessor] if preprocessor.type else [])]
+    found = [step for step in steps if step.is_a("KeyMapper", "PackMultiTaskInputs") or may_relabel(step, LABEL_KEYS)]
+    return [dataset.node, *found] if project_changes(dataset.node, LABELLING_METHODS) else found
 
 
 def _names(job: Job, dataset: Dataset, facts: Facts) -> tuple[str, ...] | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...config.node import Node
+from ..datasets import project_computes
 from ..job import Head, Job
 
 STOCK_HEADS = ("ClsHead", "MultiLabelClsHead")
@@ -20,22 +21,17 @@ def find_heads(job: Job) -> list[Head]:
     model = job.config["model"]
     found = _scorer(model)
     if found is None:
-        if model["head"].is_a("MultiTaskHead"):
-            job.skip("class counts", "each task of a MultiTaskHead has labels of its own")
         return []
     owner, node, count = found
-    is_understood = _leaves_the_loss(model) and _leaves_the_loss(owner)
-    head = Head(node, count, when_smaller=LABEL_PAST_HEAD if is_understood else None)
+    doubt = _doubt(model, owner)
+    head = Head(node, count, when_smaller=None if doubt else LABEL_PAST_HEAD)
     if any(hook.is_a("ClassNumCheckHook") for hook in job.config["custom_hooks"].each()):
         head.when_different = "ClassNumCheckHook stops the job"
-    if not is_understood:
-        job.skip(
-            "the range of the labels", f"{(owner if _leaves_the_loss(model) else model).type} has a loss of its own"
-        )
-    if not is_understood or not job.split("train"):
+    if doubt:
+        job.skip("the range of the labels", doubt)
+    if doubt or not job.split("train"):
         return [head]
-    if _leaves_the_loss(owner["loss"]):
-        head.channels, head.class_weights = count.get(int), _weights(owner["loss"])
+    head.channels, head.class_weights = count.get(int), _weights(owner)
     copies = _copies(job, model, owner)
     return [head, *(Head(copy, copy["num_classes"], copy_of=head, when_different=TARGETS_DIFFER) for copy in copies)]
 
@@ -55,6 +51,19 @@ def _scorer(model: Node) -> tuple[Node, Node, Node] | None:
     return head, head, head["num_classes"]
 
 
+def _doubt(model: Node, owner: Node) -> str | None:
+    """Why the count may not be the number of labels that the loss takes, if it may not."""
+    for part in model, owner:
+        if not _leaves_the_loss(part):
+            return f"{part.type} has a loss of its own"
+    if project_computes(owner, "num_classes"):
+        return f"{owner.type} works out its own number of outputs"
+    loss = owner["loss"]
+    if loss.type and not (loss.definition and loss.definition.package in ("mmpretrain", "mmcls")):
+        return f"{loss.type} may take other labels than the framework's losses"
+    return None
+
+
 def _leaves_the_loss(node: Node) -> bool:
     """Whether the class is known, and leaves the computing of the loss to the framework."""
     definition = node.definition
@@ -64,10 +73,12 @@ def _leaves_the_loss(node: Node) -> bool:
     return definition.is_stock or (any(owners) and all(owner.is_stock for owner in owners if owner))
 
 
-def _weights(loss: Node) -> list[Node]:
-    """A single `pos_weight` serves every class."""
+def _weights(owner: Node) -> list[Node]:
+    """The lists with an entry for each class. A single `pos_weight` serves them all."""
+    loss = owner["loss"]
+    margins = [owner["margins"]] if owner.is_a("ArcFaceClsHead") else []
     is_for_each = bool(loss["use_sigmoid"]) and len(list(loss["pos_weight"])) > 1
-    return [loss["class_weight"], *([loss["pos_weight"]] if is_for_each else [])]
+    return [loss["class_weight"], *([loss["pos_weight"]] if is_for_each else []), *margins]
 
 
 def _copies(job: Job, model: Node, owner: Node) -> Iterator[Node]:
@@ -79,10 +90,23 @@ def _copies(job: Job, model: Node, owner: Node) -> Iterator[Node]:
         yield from (augment for augment in model["train_cfg"]["augments"].each() if augment["prob"].value != 0)
 
 
+def preprocessor_of(job: Job) -> Node:
+    """The top-level one applies only to a model that has none."""
+    own = job.config["model"]["data_preprocessor"]
+    return own if own.written else job.config["data_preprocessor"]
+
+
+def skips_unlabelled(job: Job) -> bool:
+    """Whether the class numbers go straight to torch's cross-entropy, which passes over the label -100."""
+    head = job.config["model"]["head"]
+    loss = head["loss"]
+    is_plain = loss.is_a("CrossEntropyLoss") and not loss["use_soft"] and not loss["use_sigmoid"]
+    return is_plain and len(job.heads) == 1 and head.is_a("ClsHead") and not head.is_a("ArcFaceClsHead")
+
+
 def _one_hot_preprocessor(job: Job, model: Node) -> Iterator[Node]:
-    """The top-level one applies only to a model that has none. Its count is unused without one-hot labels."""
-    own = model["data_preprocessor"]
-    preprocessor = own if own.written else job.config["data_preprocessor"]
+    """Its count is unused without one-hot labels."""
+    preprocessor = preprocessor_of(job)
     given = preprocessor["batch_augments"]
     augments = given if given.written else model["train_cfg"]
     if preprocessor.type in (None, "ClsDataPreprocessor") and (augments["augments"] or preprocessor["to_onehot"]):

@@ -1,0 +1,101 @@
+from __future__ import annotations
+
+from typing import Iterator
+
+from cfglint.plugin import Dataset, Fix, Job, Node, Problem, listing, rule
+
+FOLD_KEYS = ("fold", "num_splits", "seed")
+
+
+@rule("dataset-wrapper-invalid")
+def dataset_wrapper_invalid(job: Job) -> Iterator[Problem]:
+    """A `KFoldDataset` scores on images that were trained on, or a `ClassBalancedDataset` can't see the classes.
+
+    ## Why it matters
+
+    Validation gets the fold that training leaves out only with the same `fold`, `num_splits` and `seed`, and in
+    mmpretrain with `test_mode=True` on the wrapper. Otherwise nothing raises, and the scores are too good.
+    `ClassBalancedDataset` asks for each image's classes, which mmengine's other wrappers don't pass on.
+
+    ## Given
+
+    ```python base.py
+    _base_ = 'sample_configs/classifier.py'
+    folds = dict(_delete_=True, type='KFoldDataset', num_splits=3, dataset=_base_.train_dataloader.dataset)
+    train_dataloader = dict(dataset=folds)
+    val_dataloader = dict(dataset=folds)
+    ```
+
+    ## Wrong
+
+    ```python config.py
+    _base_ = 'base.py'
+    ```
+
+    ## Right
+
+    ```python config.py
+    _base_ = 'base.py'
+    val_dataloader = dict(dataset=dict(test_mode=True))
+    ```
+    """
+    for wrapper in dict.fromkeys(wrapper for data in job.datasets for wrapper in data.wrappers if wrapper.is_stock):
+        yield from _unbalanceable(wrapper) if wrapper.is_a("ClassBalancedDataset") else ()
+    folded = [(data, folds) for data in job.datasets for folds in data.wrappers if _is_k_fold(folds)]
+    absent = [problem for _, folds in folded for problem in _fold_absent(folds)]
+    yield from absent[:1]
+    for data, folds in () if absent else folded:
+        trained = [theirs for other, theirs in folded if other.split == "train" and _same_images(data, other)]
+        if data.split != "train" and trained:
+            yield from _overlap(job, folds, trained[0])
+
+
+def _is_k_fold(wrapper: Node) -> bool:
+    return wrapper.is_stock and wrapper.is_a("KFoldDataset")
+
+
+def _same_images(one: Dataset, other: Dataset) -> bool:
+    return all(one.node[key].value == other.node[key].value for key in ("type", "data_root", "data_prefix", "ann_file"))
+
+
+def _unbalanceable(wrapper: Node) -> Iterator[Problem]:
+    inner = wrapper["dataset"]
+    is_wrapper = inner.is_stock and inner.is_a("ConcatDataset", "RepeatDataset")
+    if is_wrapper and inner.definition and inner.definition.owner("get_cat_ids") is None:
+        yield Problem(
+            "error",
+            f"{wrapper.type} needs each image's classes, which {inner.type} doesn't give",
+            at=inner["type"],
+            otherwise="building the dataset raises \"no attribute 'get_cat_ids'\"",
+            help=f"put {wrapper.type} inside {inner.type}",
+        )
+
+
+def _fold_absent(folds: Node) -> Iterator[Problem]:
+    fold, number = folds["fold"].get(int), folds["num_splits"].get(int)
+    if fold is not None and number and not 0 <= fold < number:
+        yield Problem(
+            "error",
+            f"fold={fold} is none of the {number} folds, which count from 0",
+            at=folds["fold"],
+            otherwise="the fold is empty, so there is nothing to validate on",
+            help=f"choose a fold from 0 to {number - 1}",
+        )
+
+
+def _overlap(job: Job, scored: Node, trained: Node) -> Iterator[Problem]:
+    """mmcls's tools give the evaluated splits `test_mode=True` unless the config says otherwise."""
+    is_held_out = bool(scored["test_mode"]) or (job.framework.era < 3 and not scored["test_mode"].written)
+    right = {key: trained[key].value for key in FOLD_KEYS if scored[key].value != trained[key].value}
+    if is_held_out == bool(trained["test_mode"]):
+        right["test_mode"] = not is_held_out
+    if right:
+        yield Problem(
+            "error",
+            f"{scored.key} doesn't take the images that training leaves out",
+            at=scored[next(iter(right))],
+            details=[f"it has {listing([f'{key}={scored[key].value!r}' for key in right])}"],
+            otherwise="the model is scored on images that it was trained on",
+            help=f"set {listing([f'{key}={value!r}' for key, value in right.items()])}",
+            fix=Fix({scored[key].path: value for key, value in right.items()}),
+        )
