@@ -138,14 +138,21 @@ class Annotations:
     def _masks(self, batch: list[Annotation]) -> NDArray[np.uint16]:
         segmentations = [entry.segmentation for entry in batch]
         flags = np.where(truths(segmentations), 0, Flag.NO_SEGMENTATION.value).astype(np.uint16)
-        for place in coco_masks.doubtful(segmentations):
-            verdict = coco_masks.verdict(segmentations[place])
-            flags[place] = verdict.flags
+        places = coco_masks.doubtful(segmentations)
+        if not places:
+            return flags
+        verdicts = coco_masks.verdicts([segmentations[place] for place in places])
+        flags[places] = [verdict.flags for verdict in verdicts]
+        sizes: list[int] = []
+        rows = []
+        for place, verdict in zip(places, verdicts):
             if verdict.defect:
                 self._add_defect(verdict.defect, [place], [verdict.why])
             if verdict.size:
-                self._extend("rle", verdict.size)
-                self._extend("rle_rows", self._rows + place)
+                sizes += verdict.size
+                rows.append(self._rows + place)
+        self._extend("rle", sizes)
+        self._extend("rle_rows", rows)
         return flags
 
 

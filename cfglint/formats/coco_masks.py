@@ -12,20 +12,24 @@ import numpy as np
 from msgspec import Raw
 from numpy.typing import NDArray
 
+from .coco_rle import NO_RLE, pixel_totals
 from .columns import positions, shown
 from .facts import Flag
 
 Segmentation = Union[List[Raw], Dict[str, Any], str, float, bool, None]
 SHORTEST_POLYGON = 6
 LONGEST_UNDECODABLE = 4
-COMPRESSED_COUNTS = re.compile(r"[0-o]*")
 STARTS_WITH_FRACTION = re.compile(rb"\[\s*(0|1(\.0*)?\s*,)")
 # Any JSON value but a number or a list has one of these bytes.
 NOT_NUMERIC = (b'"', b"{", b"t", b"f", b"n")
 
 
 class Verdict(NamedTuple):
-    """`defect` is "short-polygon" or "malformed-mask" if pycocotools can't decode it. `size` is an RLE's."""
+    """`size` is an RLE's.
+
+    `defect` is "short-polygon" or "malformed-mask" if pycocotools can't decode it, and "long-rle", "short-rle" or
+    "blank-rle" if its runs cover more pixels than its size, fewer, or none.
+    """
 
     flags: int = 0
     defect: str | None = None
@@ -34,7 +38,7 @@ class Verdict(NamedTuple):
 
 
 def doubtful(segmentations: Sequence[Any]) -> list[int]:
-    """The positions of those that aren't empty and need a `verdict`, since they aren't plainly sound polygons."""
+    """The positions of those that aren't empty and need `verdicts`, since they aren't plainly sound polygons."""
     polygons = [value if type(value) is list else () for value in segmentations]
     counts = np.fromiter(map(len, polygons), np.intp, len(polygons))
     others = [position for position in positions(counts == 0) if segmentations[position]]
@@ -64,9 +68,20 @@ def _plainly_sound(polygons: list[Any]) -> NDArray[np.bool_]:
     return sound
 
 
-def verdict(segmentation: Any) -> Verdict:
+def verdicts(segmentations: Sequence[Any]) -> list[Verdict]:
+    """Compressed RLEs, of which a file may hold millions, are added up together."""
+    texts = [item["counts"] for item in segmentations if _is_compressed(item)]
+    totals = iter(pixel_totals(texts).tolist() if texts else ())
+    return [_of_rle(item, next(totals)) if _is_compressed(item) else _verdict(item) for item in segmentations]
+
+
+def _is_compressed(segmentation: Any) -> bool:
+    return type(segmentation) is dict and type(segmentation.get("counts")) is str
+
+
+def _verdict(segmentation: Any) -> Verdict:
     if isinstance(segmentation, dict):
-        return _of_rle(segmentation)
+        return _of_rle(segmentation, _sum_of(segmentation.get("counts")))
     if not isinstance(segmentation, list):
         return Verdict(Flag.RLE, "malformed-mask", f'"segmentation": {shown(segmentation)}')
     return _of_polygons([json.loads(bytes(part)) if isinstance(part, Raw) else part for part in segmentation])
@@ -100,26 +115,29 @@ def is_numeric(polygon: list[Any]) -> bool:
         return False
 
 
-def _of_rle(rle: dict[str, Any]) -> Verdict:
+def _of_rle(rle: dict[str, Any], total: float) -> Verdict:
     counts, size = rle.get("counts"), rle.get("size")
     if size is None or not isinstance(counts, (list, str)):
         return Verdict(Flag.RLE | Flag.BAD_SEGMENTATION, "malformed-mask", 'RLE that lacks "counts" or "size"')
-    if not isinstance(size, list) or len(size) < 2 or not all(_is_side(side) for side in size[:2]):
+    if not isinstance(size, list) or len(size) < 2 or not (_is_side(size[0]) and _is_side(size[1])):
         return Verdict(Flag.RLE, "malformed-mask", f'RLE whose "size" is {shown(size)}, not [height, width]')
-    height, width = map(int, size[:2])
-    fault = _fault_of_counts(counts, height * width)
-    return Verdict(Flag.RLE, fault and "malformed-mask", f'RLE whose "counts" {fault}', (height, width))
+    height, width = int(size[0]), int(size[1])
+    if total == height * width:
+        return Verdict(Flag.RLE, None, "", (height, width))
+    if total == NO_RLE:
+        fault = f"are {shown(counts)}, which is no compressed RLE" if type(counts) is str else "are not all numbers"
+        return Verdict(Flag.RLE, "malformed-mask", f'RLE whose "counts" {fault}', (height, width))
+    defect = "blank-rle" if total == 0 else "short-rle" if total < height * width else "long-rle"
+    why = f'RLE whose "counts" add up to {total:,.0f} pixels, where its size has {height * width:,}'
+    return Verdict(Flag.RLE, defect, why, (height, width))
 
 
 def _is_side(value: Any) -> bool:
     return isinstance(value, (int, float)) and 0 <= value < 2**31
 
 
-def _fault_of_counts(counts: str | list[Any], pixels: int) -> str | None:
-    if isinstance(counts, str):
-        return None if COMPRESSED_COUNTS.fullmatch(counts) else f"are {shown(counts)}, which is no compressed RLE"
+def _sum_of(counts: Any) -> float:
     try:
-        total = float(sum(counts))
+        return float(sum(counts))
     except (TypeError, OverflowError):
-        return "are not all numbers"
-    return f"add up to {total:,.0f} pixels, where its size has {pixels:,}" if total != pixels else None
+        return NO_RLE

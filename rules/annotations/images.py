@@ -16,6 +16,7 @@ from .uses import LOSSES, Found, Rows, Use, first, merged, uses
 
 Sizes = NDArray[np.int32]
 SLACK_PIXELS = 2
+MISPLACED = "their annotations were made at the stated size, and miss their objects"
 TURNS_IMAGES = ("color", "grayscale")
 GREY_FLAGS = ("grayscale", "grayscale_ignore_orientation")
 CHANGE_CHANNELS = ("Albu", "ToGray", "RandomGrayscale")
@@ -39,6 +40,9 @@ def image_size_mismatch(job: Job) -> Iterator[Problem]:
     Boxes and polygons are never scaled or turned to fit. They miss their objects if the images were resized after
     labelling, or if the loader applies an EXIF orientation that the labelling tool ignored. Where only the stated size
     is wrong, mmdet 2 and the mask evaluator draw polygons on the wrong canvas, and boxes beyond it are dropped.
+
+    A half turn or a mirror keeps the size. Such images are counted only if the file's quarter-turned ones all show
+    that the labelling tool and the loader treat the orientation differently.
 
     ## Given
 
@@ -72,28 +76,45 @@ def _sizes(use: Use, images: Images) -> Iterator[Found]:
     for kind in ("no-size", "xml-size", "image-size", "repeated-image-id"):
         differs[use.facts.defects[kind].samples if kind in use.facts.defects else []] = False
     by_exif = differs & (images.orientation >= 5) & (stated == loaded[:, ::-1]).all(axis=1)
-    for kind, samples in ("exif", by_exif), ("size", differs & ~by_exif):
-        if samples.any():
-            problem = _mismatch(use, samples, stated, loaded, kind == "exif")
-            if kind == "exif" and loader is not None:
-                problem = _blaming_orientation(problem, loader["color_type"], is_turned)
-            yield use, kind, problem
+    if by_exif.any():
+        problem = _mismatch(use, by_exif, stated, loaded, _turned_alike(images, differs))
+        yield use, "exif", problem if loader is None else _blaming_orientation(problem, loader["color_type"], is_turned)
+    if (differs & ~by_exif).any():
+        yield use, "size", _mismatch(use, differs & ~by_exif, stated, loaded)
 
 
-def _mismatch(use: Use, samples: Rows, stated: Sizes, loaded: Sizes, by_exif: bool) -> Problem:
-    facts = use.facts
+def _turned_alike(images: Images, differs: Rows) -> Rows:
+    """The images whose orientation keeps their size, unless another one was labelled as it is loaded."""
+    is_turned = (images.status == ImageStatus.OK) & (images.orientation > 1) & ~differs
+    would_show = (images.sizes != images.upright_sizes).any(axis=1)
+    alike: Rows = is_turned & ~(is_turned & would_show).any()
+    return alike
+
+
+def _rows_of(use: Use, samples: Rows) -> Rows:
+    rows: Rows = np.append(samples, False)[use.facts.sample] & (use.selected if use.part.labels else True)
+    return rows
+
+
+def _mismatch(use: Use, samples: Rows, stated: Sizes, loaded: Sizes, turned_alike: Rows | None = None) -> Problem:
+    """`turned_alike` is given where the EXIF orientation is the cause."""
+    facts, rows = use.facts, _rows_of(use, samples)
     is_swapped = bool((stated == loaded[:, ::-1])[samples].all())
-    rows = np.append(samples, False)[facts.sample] & (use.selected if use.part.labels else True)
-    harmed, otherwise = _harm(use, rows, stated, loaded, by_exif or not is_swapped)
+    harmed, otherwise = _harm(use, rows, stated, loaded, turned_alike is not None or not is_swapped)
     examples = [
         "{} is loaded as {} x {}, and stated as {} x {}".format(facts.images[at], *loaded[at], *stated[at])
         for at in first(samples)
     ]
+    details = [listing(examples, int(samples.sum()))]
+    if otherwise == MISPLACED and turned_alike is not None and turned_alike.any():
+        harmed, more = harmed | _rows_of(use, turned_alike), int(turned_alike.sum())
+        names = listing([facts.images[at] for at in first(turned_alike)], more)
+        details.append(f"the annotations of {more:,} more, turned or mirrored to the same size, miss too: {names}")
     fault = "width and height are swapped" if is_swapped else "width and height are not the image's"
     problem = use.problem(
         severity_of_loss(facts.total(harmed), facts.total()),
         f"the stated {fault} for {int(samples.sum()):,} of {count(len(samples), 'image')} in {use.file}",
-        [listing(examples, int(samples.sum()))],
+        details,
         otherwise,
         "write each image's real width and height, and check that its annotations are in those pixels",
     )
@@ -119,7 +140,7 @@ def _harm(use: Use, rows: Rows, stated: Sizes, loaded: Sizes, may_be_misplaced: 
     leave_image = matters & fit_stated & (ends > own_loaded).any(axis=1)
     have_room = matters & (own_stated < own_loaded).any(axis=1)
     if leave_image.any() or (may_be_misplaced and have_room.any() and fit_stated[have_room].all()):
-        return matters, "their annotations were made at the stated size, and miss their objects"
+        return matters, MISPLACED
     if any(other.part.split == use.part.split and other.scored("segm").any() for other in uses(use.job)):
         return rows, "the evaluator draws their polygons at the stated size, so that no predicted mask matches"
     if use.era < 3 and mask_loader(use) is not None:

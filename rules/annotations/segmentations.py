@@ -9,6 +9,7 @@ from cfglint.plugin import Flag, Job, Node, Problem, rule
 from .uses import LOSSES, Found, Rows, Use, merged, uses
 
 UNDECODABLE = ("short-polygon", "malformed-mask")
+MISCOUNTED = ("long-rle", "short-rle", "blank-rle")
 FORMS = "a mask is a list of polygons [[x1, y1, x2, y2, x3, y3, ...]], or RLE of the image's [height, width]"
 
 
@@ -100,8 +101,9 @@ def segmentation_malformed(job: Job) -> Iterator[Problem]:
     ## Why it matters
 
     mmdet 3's loader skips a polygon of under three points, and its evaluator raises on it after the first epoch. RLE
-    whose counts don't add up to its size makes the evaluator hang. Polygon-only pipelines can't take RLE at all.
-    A polygon in fractions of the image gives an empty mask.
+    whose counts, compressed or not, don't add up to its size makes the evaluator hang. The loader raises if they are
+    too many, and fills the rest of the mask with noise if they are too few. Polygon-only pipelines can't take RLE at
+    all. A polygon in fractions of the image gives an empty mask.
 
     ## Given
 
@@ -125,7 +127,7 @@ def segmentation_malformed(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    checks = (_undecodable, _not_polygons, _of_other_size, _normalised)
+    checks = (_undecodable, _miscounted, _not_polygons, _of_other_size, _normalised)
     return merged(found for use in uses(job, "coco") for check in checks for found in check(use, mask_loader(use)))
 
 
@@ -149,6 +151,27 @@ def _undecodable(use: Use, loader: Node | None) -> Iterator[Found]:
     if rows.any():
         summary = f"the segmentation can't be decoded in {use.share(rows)}"
         yield use, "undecodable", _problem(use, loaded, summary, [use.examples(rows, *kinds)], f"correct them: {FORMS}")
+
+
+def _miscounted(use: Use, loader: Node | None) -> Iterator[Found]:
+    if not any(kind in use.facts.defects for kind in MISCOUNTED):
+        return
+    loaded, scored = _loaded(use, loader if makes_bitmaps(loader) else None), _scored(use)
+    learned = loaded & (use.part.labels.targets if use.part.labels and use.part.split == "train" else False)
+    raises, hangs = use.with_defect("long-rle") & loaded, use.with_defect("long-rle", "short-rle") & scored
+    rows = raises | (use.with_defect(*MISCOUNTED) & (learned | scored))
+    if not rows.any():
+        return
+    summary = f"the RLE's counts don't add up to its size in {use.share(rows)}"
+    details, advice = [use.examples(rows, *MISCOUNTED)], 'encode each mask again, at the "size" that it states'
+    if raises.any():
+        problem = _problem(use, raises, summary, details, advice)
+    elif hangs.any():
+        problem = use.problem("error", summary, details, "the evaluator hangs when a predicted mask meets one", advice)
+    else:
+        harm = "the rest of each mask is whatever was in memory" if learned.any() else "no mask matches them"
+        problem = use.problem(use.loss(rows), summary, details, harm, advice)
+    yield use, "miscounted", problem
 
 
 def _not_polygons(use: Use, loader: Node | None) -> Iterator[Found]:

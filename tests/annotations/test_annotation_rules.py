@@ -74,7 +74,7 @@ def test_what_training_on_boxes_never_reads_is_no_fault(check_coco, fault):
     assert rules_of(check_coco(COCO_FAULTS[fault])) == []
 
 
-@pytest.mark.parametrize("counts", [[484, 16], [484, 19200], "b'Q15'"])
+@pytest.mark.parametrize("counts", [[484, 16], [484, 19200], "b'Q15'", "T?`0", "T?Phb0", "T"])
 def test_rle_that_would_hang_the_evaluator(check_coco, counts):
     report = check_coco(one(segmentation={"size": [120, 160], "counts": counts}), "segm")
     says(report, "error", "segmentation-malformed", 'RLE whose "counts"')
@@ -137,6 +137,15 @@ def test_a_stated_size_that_is_too_large_harms_no_box_that_fits_the_image(check_
     says(check_coco(edited("images", width=640, height=480)), "warning", "image-size-mismatch", "stated as 640 x 480")
 
 
+@pytest.mark.parametrize(
+    ("counts", "severity", "words", "harm"),
+    [("T?`0", "warning", "add up to 500 pixels", "in memory"), ("T?Phb0", "error", "add up to 19,684", "raises")],
+)
+def test_miscounted_rle_in_training(check_coco, counts, severity, words, harm):
+    report = check_coco(one(segmentation={"size": [120, 160], "counts": counts}), "bitmaps")
+    assert harm in says(report, severity, "segmentation-malformed", words).otherwise
+
+
 def test_a_wrong_stated_size_that_drops_boxes_is_the_one_cause(check_coco):
     says(check_coco(edited("images", width=64, height=48)), "error", "image-size-mismatch", "beyond the stated size")
 
@@ -147,6 +156,14 @@ def test_exif_orientation_counts_as_the_loader_applies_it(check_coco):
     ignoring = {"color_type": next(iter(finding.fix.assign.values()))}
     assert rules_of(check_coco(coco(), files={"images/2.jpg": labelled_raw}, loader=ignoring)) == []
     assert rules_of(check_coco(coco(), files={"images/2.jpg": labelled_upright})) == []
+
+
+def test_a_half_turn_counts_only_where_quarter_turns_show_how_it_was_labelled(check_coco):
+    half_turned = {"images/1.jpg": picture(orientation=3)}
+    assert rules_of(check_coco(coco(), files=half_turned)) == []
+    assert rules_of(check_coco(coco(), files={**half_turned, "images/2.jpg": picture((120, 160), orientation=6)})) == []
+    report = check_coco(coco(), files={**half_turned, "images/2.jpg": picture(orientation=6)})
+    says(report, "error", "image-size-mismatch", "1 more, turned or mirrored to the same size, miss too: 1.jpg")
 
 
 def test_a_file_with_other_channels_matters_only_when_loaded_unchanged(check_coco):
