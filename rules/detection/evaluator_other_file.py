@@ -3,9 +3,11 @@ from __future__ import annotations
 import os
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Evaluator, Facts, Fix, Job, Problem, Severity, count, listing, rule
+from cfglint.plugin import Dataset, Evaluator, Facts, Fix, Job, Problem, Severity, Split, count, listing, rule
 
 from ..common import severity_of_loss, source_of, split_word
+
+HARM = "scoring stops, or compares the predictions with other images' objects"
 
 
 @rule("evaluator-other-file", explains=["file-missing", "splits-disagree"])
@@ -37,6 +39,34 @@ def evaluator_other_file(job: Job) -> Iterator[Problem]:
             ours, theirs = split.datasets[0].source, evaluator.source
             if ours and theirs and ours.reader == theirs.reader and not _is_same(ours.path, theirs.path):
                 yield from _problem(job, split.datasets[0], evaluator)
+        if len(split.datasets) > 1 and split.needed:
+            yield from (problem for evaluator in split.evaluators for problem in _of_a_part(split, evaluator))
+
+
+def _of_a_part(split: Split, evaluator: Evaluator) -> Iterator[Problem]:
+    """A metric gets the predictions for every dataset, unless a MultiDatasetsEvaluator parts them."""
+    theirs, node = evaluator.facts, evaluator.node
+    if theirs is None or not theirs.complete or "metrics" in node.path or node["format_only"]:
+        return
+    if len(theirs.images) >= sum(len(dataset.facts.images) for dataset in split.datasets if dataset.facts):
+        return
+    for dataset in split.datasets:
+        unscored = sorted(_names(dataset.facts) - _names(theirs)) if dataset.facts else []
+        if unscored:
+            yield Problem(
+                "error",
+                f"the evaluator reads only {source_of(evaluator)}, but is also given {source_of(dataset)}",
+                at=evaluator.source_node,
+                details=[f"it lacks {count(len(unscored), 'image')} of that dataset: {listing(unscored)}"],
+                otherwise=HARM,
+                help="merge the files into one, or give each a metric of its own in a MultiDatasetsEvaluator",
+                about=[node],
+            )
+            return
+
+
+def _names(facts: Facts) -> set[str]:
+    return {os.path.basename(image) for image in facts.images}
 
 
 def _is_same(path: str, other: str) -> bool:
@@ -64,7 +94,7 @@ def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Probl
             f"{source_of(dataset)}",
             at=evaluator.source_node,
             details=[verdict[1]],
-            otherwise="scoring stops, or compares the predictions with other images' objects",
+            otherwise=HARM,
             help=f"set ann_file={right!r}: an evaluator's path isn't joined to data_root",
             about=[evaluator.node],
             fix=Fix({evaluator.source_node.path: right}, safe=verdict[0] == "error"),
@@ -72,7 +102,7 @@ def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Probl
 
 
 def _compared(ours: Facts, theirs: Facts) -> tuple[Severity, str] | None:
-    predicted, scored = ({os.path.basename(image) for image in facts.images} for facts in (ours, theirs))
+    predicted, scored = _names(ours), _names(theirs)
     unscored, unseen = sorted(predicted - scored), sorted(scored - predicted)
     if unscored:
         is_renamed_copy = (len(ours.images), ours.total()) == (len(theirs.images), theirs.total())

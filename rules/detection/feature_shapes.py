@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem, count, rule
+from cfglint.plugin import Fix, Job, Node, Problem, count, listing, rule
 
-from .parts import whole_numbers
+from .parts import PYRAMIDS, RESNETS, dense_heads, is_exactly, whole_numbers
+from .widths import Width, backbone_output, head_input, is_rounded_apart, neck_input, neck_output
 
-PACKAGES = ("mmdet", "mmseg")
-RESNETS = ("ResNet", "ResNetV1c", "ResNetV1d", "ResNeXt", "Res2Net")
-PYRAMIDS = ("FPN", "PAFPN")
 ONE_LEVEL_DECODERS = ("FCNHead", "PSPHead", "ASPPHead", "DepthwiseSeparableASPPHead")
-STEM_STRIDE = 4
-
-
-def _is_exactly(node: Node, *names: str) -> bool:
-    return node.type in names and node.is_stock and bool(node.definition and node.definition.package in PACKAGES)
-
-
-def _dense_heads(model: Node) -> list[Node]:
-    return [head for head in (model["rpn_head"], model["bbox_head"]) if head.is_stock]
+LEVEL_BY_LEVEL = ("YOLOv5HeadModule", "YOLOv6HeadModule", "YOLOv8HeadModule", "PPYOLOEHeadModule")
 
 
 def _mismatch(at: Node, right: object, reason: str, other: Node) -> Problem:
@@ -44,8 +33,9 @@ def feature_shape_mismatch(job: Job) -> Iterator[Problem]:
     ## Why it matters
 
     These numbers are repeated by hand: a ResNet's depth decides the neck's `in_channels`, the neck's outputs decide
-    the heads' channels and strides, and the RoI layer decides what the box and mask heads get. Changing one alone
-    stops the job with a shape error from deep inside torch.
+    the heads' channels and strides, and the RoI layer decides what the box and mask heads get. In mmyolo the
+    backbone, the neck and the head each have a `widen_factor`. Changing one alone stops the job with a shape error from
+    deep inside torch.
 
     ## Wrong
 
@@ -63,7 +53,7 @@ def feature_shape_mismatch(job: Job) -> Iterator[Problem]:
     """
     model = job.config["model"]
     if job.task == "detection" and model.is_stock:
-        for check in (_neck_inputs, _head_inputs, _levels, _anchors, _roi_sizes, _queries):
+        for check in (_neck_inputs, _widths, _head_inputs, _levels, _anchors, _roi_sizes, _queries):
             yield from list(check(model))[:1]
     elif job.task == "segmentation" and model.type == "EncoderDecoder" and model.is_stock:
         yield from _decoder_inputs(model)
@@ -71,21 +61,68 @@ def feature_shape_mismatch(job: Job) -> Iterator[Problem]:
 
 def _backbone_channels(backbone: Node) -> list[int] | None:
     stages, depth = whole_numbers(backbone["out_indices"]), backbone["depth"].get(int)
-    if _is_exactly(backbone, *RESNETS) and depth:
+    if is_exactly(backbone, *RESNETS) and depth:
         width = (backbone["base_channels"].get(int) or 64) * (4 if depth >= 50 else 1)
     else:
-        width = backbone["embed_dims"].get(int) or 0 if _is_exactly(backbone, "SwinTransformer") else 0
+        width = backbone["embed_dims"].get(int) or 0 if is_exactly(backbone, "SwinTransformer") else 0
     return [width * 2**stage for stage in sorted(stages)] if width and stages else None
 
 
 def _neck_inputs(model: Node) -> Iterator[Problem]:
     backbone, neck = model["backbone"], model["neck"]
     given, taken = _backbone_channels(backbone), whole_numbers(neck["in_channels"])
-    if given and taken and _is_exactly(neck, *PYRAMIDS, "ChannelMapper"):
+    if given and taken and is_exactly(neck, *PYRAMIDS, "ChannelMapper"):
         end = neck["end_level"].get(int)
         used = slice(neck["start_level"].get(int), None if end is None or end < 0 else end + 1)
         if len(given) != len(taken) or given[used] != taken[used]:
             yield _mismatch(neck["in_channels"], given, f"this {backbone.type} gives {given} channels", backbone)
+
+
+def _widths(model: Node) -> Iterator[Problem]:
+    backbone, neck = model["backbone"], model["neck"]
+    plain = _backbone_channels(backbone)
+    given = neck_output(neck)
+    levels, module = len(given.unscaled) if given else 0, model["bbox_head"]["head_module"]
+    joints = [
+        (Width(backbone, backbone, plain) if plain else backbone_output(backbone), neck_input(neck)),
+        (given, head_input(model["bbox_head"], levels)),
+    ]
+    known = [(giver, taker) for giver, taker in joints if giver and taker]
+    for giver, taker in known:
+        if giver.scaled() != taker.scaled():
+            reason = f"{giver.part.type} gives {giver.scaled()} channels and {taker.part.type} takes {taker.scaled()}"
+            yield _other_factor(known, reason) or _mismatch(taker.key, _fitting(giver, taker), reason, giver.key)
+    strides = module["featmap_strides"]
+    if levels and module.is_stock and module.is_a(*LEVEL_BY_LEVEL) and len(list(strides)) not in (0, levels):
+        yield _mismatch(strides, None, f"the neck gives {count(levels, 'level')}", neck["in_channels"])
+    taken = neck_input(neck)
+    if taken and is_rounded_apart(taken):
+        problem = _mismatch(taken.factor, None, f"{neck.type} can't join maps rounded to {taken.scaled()}", taken.key)
+        yield replace(problem, help="use a factor that scales each of in_channels to a multiple of 8")
+
+
+def _other_factor(joints: list[tuple[Width, Width]], reason: str) -> Problem | None:
+    """If one `widen_factor` for all parts mends it. The one that was set last is meant, or else the commonest."""
+    factors = list(dict.fromkeys(width.factor for joint in joints for width in joint if width.factor))
+    values = [factor.value for factor in factors]
+    for meant in sorted(factors, key=lambda factor: (factor.inheritance_depth, -values.count(factor.value))):
+        if all(giver.scaled(meant.value) == taker.scaled(meant.value) for giver, taker in joints):
+            wrong = [factor for factor in factors if factor.value != meant.value]
+            return replace(
+                _mismatch(wrong[0], meant.value, f"{meant.key} is {meant.value}", meant),
+                details=[reason],
+                help=f"set {listing([f'{factor.key}={meant.value}' for factor in wrong])}",
+                fix=Fix({factor.path: meant.value for factor in wrong}),
+            )
+    return None
+
+
+def _fitting(giver: Width, taker: Width) -> list[int] | int | None:
+    """The `in_channels` that the taker scales to what it is given."""
+    channels = [round(number / (taker.factor.value or 1)) for number in giver.scaled()]
+    if taker._replace(unscaled=channels).scaled() != giver.scaled():
+        return None
+    return channels[0] if taker.key.get(int) and len(set(channels)) == 1 else channels
 
 
 def _decoder_inputs(model: Node) -> Iterator[Problem]:
@@ -93,7 +130,7 @@ def _decoder_inputs(model: Node) -> Iterator[Problem]:
     given = _backbone_channels(backbone) if model["neck"].value is None else None
     for head in (*model["decode_head"].each(), *model["auxiliary_head"].each()):
         level, taken = head["in_index"].get(int), head["in_channels"].get(int)
-        if not given or level is None or not _is_exactly(head, *ONE_LEVEL_DECODERS):
+        if not given or level is None or not is_exactly(head, *ONE_LEVEL_DECODERS):
             continue
         if not -len(given) <= level < len(given):
             reason = f"the backbone gives {count(len(given), 'level')}"
@@ -105,8 +142,8 @@ def _decoder_inputs(model: Node) -> Iterator[Problem]:
 
 def _head_inputs(model: Node) -> Iterator[Problem]:
     neck, roi_head = model["neck"], model["roi_head"]
-    given = neck["out_channels"].get(int) if _is_exactly(neck, *PYRAMIDS, "ChannelMapper") else None
-    heads = _dense_heads(model)
+    given = neck["out_channels"].get(int) if is_exactly(neck, *PYRAMIDS, "ChannelMapper") else None
+    heads = dense_heads(model)
     if roi_head.is_stock and not roi_head["shared_head"]:
         heads += [
             head
@@ -123,8 +160,8 @@ def _head_inputs(model: Node) -> Iterator[Problem]:
 def _levels(model: Node) -> Iterator[Problem]:
     """A head with a layer for each stride ignores surplus levels. One that shares its layers doesn't."""
     neck = model["neck"]
-    levels = neck["num_outs"].get(int) if _is_exactly(neck, *PYRAMIDS) else None
-    for head in _dense_heads(model):
+    levels = neck["num_outs"].get(int) if is_exactly(neck, *PYRAMIDS) else None
+    for head in dense_heads(model):
         if not head.is_a("AnchorHead", "FCOSHead") or head.is_a("GuidedAnchorHead", "SSDHead") or not head.definition:
             continue
         strides = head["strides"] if head.is_a("FCOSHead") else head["anchor_generator"]["strides"]
@@ -162,7 +199,7 @@ def _roi_sizes(model: Node) -> Iterator[Problem]:
         if is_flattened and head["roi_feat_size"].get(int) not in (None, size.value):
             yield _mismatch(head["roi_feat_size"], size.value, f"the RoI layer gives {size.value} pixels a side", size)
     size = roi_head["mask_roi_extractor"]["roi_layer"]["output_size"]
-    heads = [head for head in roi_head["mask_head"].each() if _is_exactly(head, "FCNMaskHead", "HTCMaskHead")]
+    heads = [head for head in roi_head["mask_head"].each() if is_exactly(head, "FCNMaskHead", "HTCMaskHead")]
     factor = heads[0]["upsample_cfg"]["scale_factor"].get(int) if heads and heads[0]["upsample_cfg"].type else None
     for settings in model["train_cfg"]["rcnn"].each() if size.get(int) and factor else ():
         side = size.value * factor
@@ -177,7 +214,7 @@ def _queries(model: Node) -> Iterator[Problem]:
         queries = model["num_queries"] if model["num_queries"].get(int) else head["num_query"]
         each = head["num_classes"].get(int) if head["loss_cls"]["use_sigmoid"] else 1
         limit = model["test_cfg"]["max_per_img"]
-    elif _is_exactly(fusion, "MaskFormerFusionHead") and model["test_cfg"]["instance_on"]:
+    elif is_exactly(fusion, "MaskFormerFusionHead") and model["test_cfg"]["instance_on"]:
         queries, limit = model["panoptic_head"]["num_queries"], model["test_cfg"]["max_per_image"]
         each = sum(fusion[key].get(int) or 0 for key in ("num_things_classes", "num_stuff_classes"))
     else:
@@ -186,51 +223,3 @@ def _queries(model: Node) -> Iterator[Problem]:
     if 0 < most < (limit.get(int) or 0):
         problem = _mismatch(limit, most, f"{queries.value} queries give only {most} predictions", queries)
         yield replace(problem, otherwise='the first validation stops with "selected index k out of range"')
-
-
-@rule("stride-mismatch", follows=["feature-shape-mismatch"])
-def stride_mismatch(job: Job) -> Iterator[Problem]:
-    """A head's or RoI extractor's first stride isn't that of the first feature map that it gets.
-
-    ## Why it matters
-
-    The strides place anchors and RoIs on the image. After a change to the backbone's `out_indices` or the neck's
-    `start_level`, the old ones put every box at a place that its features don't show. Nothing raises.
-
-    ## Wrong
-
-    ```python config.py
-    _base_ = 'sample_configs/voc_retinanet.py'
-    model = dict(bbox_head=dict(anchor_generator=dict(strides=[4, 8])))
-    ```
-
-    ## Right
-
-    ```python config.py
-    _base_ = 'sample_configs/voc_retinanet.py'
-    model = dict(bbox_head=dict(anchor_generator=dict(strides=[8, 16])))
-    ```
-    """
-    model = job.config["model"]
-    backbone, neck = model["backbone"], model["neck"]
-    steps, stages = whole_numbers(backbone["strides"]), sorted(whole_numbers(backbone["out_indices"]) or ())
-    first = neck["start_level"].get(int)
-    is_known = model.is_stock and _is_exactly(backbone, *RESNETS) and _is_exactly(neck, *PYRAMIDS)
-    if not is_known or not steps or first is None or first >= len(stages):
-        return
-    real = STEM_STRIDE * math.prod(steps[: stages[first] + 1])
-    places = [
-        head["strides"] if head.is_a("FCOSHead") else head["anchor_generator"]["strides"]
-        for head in _dense_heads(model)
-    ]
-    places += [node["featmap_strides"] for node in model["roi_head"]["bbox_roi_extractor"].each()]
-    wrong = [place for place in places if (whole_numbers(place) or [real])[0] != real]
-    if wrong:
-        yield Problem(
-            "warning",
-            f"{wrong[0].key} starts at {wrong[0].value[0]}, but the neck's first level has a stride of {real}",
-            at=wrong[0],
-            details=[f"so does {place.key}" for place in wrong[1:]],
-            otherwise="boxes are matched with features from another part of the image",
-            help=f"start the strides at {real}, or change the backbone's out_indices or the neck's start_level",
-        )

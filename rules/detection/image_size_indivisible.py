@@ -2,10 +2,10 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Job, Problem, rule
+from cfglint.plugin import Job, Node, Problem, rule
 
 from .parts import whole_numbers
-from .pipelines import pipelines
+from .pipelines import Pipeline, pipelines
 
 DOUBLING_NECKS = ("YOLOXPAFPN", "CSPNeXtPAFPN", "BaseYOLONeck")
 
@@ -48,19 +48,33 @@ def image_size_indivisible(job: Job) -> Iterator[Problem]:
     levels = len(list(neck["in_channels"])) if neck.is_stock and neck.is_a(*DOUBLING_NECKS) else 0
     divisor, stride = preprocessor["pad_size_divisor"].get(int), 4 * 2**levels
     for pipeline in pipelines(job) if levels >= 3 and divisor and preprocessor.is_stock else ():
-        sizing = [step for step in pipeline.steps if any(step[key].written for key in ("size", "scale", "img_scale"))]
         is_resized_later = (
             preprocessor["batch_augments"] if pipeline.is_training else pipeline.dataset.node["batch_shapes_cfg"]
         )
-        if not sizing or not sizing[-1].is_a("Pad", "LetterResize") or is_resized_later or not pipeline.is_stock:
+        made = _final_size(pipeline) if pipeline.is_stock and not is_resized_later else None
+        if made is None or not divisor:
             continue
-        size = sizing[-1]["size" if sizing[-1].is_a("Pad") else "scale"]
-        padded = [-(-side // divisor) * divisor for side in whole_numbers(size) or ()] if divisor else []
-        if any(-(-side // 8) % (stride // 8) for side in padded) and not sizing[-1]["use_mini_pad"]:
+        size, sides = made
+        padded = [-(-side // divisor) * divisor for side in sides]
+        if any(-(-side // 8) % (stride // 8) for side in padded):
             yield Problem(
                 "error",
-                f"{pipeline.name} makes images of {size.value}, which {neck.type} can't halve down to stride {stride}",
+                f"{pipeline.name} makes images of {tuple(sides)}, which {neck.type} can't halve to stride {stride}",
                 at=size,
                 otherwise='its first batch raises "Sizes of tensors must match"',
                 help=f"use multiples of {stride}",
             )
+
+
+def _final_size(pipeline: Pipeline) -> tuple[Node, list[int]] | None:
+    """The key that sets every image's size, and that size. A mosaic is twice its scale, less an affine's border."""
+    *earlier, last = pipeline.sizing_steps or [pipeline.node]
+    if last.is_a("RandomAffine", "YOLOv5RandomAffine") and earlier and earlier[-1].is_a("Mosaic"):
+        scale, border = earlier[-1]["img_scale"], whole_numbers(last["border"]) or ()
+        sides = [2 * (side + margin) for side, margin in zip(whole_numbers(scale) or (), border)]
+        is_square = len(set(sides)) == 1 and len(set(border)) == 1  # Releases differ on which side comes first.
+        return (scale, sides) if is_square and sides[0] > 0 and earlier[-1]["prob"].value == 1 else None
+    if not last.is_a("Pad", "LetterResize") or last["use_mini_pad"]:
+        return None
+    size = last["size" if last.is_a("Pad") else "scale"]
+    return size, whole_numbers(size) or []

@@ -17,6 +17,11 @@ METRICS = {
     "mmdet.CityscapesDataset": (*COCO_METRICS, "cityscapes"),
     "mmdet.CocoPanopticDataset": ("PQ", "pq", "bbox", "segm", "proposal"),
 }
+COCO_ITEMS = (
+    *("mAP", "mAP_50", "mAP_75", "mAP_s", "mAP_m", "mAP_l"),
+    *("AR@100", "AR@300", "AR@1000", "AR_s@1000", "AR_m@1000", "AR_l@1000"),
+)
+RECALLS = ("proposal_fast", "recall")
 VOC_CLASSES = 20
 SUMMARY_DETECTIONS = 100
 
@@ -54,8 +59,13 @@ def metric_unavailable(job: Job) -> Iterator[Problem]:
                 yield from _masks(job, settings["metric"])
             if scoring_class(job, scorer) in ("mmdet.CocoMetric", "mmdet.CocoDataset"):
                 yield from _detection_limits(settings)
+                yield from _items(settings)
+            if allowed and job.framework.era == 2:
+                yield from _recall_of_classes(job, settings["metric"], allowed)
             if scoring_class(job, scorer) in ("mmdet.VOCMetric", "mmdet.VOCDataset"):
                 yield from _voc_table(job, split, settings)
+        if job.framework.era == 2 and split.needed:
+            yield from _joint_scores(split)
 
 
 def _names(metric: Node, scorer: Node, allowed: tuple[str, ...]) -> Iterator[Problem]:
@@ -110,6 +120,47 @@ def _detection_limits(settings: Node) -> Iterator[Problem]:
             at=limits,
             otherwise="the first validation raises an IndexError" if len(given) < 3 else "mAP is reported as -1",
             help="set proposal_nums=(100, 300, 1000), with the largest that you need in the last place",
+        )
+
+
+def _items(settings: Node) -> Iterator[Problem]:
+    items = settings["metric_items"]
+    is_read = not settings["format_only"] and as_list(settings["metric"].value) != ["proposal_fast"]
+    unknown = [item for item in as_list(items.value) if item not in COCO_ITEMS] if items.written and is_read else []
+    if unknown:
+        yield Problem(
+            "error",
+            f"COCO's scores have no {quoted(unknown)}",
+            at=items,
+            otherwise="the first validation stops with a KeyError",
+            help=f"choose from {quoted(COCO_ITEMS, limit=len(COCO_ITEMS))}",
+        )
+
+
+def _recall_of_classes(job: Job, metric: Node, allowed: tuple[str, ...]) -> Iterator[Problem]:
+    """mmdet 2 takes one array of proposals for each image, and these detectors give one for each class."""
+    asked, model = [name for name in as_list(metric.value) if name in RECALLS and name in allowed], job.config["model"]
+    if asked and has_stock_heads(job) and model.is_a("SingleStageDetector", "TwoStageDetector"):
+        yield Problem(
+            "error",
+            f"in mmdet 2 the metric {asked[0]!r} scores only proposals, and this {model.type} predicts classes",
+            at=metric,
+            otherwise="the first validation stops with \"'list' object has no attribute 'ndim'\"",
+            help=f"use {'mAP' if asked[0] == 'recall' else 'proposal'!r}, which reports recall too",
+        )
+
+
+def _joint_scores(split: Split) -> Iterator[Problem]:
+    joint, first = split.node["separate_eval"], split.datasets[0]
+    is_joined = isinstance(first.node["ann_file"].value, (list, tuple)) or split.node.type == "ConcatDataset"
+    if joint.value is False and is_joined and any(dataset.node.is_a("CocoDataset") for dataset in split.datasets):
+        yield Problem(
+            "error",
+            "mmdet 2 can't score several COCO files as one, which separate_eval=False asks for",
+            at=joint,
+            otherwise="building the dataset raises NotImplementedError",
+            help="set separate_eval=True, or merge the files into one",
+            fix=Fix({joint.path: True}),
         )
 
 

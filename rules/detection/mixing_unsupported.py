@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem, rule
+from cfglint.plugin import Job, Node, Problem, rule
 
+from .parts import class_of
 from .pipelines import Pipeline, pipelines
 
 WRAPPER = "MultiImageMixDataset"
@@ -73,60 +74,7 @@ def _fault(pipeline: Pipeline, step: Node) -> tuple[str, str] | None:
             return f"can't draw images from a {dataset.node.type}", "use YOLOv5CocoDataset or YOLOv5VOCDataset"
         if step["pre_transform"].value is None:
             return "has no pre_transform to load its other images", "give it the steps that load image and annotations"
+        loaders = step["pre_transform"].each()
+        if loaders and all(class_of(loader).endswith(".LoadImageFromFile") for loader in loaders):
+            return "loads its other images without their annotations", "add LoadAnnotations to its pre_transform"
     return None
-
-
-@rule("collate-mismatch")
-def collate_mismatch(job: Job) -> Iterator[Problem]:
-    """mmyolo's data preprocessor is given batches in another form than it takes.
-
-    ## Why it matters
-
-    In training, `YOLOv5DetDataPreprocessor` and `PPYOLOEDetDataPreprocessor` take only what `yolov5_collate` makes,
-    and mmdet's `DetDataPreprocessor` takes only what the default makes. The first batch raises.
-
-    ## Given
-
-    ```python base.py
-    _base_ = 'sample_configs/voc_retinanet.py'
-    model = dict(data_preprocessor=dict(type='mmyolo.YOLOv5DetDataPreprocessor'))
-    ```
-
-    ## Wrong
-
-    ```python config.py
-    _base_ = 'base.py'
-    ```
-
-    ## Right
-
-    ```python config.py
-    _base_ = 'base.py'
-    train_dataloader = dict(collate_fn=dict(type='mmyolo.yolov5_collate'))
-    ```
-    """
-    preprocessor, collate = job.config["model"]["data_preprocessor"], job.config["train_dataloader"]["collate_fn"]
-    is_known = collate.value is None or collate.type in ("yolov5_collate", "pseudo_collate")
-    if (
-        not job.split("train")
-        or not preprocessor.is_stock
-        or not preprocessor.is_a("DetDataPreprocessor")
-        or not is_known
-    ):
-        return
-    right: dict[str, object] = {"type": "pseudo_collate"}
-    if preprocessor.is_a("YOLOv5DetDataPreprocessor"):
-        right = {"type": "yolov5_collate"}
-    elif preprocessor.is_a("PPYOLOEDetDataPreprocessor"):
-        right = {"type": "yolov5_collate", "use_ms_training": True}
-    given = (collate.type or "pseudo_collate", collate["use_ms_training"].value is True)
-    if given != (right["type"], "use_ms_training" in right):
-        spelled = ", ".join(f"{key}={value!r}" for key, value in right.items())
-        yield Problem(
-            "error",
-            f"{preprocessor.type} can't take the training batches that {given[0]} makes here",
-            at=collate,
-            otherwise="training stops at its first batch",
-            help=f"set collate_fn=dict({spelled})",
-            fix=Fix({collate.path: right}, safe=True),
-        )

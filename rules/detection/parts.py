@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from cfglint.plugin import Job, Node, Split
 
+PACKAGES = ("mmdet", "mmseg")
+RESNETS = ("ResNet", "ResNetV1c", "ResNetV1d", "ResNeXt", "Res2Net")
+PYRAMIDS = ("FPN", "PAFPN")
 BOX_HEADS = ("BBoxHead", "AnchorHead", "FCOSHead", "DETRHead", "YOLOXHead", "YOLOV3Head", "YOLOv5Head")
 MASK_HEADS = (
     "FCNMaskHead",
@@ -21,10 +24,24 @@ def parts(job: Job, *kinds: str) -> list[Node]:
     return [node for node in job.config["model"].walk() if node.type and node.is_a(*kinds)]
 
 
+def class_of(node: Node) -> str:
+    """The package and name of the class that a dict builds, as in "mmdet.Mosaic"; empty if it isn't found."""
+    return f"{node.definition.package}.{node.definition.name}" if node.definition else ""
+
+
+def is_exactly(node: Node, *names: str) -> bool:
+    return node.type in names and node.is_stock and bool(node.definition and node.definition.package in PACKAGES)
+
+
+def dense_heads(model: Node) -> list[Node]:
+    return [head for head in (model["rpn_head"], model["bbox_head"]) if head.is_stock]
+
+
 def has_stock_heads(job: Job) -> bool:
     """Whether the detector and all its heads are the framework's own, so that what they take and give is known."""
     model = job.config["model"]
     heads = [node for node in model.walk() if node.type and any(str(key).endswith("head") for key in node.path[-2:])]
+    heads = [node for node in heads if not str(node.path[-1]).endswith("_cfg")]  # Layers, which may be torch's.
     return model.is_stock and bool(job.heads) and all(node.is_stock for node in heads)
 
 

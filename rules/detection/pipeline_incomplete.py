@@ -44,7 +44,7 @@ def pipeline_incomplete(job: Job) -> Iterator[Problem]:
     """
     for pipeline in pipelines(job) if job.task in PACKERS else ():
         if pipeline.is_stock and pipeline.dataset.node.is_a(*PATH_DATASETS):
-            checks = (_ends, _collected) if job.framework.era < 3 else (_ends, _rescaling, _letterbox)
+            checks = (_ends, _collected, _flips) if job.framework.era < 3 else (_ends, _rescaling, _letterbox)
             yield from [problem for check in checks for problem in check(job, pipeline)][:1]
     needs_steps = job.task in PACKERS and job.framework.era > 1 and job.config["model"].is_stock
     for dataset in job.datasets if needs_steps else ():
@@ -91,6 +91,19 @@ def _collected(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
         yield _lacking(pipeline, what, f"{step}give Collect `keys` and `meta_keys` without them")
 
 
+def _flips(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
+    """MultiScaleFlipAug only marks a copy as flipped, and the detector then mirrors what it finds in that copy."""
+    copies = pipeline.first("mmdet.MultiScaleFlipAug")
+    if copies is not None and copies["flip"] and not any(step.is_a("RandomFlip") for step in copies.walk()):
+        yield Problem(
+            "error",
+            f"{pipeline.name} has flip=True, and no RandomFlip that flips the image",
+            at=copies["flip"],
+            otherwise="every detection is scored together with its mirror image",
+            help="add dict(type='RandomFlip') to its transforms, or set flip=False",
+        )
+
+
 def _rescaling(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
     packer = pipeline.first("PackDetInputs")
     heads = [head for head in parts(job, *BOX_HEADS) if not head.is_a("RPNHead")]
@@ -108,6 +121,8 @@ def _letterbox(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
         return
     sizes, scale = pipeline.dataset.facts.sizes if pipeline.dataset.facts else None, letterbox["scale"].value
     if "pad_param" in [key.value for key in packer["meta_keys"]] or not isinstance(scale, (list, tuple)):
+        return
+    if letterbox["stretch_only"] and not letterbox["use_mini_pad"]:
         return
     if sizes is None or (sizes[:, 0] * scale[1] != sizes[:, 1] * scale[0]).any():
         yield _dropped_key(pipeline, packer, "pad_param", "every box is off by the padding, and the scores collapse")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, rule
@@ -17,7 +18,8 @@ def pipeline_order(job: Job) -> Iterator[Problem]:
 
     A transform moves only the boxes that are already loaded. In training, boxes loaded after a resize or a flip no
     longer lie on their objects. In mmdet 3's validation it is the other way round: predictions are put back on the
-    original image, so `VOCMetric` needs boxes that were loaded after the resize. Neither mistake raises.
+    original image, so `VOCMetric` needs boxes that were loaded after the resize. A second resize there hides the first
+    one's `scale_factor`. None of these mistakes raises.
 
     ## Wrong
 
@@ -38,8 +40,8 @@ def pipeline_order(job: Job) -> Iterator[Problem]:
     ```
     """
     for pipeline in pipelines(job) if job.task != "other" else ():
-        checks = [_ends, *([_annotations, _tensors] if job.task == "detection" else [])] if pipeline.is_stock else []
-        yield from [problem for check in checks for problem in check(job, pipeline)][:1]
+        checks = [_ends, *([_annotations, _tensors, _second_resize] if job.task == "detection" else [])]
+        yield from [problem for check in checks if pipeline.is_stock for problem in check(job, pipeline)][:1]
 
 
 def _misplaced(pipeline: Pipeline, step: Node, side: str, other: Node, harm: str, is_certain: bool = True) -> Problem:
@@ -55,7 +57,7 @@ def _misplaced(pipeline: Pipeline, step: Node, side: str, other: Node, harm: str
 
 
 def _ends(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    top = [step for step in pipeline.steps if step.path[-2] in ("pipeline", "switch_pipeline")]
+    top = pipeline.top_steps
     loader = next((step for step in top if step.is_a("LoadImageFromFile")), None)
     packer = next((step for step in top if step.is_a("PackDetInputs", "PackSegInputs", "PackInputs")), None)
     for position, step in enumerate(top):
@@ -88,6 +90,18 @@ def _annotations(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
             if moves is not False:
                 harm = "VOCMetric compares resized boxes with predictions on the original image, so mAP collapses"
                 yield _misplaced(pipeline, loader, "before", step, harm, moves is True)
+
+
+def _second_resize(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
+    """Only LetterResize multiplies its `scale_factor` by the one before."""
+    steps = [step for step in pipeline.top_steps if step.is_a(*RESIZES)]
+    if job.framework.era < 3 or pipeline.is_training or len(steps) < 2 or steps[-1].is_a("LetterResize"):
+        return
+    moves = resizes(pipeline.dataset, steps[0])
+    if moves is not False:
+        harm = "only the last resize is undone, so the predictions are scored at the wrong scale"
+        problem = _misplaced(pipeline, steps[-1], "after", steps[0], harm, moves is True)
+        yield replace(problem, help="resize once in this pipeline")
 
 
 def _tensors(job: Job, pipeline: Pipeline) -> Iterator[Problem]:

@@ -8,12 +8,19 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Job, Node
 
 from ..common import split_word
+from .parts import as_list
 
 RESIZES = ("Resize", "RandomResize", "RandomChoiceResize", "ResizeShortestEdge")
 RANDOM_MOVES = (
     *("RandomFlip", "RandomCrop", "MinIoURandomCrop", "PPYOLOERandomCrop", "Expand", "RandomShift", "GeomTransform"),
     *("RandomAffine", "YOLOv5RandomAffine", "Mosaic", "MixUp", "CachedMixUp", "BaseMixImageTransform"),
 )
+KEEP_SIZE = (
+    *("LoadAnnotations", "FilterAnnotations", "RemoveDataElement", "Polygon2Mask", "PackDetInputs", "RandomFlip"),
+    *("PhotoMetricDistortion", "YOLOXHSVRandomAug", "YOLOv5HSVRandomAug", "PPYOLOERandomDistort"),
+    *("YOLOv5CopyPaste", "YOLOv5MixUp"),
+)
+ALBU_KEEPS_SIZE = ("Blur", "MedianBlur", "ToGray", "CLAHE")
 
 
 @dataclass
@@ -35,12 +42,35 @@ class Pipeline:
         nodes = (*self.dataset.wrappers, self.dataset.node, *self.steps)
         return all(node.is_stock for node in nodes) and self.first("MultiBranch") is None
 
+    @property
+    def top_steps(self) -> list[Node]:
+        """The steps that aren't nested in another, and so run for every sample."""
+        return [step for step in self.steps if step.path[-2] in ("pipeline", "switch_pipeline")]
+
+    @property
+    def sizing_steps(self) -> list[Node]:
+        """The top steps that may change the image's size, from the one that loads it."""
+        return [step for step in self.top_steps if not _keeps_size(step)]
+
+    def mask_loader(self, step: Node) -> Node | None:
+        """The step whose masks are sure to reach this top step."""
+        earlier = self.top_steps[: self.top_steps.index(step)]
+        loader = next((other for other in earlier if other.is_a("LoadAnnotations") and other["with_mask"]), None)
+        removers = [other for other in self.before(step) if other.is_a("RemoveDataElement")]
+        return None if any("gt_masks" in as_list(other["keys"].value) for other in removers) else loader
+
     def first(self, *kinds: str) -> Node | None:
         return next((step for step in self.steps if step.is_a(*kinds)), None)
 
     def before(self, step: Node) -> list[Node]:
         """The steps that run before this one, apart from the `pre_transform`s that load other images."""
         return [other for other in self.steps[: self.steps.index(step)] if "pre_transform" not in other.path]
+
+
+def _keeps_size(step: Node) -> bool:
+    if step.is_a("Albu"):
+        return all(inner.type in ALBU_KEEPS_SIZE for inner in step["transforms"])
+    return step.is_a(*KEEP_SIZE)
 
 
 def pipelines(job: Job) -> Iterator[Pipeline]:
@@ -63,7 +93,9 @@ def _is_in_albu(node: Node) -> bool:
 def is_random_move(step: Node) -> bool:
     """Whether the step moves the objects in some images."""
     chance = step["flip_ratio"] if step["flip_ratio"].written else step["prob"]
-    return step.is_a(*RANDOM_MOVES) and chance.value != 0 and (bool(chance) or not step.is_a("RandomFlip"))
+    if step.is_a("RandomFlip"):  # It may have a chance for each direction.
+        return bool(chance) and any(as_list(chance.value))
+    return step.is_a(*RANDOM_MOVES) and chance.value != 0
 
 
 def resizes(dataset: Dataset, step: Node) -> bool | None:
@@ -75,6 +107,8 @@ def resizes(dataset: Dataset, step: Node) -> bool | None:
         or (isinstance(scale, list) and isinstance(scale[0], (list, tuple)))
     ):
         return True
+    if scale is None and step["scale_factor"].written and step["scale_factor"]:
+        return any(factor != 1 for factor in as_list(step["scale_factor"].value))
     sizes = dataset.facts.sizes if dataset.facts else None
     if sizes is None or not sizes.all() or not isinstance(scale, (list, tuple)) or len(scale) != 2:
         return None

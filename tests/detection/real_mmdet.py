@@ -80,4 +80,5 @@ def _train_with_mmcv():
 
     config = Config.fromfile("config.py")
     config.merge_from_dict({"work_dir": "work", "gpu_ids": [0], "device": "cpu", "seed": 0})
-    train_detector(build_detector(config.model), [build_dataset(config.data.train)], config, validate=True)
+    model = build_detector(config.model, config.get("train_cfg"), config.get("test_cfg"))
+    train_detector(model, [build_dataset(config.data.train)], config, validate=True)

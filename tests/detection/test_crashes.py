@@ -1,5 +1,6 @@
 """Each of these errors is a crash of the real framework, and the configs that they are made from train."""
 
+import json
 from typing import NamedTuple
 
 import pytest
@@ -26,6 +27,19 @@ class Fault(NamedTuple):
     crash: str
 
 
+def mixing(kind, **arguments):
+    """Moves the steps after the loaders into a MultiImageMixDataset, behind one that mixes."""
+    return f"""
+inner = _base_.train_dataloader.dataset
+train_dataloader = dict(dataset=dict(
+    _delete_=True, type='MultiImageMixDataset', dataset=dict(inner, pipeline=inner.pipeline[:2]),
+    pipeline=[{dict(type=kind, **arguments)}, *inner.pipeline[2:]]))
+"""
+
+
+POLYGONS = "_base_.train_dataloader.dataset.ann_file = 'polygons.json'\n"
+YOLO_MASKS = YOLO + POLYGONS + f"{TRAIN_STEPS}[1].with_mask = True\n"
+SETTING, AUGMENT = "head-setting-missing", "augmentation-unsupported"
 MASKED = CASCADE + MASK_HEAD
 OLD_STEPS = "data['train']['pipeline']"
 COUNT, SHAPE = "num-classes-mismatch", "feature-shape-mismatch"
@@ -112,6 +126,85 @@ FAULTS = {
         "FocalLoss",
         "Only sigmoid",
     ),
+    "widen": Fault(
+        YOLO + "model = dict(neck=dict(widen_factor=0.125))", SHAPE, "head_module.widen_factor=0.125", "channels"
+    ),
+    "last-stage": Fault(
+        YOLO + "model = dict(backbone=dict(last_stage_out_channels=768))", SHAPE, "[256, 512, 768]", "channels"
+    ),
+    "rounding": Fault(
+        YOLO
+        + "size = dict(widen_factor=0.07)\nmodel = dict(backbone=size, neck=size, bbox_head=dict(head_module=size))",
+        *(SHAPE, "multiple of 8", "channels"),
+    ),
+    "yolo-levels": Fault(
+        YOLO + "_base_.model.bbox_head.head_module.featmap_strides = [8, 16]", SHAPE, "3 levels", "num_levels"
+    ),
+    "no-train-cfg": Fault(
+        YOLO + "model = dict(train_cfg=None)", SETTING, "model.train_cfg", "AttributeError: 'YOLOv8Head'"
+    ),
+    "no-test-cfg": Fault(CASCADE + "model = dict(test_cfg=None)", SETTING, "builds the model", "attribute 'rpn'"),
+    "in-the-head": Fault(
+        VOC + "_base_.model.bbox_head.test_cfg = _base_.model.pop('test_cfg')",
+        *(SETTING, "move model.bbox_head.test_cfg", "NoneType"),
+    ),
+    "old-spelling": Fault(
+        CASCADE + "proposals = _base_.model.train_cfg.rpn_proposal\nproposals.max_num = proposals.pop('max_per_img')",
+        *(SETTING, "'max_num' is an older", "max_per_img"),
+    ),
+    "mask-threshold": Fault(
+        MASKED + "del _base_.model.test_cfg.rcnn['mask_thr_binary']", SETTING, "'mask_thr_binary'", "mask_thr_binary"
+    ),
+    "head-with-layers": Fault(
+        VOC + f"_base_.model.bbox_head.norm_cfg = dict(type='BN')\n{TRAIN_STEPS}[1].with_bbox = False",
+        *("targets-not-loaded", "with_bbox=True", "bboxes"),
+    ),
+    "mosaic-masks": Fault(MASKED + mixing("Mosaic", img_scale=(64, 64)), AUGMENT, "CachedMosaic", "IndexError"),
+    "affine-masks": Fault(
+        MASKED + f"{TRAIN_STEPS}.insert(2, dict(type='RandomAffine'))", AUGMENT, "only boxes", "only supports bbox"
+    ),
+    "paste-boxes": Fault(CASCADE + mixing("CopyPaste"), AUGMENT, "paste_by_box=True", "not contain masks"),
+    "paste-polygons": Fault(
+        MASKED + POLYGONS + f"{TRAIN_STEPS}[1].poly2mask = False\n" + mixing("CopyPaste"),
+        *(AUGMENT, "poly2mask=True", "_copy_paste"),
+    ),
+    "letterbox-bitmaps": Fault(
+        YOLO + f"{TRAIN_STEPS}[1] = dict(type='mmdet.LoadAnnotations', with_mask=True)",
+        *(AUGMENT, "poly2mask=False", "Only supports PolygonMasks"),
+    ),
+    "collate-masks": Fault(YOLO_MASKS, "collate-mismatch", "RemoveDataElement", "expected Tensor"),
+    "collate-sizes": Fault(
+        YOLO + f"{TRAIN_STEPS}[2] = dict(type='RandomResize', scale=(128, 128), ratio_range=(0.5, 2.0))",
+        *("collate-mismatch", "RandomResize leaves", "equal size"),
+    ),
+    "mosaic-size": Fault(
+        YOLO + f"{TRAIN_STEPS}[2:3] = [dict(type='Mosaic', img_scale=(80, 80), pre_transform={TRAIN_STEPS}[:2]),\n"
+        "    dict(type='YOLOv5RandomAffine', border=(-40, -40))]",
+        *("image-size-indivisible", "(80, 80)", "Sizes of tensors"),
+    ),
+    "mosaic-unlabelled": Fault(
+        YOLO + f"{TRAIN_STEPS}[2] = dict(type='Mosaic', img_scale=(64, 64), pre_transform={TRAIN_STEPS}[:1])",
+        *("mixing-unsupported", "add LoadAnnotations", "gt_bboxes"),
+    ),
+    "two-val-files": Fault(
+        CASCADE + "one = _base_.val_dataloader.dataset\nval_dataloader = dict(dataset=dict(\n"
+        "    _delete_=True, type='ConcatDataset', datasets=[one, dict(one, ann_file='train.json')]))",
+        *("evaluator-other-file", "MultiDatasetsEvaluator", "do not correspond"),
+    ),
+    "balanced": Fault(
+        CASCADE + "joined = dict(type='ConcatDataset', datasets=[_base_.train_dataloader.dataset])\n"
+        "train_dataloader = dict(dataset=dict(_delete_=True, type='ClassBalancedDataset', oversample_thr=1,\n"
+        "    dataset=joined))",
+        *("balancing-unsupported", "inside the ConcatDataset", "get_cat_ids"),
+    ),
+    "items": Fault(CASCADE + "val_evaluator = dict(metric_items=['AP50'])", "metric-unavailable", "'AP50'", "AP50"),
+    "2-no-test-cfg": Fault(MMDET2_TEXT + "del model['test_cfg']", SETTING, "model.test_cfg", "NoneType"),
+    "2-recall": Fault(MMDET2 + "evaluation = dict(metric='recall')", "metric-unavailable", "only proposals", "ndim"),
+    "2-joint": Fault(
+        MMDET2_TEXT + "data['val'].update(type='CocoDataset', ann_file=['sample_configs/data/coco/val.json'],\n"
+        "    img_prefix='sample_configs/data/coco/images/', separate_eval=False)\nevaluation = dict(metric='bbox')",
+        *("metric-unavailable", "separate_eval=True", "NotImplementedError"),
+    ),
     "2-year": Fault(
         MMDET2 + "data = dict(train=dict(img_prefix='voc/'))", "voc-year-missing", "XMLDataset", "Cannot infer"
     ),
@@ -129,12 +222,52 @@ FAULTS = {
         MMDET2_TEXT + f"data['val']['pipeline'] = {OLD_STEPS}", "pipeline-for-other-split", "test", "ann_info"
     ),
 }
-SOUND = {"mask-head": MASKED, "mmyolo": YOLO, "2-retinanet": MMDET2}
+ODD_LETTERBOX = YOLO + f"{TRAIN_STEPS}[2].scale = (80, 80)\n"
+SOUND = {
+    "mask-head": MASKED,
+    "mmyolo": YOLO,
+    "deeper-neck": YOLO + "model = dict(neck=dict(deepen_factor=0.67))",
+    "other-factor-same-width": YOLO + "model = dict(neck=dict(widen_factor=0.125, in_channels=[128, 256, 512],\n"
+    "    out_channels=[128, 256, 512]))",
+    "padded-later": ODD_LETTERBOX + f"{TRAIN_STEPS}.insert(3, dict(type='mmdet.Pad', size_divisor=32))",
+    "cropped-later": ODD_LETTERBOX + f"{TRAIN_STEPS}.insert(3, dict(type='mmdet.RandomCrop', crop_size=(64, 64)))",
+    "stretched": YOLO
+    + f"{VAL_STEPS}[1].stretch_only = True\n{VAL_STEPS}[2].meta_keys = ('img_id', 'ori_shape', 'scale_factor')",
+    "masks-removed": YOLO_MASKS + f"{TRAIN_STEPS}.insert(3, dict(type='RemoveDataElement', keys=['gt_masks']))",
+    "pasted-by-box": CASCADE + mixing("CopyPaste", paste_by_box=True),
+    "cached-mosaic": MASKED + f"{TRAIN_STEPS}.insert(2, dict(type='CachedMosaic', img_scale=(64, 64)))",
+    "never-flipped": VOC + f"{VAL_STEPS}.insert(2, dict(type='RandomFlip', prob=[0.0], direction=['vertical']))",
+    "never-resized": VOC + f"{VAL_STEPS}[1:3] = [dict(type='LoadAnnotations'), dict(type='Resize', scale_factor=1.0)]",
+    "2-retinanet": MMDET2,
+    "2-settings-outside": MMDET2_TEXT + "train_cfg, test_cfg = model.pop('train_cfg'), model.pop('test_cfg')",
+}
+SSD = """
+model = dict(
+    bbox_head=dict(_delete_=True, type='SSDHead', num_classes=3, in_channels=(16, 16), anchor_generator=dict(
+        type='SSDAnchorGenerator', strides=[8, 16], ratios=[[2], [2]], min_sizes=[8, 16], max_sizes=[16, 32])),
+    train_cfg=dict(neg_pos_ratio=3, smoothl1_beta=1.0))
+"""
+RECALL = """
+val_dataloader = dict(dataset=dict(ann_file='uneven.json'))
+val_evaluator = dict(ann_file='sample_configs/data/coco/uneven.json', metric='proposal_fast')
+"""
 
 
 @pytest.fixture(autouse=True)
 def folder_without_a_year(project):
     (project / "voc").symlink_to("sample_configs/data/voc/VOC2007")
+
+
+@pytest.fixture(autouse=True)
+def other_annotations(project):
+    """The sample's discs are RLE, and its images have three objects each."""
+    folder = project / "sample_configs/data/coco"
+    train, val = (json.loads((folder / name).read_text()) for name in ("train.json", "val.json"))
+    for entry in train["annotations"]:
+        x, y, width, height = entry["bbox"]
+        entry["segmentation"] = [[x, y, x + width, y, x + width, y + height, x, y + height]]
+    (folder / "polygons.json").write_text(json.dumps(train))
+    (folder / "uneven.json").write_text(json.dumps({**val, "annotations": val["annotations"][1:]}))
 
 
 @pytest.fixture
@@ -156,3 +289,14 @@ def test_an_error_is_a_real_crash(check, train, name):
 def test_a_clean_config_trains(check, train, name):
     assert check(SOUND[name]).findings == []
     train(SOUND[name])
+
+
+@pytest.mark.parametrize(
+    ("config", "crash"), [(VOC + SSD, "loss_cls"), (CASCADE + RECALL, "inhomogeneous")], ids=["ssd", "recall"]
+)
+def test_a_bug_of_the_installed_release(check, train, mm3, config, crash):
+    finding = only(check(config, python=mm3))
+    assert (finding.severity, finding.rule) == ("error", "evaluation-bug")
+    assert crash in finding.otherwise
+    with pytest.raises(FrameworkError, match=crash):
+        train(config)

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from detection.bases import CASCADE, MMDET2_TEXT, TRAIN_STEPS, VAL_STEPS, VOC, YOLO, with_classes
+from detection.bases import CASCADE, MASK_HEAD, MMDET2_TEXT, TRAIN_STEPS, VAL_STEPS, VOC, YOLO, with_classes
 from support import only, rules_of
 
 VAL = "sample_configs/data/coco/val.json"
@@ -74,11 +74,24 @@ def test_a_name_in_two_cases_loses_annotations(check, project):
         (CASCADE + f"{VAL_STEPS}.insert(3, dict(type='Resize', scale=(96, 96), keep_ratio=True))", None),
         (CASCADE + f"{VAL_STEPS}.insert(2, dict(type='RandomFlip', prob=0.5))", "pipeline-for-other-split"),
         (CASCADE + f"{VAL_STEPS}.insert(2, dict(type='RandomFlip', prob=0.0))", None),
+        (CASCADE + f"{VAL_STEPS}.insert(1, dict(type='Resize', scale=(96, 96), keep_ratio=True))", "pipeline-order"),
+        (YOLO + f"{VAL_STEPS}.insert(1, dict(type='YOLOv5KeepRatioResize', scale=(96, 96)))", None),
+        (CASCADE + MASK_HEAD + f"{TRAIN_STEPS}.insert(2, dict(type='RandomShift'))", "augmentation-unsupported"),
+        (CASCADE + f"{TRAIN_STEPS}.insert(2, dict(type='RandomShift'))", None),
+        (MMDET2_TEXT + "data['val']['pipeline'][1]['flip'] = True", "pipeline-incomplete"),
         (YOLO + f"{VAL_STEPS}[2].meta_keys = ('img_id', 'ori_shape', 'scale_factor')", "pipeline-incomplete"),
     ],
 )
 def test_a_step_that_parts_boxes_from_their_objects(check, config, found):
     assert rules_of(check(config)) == ([f"error {found}"] if found else [])
+
+
+def test_earlier_stages_of_a_yolo_backbone_have_other_strides(check):
+    narrow = "early = dict(in_channels=[128, 256, 512])\n"
+    parts = "backbone=dict(out_indices=(1, 2, 3)), neck=dict(early, out_channels=[128, 256, 512])"
+    finding = only(check(YOLO + narrow + f"model = dict({parts}, bbox_head=dict(head_module=early))"))
+    assert (finding.rule, finding.key) == ("stride-mismatch", "model.bbox_head.head_module.featmap_strides")
+    assert "a stride of 4" in finding.message
 
 
 def test_the_pipeline_that_a_hook_switches_to_is_checked_too(check):
