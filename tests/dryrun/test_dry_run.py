@@ -165,6 +165,12 @@ def test_what_needs_a_gpu_is_skipped_and_a_named_device_makes_that_exit_2(dry_ru
     assert "it needs a GPU" in why_skipped(report)
 
 
+def test_a_loss_that_is_broken_only_on_the_cpu_is_not_blamed(dry_run):
+    report = dry_run(SEGMENTER + "model = dict(decode_head=dict(loss_decode=dict(type='FocalLoss')))", device="cpu")
+    assert report.findings == []
+    assert "FocalLoss has a bug in its code for the CPU" in why_skipped(report)
+
+
 def test_a_named_gpu_never_falls_back_to_the_cpu(dry_run):
     report = dry_run(TORCH_ONLY, device="cuda:1")
     assert (report.exit_code, report.dry_runs) == (2, [])

@@ -20,6 +20,7 @@ NEEDS_GPU = re.compile(
     )
 )
 REFUSES_CPU = re.compile(r"^torch/cuda/|assert .*cuda|mmcv/ops/.* raise NotImplementedError")
+BROKEN_ON_CPU = re.compile(r"mmseg/models/losses/focal_loss\.py one_minus_pt =")  # In mmseg 1.2, for several classes.
 NEEDS_GROUP = re.compile(r"process group (?:has not been|is not) initialized")
 MINDS_GUARD = re.compile(r"__torch_dispatch__|TorchDispatchMode|already associated to a python object")
 NEEDS_NETWORK = re.compile(NO_NETWORK + r"|HF_HUB_OFFLINE|[Oo]ffline mode|outgoing traffic has been disabled")
@@ -52,4 +53,6 @@ def excuse(error: BaseException, on_cpu: bool) -> str | None:
     places = [f"{frame['file']} {frame['source']}" for frame in describe_exception(error)["frames"][-1:]]
     if on_cpu and (NEEDS_GPU.search(text) or any(map(REFUSES_CPU.search, places))):
         return f"it needs a GPU ({first_line(error)})"
+    if on_cpu and any(map(BROKEN_ON_CPU.search, places)):
+        return "it needs a GPU, since this mmseg's FocalLoss has a bug in its code for the CPU"
     return None
