@@ -4,6 +4,7 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, count, rule
 
+from ..segmentation.stages import misplaced_stages
 from .parts import parts
 
 ONE_FOR_EACH_STAGE = ("bbox_head", "bbox_roi_extractor", "mask_head", "mask_roi_extractor")
@@ -17,6 +18,8 @@ def stage_count_mismatch(job: Job) -> Iterator[Problem]:
 
     A list is replaced whole, so overriding one stage leaves a list of one. The model then fails an assertion when
     it is built, or raises an IndexError at the first batch.
+
+    In mmseg only a `CascadeEncoderDecoder` takes a list of heads, and `OCRHead` and `PointHead` can't come first.
 
     ## Wrong
 
@@ -32,6 +35,7 @@ def stage_count_mismatch(job: Job) -> Iterator[Problem]:
     model = dict(roi_head=dict(stage_loss_weights=[1.0, 0.5, 0.25]))
     ```
     """
+    yield from misplaced_stages(job)
     for cascade in parts(job, "CascadeRoIHead", "CascadeRCNN") if job.task == "detection" else ():
         stages = cascade["num_stages"].get(int)
         wrong = list(_wrong_lists(job, cascade, stages)) if stages and cascade.is_stock else []

@@ -9,7 +9,7 @@ import numpy as np
 from cfglint.plugin import Dataset, Evidence, Job, Node, Problem, Severity, count, listing, rule
 
 from ..common import EXAMPLES_SHOWN, evidence_of, severity_of_loss, split_word
-from .masks import is_scored, mask_sets, masks_key, rows_of, segmentation_sets, with_value
+from .masks import is_scored, mask_sets, masks_key, replaces, rows_of, segmentation_sets, with_value
 from .model import batch_size
 from .shapes import CROPS, RESIZES, Shapes, as_loaded, image_loader, shapes_of, spelled, turns_images
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MOVES = ("RandomFlip", "RandomRotate", "RandomRotFlip", "RandomMosaic", *CROPS)
 SHAPES_DIFFER = 'evaluation stops with "The shape of the mask does not match the shape of the indexed tensor"'
+PREDICTING_METHODS = ("val_step", "forward", "predict", "postprocess_result", "simple_test", "inference")
 ASPECT_TOLERANCE = 0.02
 
 
@@ -55,7 +56,7 @@ def mask_size_mismatch(job: Job) -> Iterator[Problem]:
     """
     for dataset, facts, _ in mask_sets(job):
         start = as_loaded(dataset)
-        if start is None or dataset.images is None or not (dataset.split == "train" or is_scored(job, dataset)):
+        if start is None or dataset.images is None or not (dataset.split == "train" or _is_compared(job, dataset)):
             continue
         differing = start.samples((start.image != start.mask).any(axis=1))
         turned = np.flatnonzero((dataset.images.orientation > 1) & (start.kind >= 0) & turns_images(dataset))
@@ -76,6 +77,11 @@ def mask_size_mismatch(job: Job) -> Iterator[Problem]:
                 about=[dataset.node],
                 evidence=_evidence(dataset, unsure),
             )
+
+
+def _is_compared(job: Job, dataset: Dataset) -> bool:
+    """Whether its masks are compared with predictions that the stock code has put back on the loaded images."""
+    return is_scored(job, dataset) and not replaces(job.config["model"], *PREDICTING_METHODS)
 
 
 def _judge(
@@ -158,7 +164,7 @@ def mask_misaligned(job: Job) -> Iterator[Problem]:
     for dataset in segmentation_sets(job):
         if dataset.split == "train":
             yield from list(_in_training(job, dataset))[:1]
-        elif job.framework.era == 3 and is_scored(job, dataset):
+        elif _is_compared(job, dataset):
             yield from list(_in_evaluation(job, dataset))[:1]
 
 
@@ -202,7 +208,8 @@ def _in_training(job: Job, dataset: Dataset) -> Iterator[Problem]:
 
 def _in_evaluation(job: Job, dataset: Dataset) -> Iterator[Problem]:
     shapes, split = shapes_of(job, dataset), split_word(dataset)
-    before, after = _around(dataset, "LoadAnnotations")
+    before, after = _around(dataset, "LoadAnnotations" if job.framework.era == 3 else "Collect")
+    undone = (*RESIZES, "RandomFlip", *(["Pad"] if job.framework.era < 3 else []))
     moved = (
         None
         if shapes is None
@@ -219,7 +226,7 @@ def _in_evaluation(job: Job, dataset: Dataset) -> Iterator[Problem]:
             sizes = f"{file} becomes {spelled(shapes.mask[row])}, but its prediction is {spelled(shapes.loaded[row])}"
             yield _problem(dataset, step, True, summary, SHAPES_DIFFER, advice, sizes)
     for step in before:
-        if step.type not in (*RESIZES, "RandomFlip") and _changes(shapes, step):
+        if step.type not in undone and _changes(shapes, step):
             advice = "pad with model.data_preprocessor.test_cfg" if step.type == "Pad" else f"take {step.type} out"
             summary = f"{step.type} changes the {split} images, and nothing undoes it in the prediction"
             yield _problem(dataset, step, step.type != "Pad", summary, "the scores are too low", advice)

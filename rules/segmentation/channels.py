@@ -41,35 +41,42 @@ def input_channels_mismatch(job: Job) -> Iterator[Problem]:
     found = [fault for dataset in segmentation_sets(job) if stock_segmenter(job) for fault in _faults(job, dataset)]
     for key, group in grouped(found, lambda fault: fault[0]).items():
         _, _, channels, cause = group[0]
-        takes = (
-            f"{key.key} has {count(len(key.value), 'entry')}"
-            if key.path[-1] == "mean"
-            else f"{key.key} is {key.value!r}"
-        )
         yield Problem(
             "error",
-            f"images are loaded with {count(channels, 'channel')}, but {takes}",
+            f"images are loaded with {count(channels, 'channel')}, but {_taken_by(key)}",
             at=key,
             details=[cause],
             otherwise="the job stops at the first such image",
-            help="make the loader's color_type, the mean and std, and in_channels agree",
+            help="take that step out" if key.type else "make the color_type, the mean and std, and in_channels agree",
             about=[dataset.node for _, dataset, _, _ in group],
         )
 
 
+def _taken_by(key: Node) -> str:
+    if key.type:
+        return f"{key.type} works only on three"
+    return f"{key.key} has {count(len(key.value), 'entry')}" if list(key) else f"{key.key} is {key.value!r}"
+
+
 def _faults(job: Job, dataset: Dataset) -> Iterator[tuple[Node, Dataset, int, str]]:
-    backbone, mean = job.config["model"]["backbone"], preprocessor_of(job)["mean"]
-    entries = len(list(mean)) or 1
     is_normalised_plainly = job.framework.era < 3 or batch_padding(job, dataset) is not None
     for channels, cause in _loaded_channels(dataset) if is_normalised_plainly else ():
-        distortions = [step["type"] for step in dataset.pipeline if step.type == "PhotoMetricDistortion"]
-        if channels == 1 and distortions:
-            yield distortions[0], dataset, channels, cause
-        elif channels != entries and 1 not in (channels, entries):
-            yield mean, dataset, channels, cause
-        elif backbone.is_stock and backbone["in_channels"].get(int) not in (None, max(channels, entries)):
-            blames_mean = backbone["in_channels"].value == channels
-            yield mean if blames_mean else backbone["in_channels"], dataset, channels, cause
+        key = next(_refusals(job, dataset, channels), None)
+        if key is not None:
+            yield key, dataset, channels, cause
+
+
+def _refusals(job: Job, dataset: Dataset, channels: int) -> Iterator[Node]:
+    """What can't take so many channels, in the order in which an image meets it."""
+    backbone, mean, std = job.config["model"]["backbone"], preprocessor_of(job)["mean"], preprocessor_of(job)["std"]
+    normalised = max(channels, len(list(mean)), len(list(std)))
+    takes = backbone["in_channels"].get(int) if backbone.is_stock else None
+    yield from (step for step in dataset.pipeline if step.type == "PhotoMetricDistortion" and channels != 3)
+    scalers = [key for key in (mean, std) if len(list(key)) > 1 and len(list(key)) != channels]
+    if scalers and (channels > 1 or takes == 1):
+        yield scalers[0]
+    if takes not in (None, normalised):
+        yield backbone["in_channels"]
 
 
 def _loaded_channels(dataset: Dataset) -> Iterator[tuple[int, str]]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator
+from typing import TYPE_CHECKING, Iterator
 
-from cfglint.plugin import Fix, Job, Problem, listing, rule
+from cfglint.plugin import Fix, Job, Labels, Problem, listing, rule
 
 from .masks import (
     WHITE,
@@ -21,6 +21,10 @@ from .masks import (
     values_in,
     with_value,
 )
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 EFFECTS = ["label-out-of-range", "class-empty", "split-empty"]
 RENUMBER = "number the classes from 0, and save the masks as 8-bit PNGs"
@@ -58,7 +62,7 @@ def mask_in_colour(job: Job) -> Iterator[Problem]:
     0 1 2 3
     ```
     """
-    found = find(job, lambda _, facts, __: encoded_as(facts, "colour"))
+    found = find(job, lambda _, facts, labels: _unconverted(encoded_as(facts, "colour"), labels))
     if found:
         facts = found[0][0].facts
         assert facts
@@ -87,6 +91,11 @@ def mask_in_colour(job: Job) -> Iterator[Problem]:
             fix=Fix({key.path: "pillow" for key in keys}, safe=True),
         )
         yield located(problem, found)
+
+
+def _unconverted(rows: NDArray[np.bool_], labels: Labels) -> NDArray[np.bool_]:
+    """Where every mask is in colour and the project's code handles them, it is taken to convert them."""
+    return rows & (labels.exact or not rows.all())
 
 
 @rule("mask-lossy", explains=[*EFFECTS, "foreground-ignored"], needs_data=True)

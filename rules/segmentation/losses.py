@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Iterator, Tuple
 
-from cfglint.plugin import Fix, Head, Job, Node, Problem, rule
+from cfglint.plugin import Fix, Head, Job, Node, Problem, listing, rule
 
+from ..common import grouped
 from .masks import class_count, find, is_exact, located
-from .model import QUERY_HEADS, fills, losses_of, padded_example, pixel_heads
+from .model import QUERY_HEADS, fills, is_sigmoid_entropy, losses_of, padded_example, pixel_heads
 
 # How each line that has the bug reads, without its white space.
 INDEXES_BY_EVERY_LABEL = "torch.stack([class_weight[cls]forclsinlabel])"
 MASKS_TWICE = ("class_weight[label[label!=ignore_index]]", "label_weights[label==ignore_index]")
-OWN_LOSS_CALLS = ("PIDHead", "DDRHead")
+RAISES = "the loss raises on the first batch"
+Fault = Tuple[Node, str, str, str]  # The key, the summary, what happens otherwise, and the advice.
 SIGMOID_ENTROPY = "dict(type='CrossEntropyLoss', use_sigmoid=True)"
 
 
@@ -40,6 +42,7 @@ def loss_channels_mismatch(job: Job) -> Iterator[Problem]:
     model = dict(decode_head=dict(out_channels=4))
     ```
     """
+    faults = []
     for head in pixel_heads(job):
         count, key = head.count.get(int), head.node["out_channels"]
         if count is None or head.node.is_a(*QUERY_HEADS):
@@ -55,10 +58,13 @@ def loss_channels_mismatch(job: Job) -> Iterator[Problem]:
                 fix=Fix({key.path: count}, safe=True),
             )
         else:
-            for loss in losses_of(head):
-                yield from _against_loss(head, loss)
+            faults += [(head, fault) for loss in losses_of(head) if (fault := _against_loss(head, loss))]
         if count == 1 and head.covers is None:
             yield from _beyond_two_classes(job, head)
+    for group in grouped(faults, lambda entry: entry[1][1:]).values():
+        (at, summary, otherwise, advice), heads = group[0][1], [head.node for head, _ in group]
+        places = listing([head.key for head in heads])
+        yield Problem("error", f"{summary}, in {places}", at, otherwise=otherwise, help=advice, about=heads)
 
 
 def _beyond_two_classes(job: Job, head: Head) -> Iterator[Problem]:
@@ -74,17 +80,14 @@ def _beyond_two_classes(job: Job, head: Head) -> Iterator[Problem]:
         yield located(problem, found)
 
 
-def _against_loss(head: Head, loss: Node) -> Iterator[Problem]:
-    fault = _single_channel_fault(loss) if head.channels == 1 else _many_channels_fault(loss)
-    if fault:
-        key, summary, otherwise, advice = fault
-        at = key if loss.written else head.node["out_channels" if head.node["out_channels"] else "num_classes"]
-        yield Problem(
-            "error", f"{summary}, in {head.node.key}", at, otherwise=otherwise, help=advice, about=[head.node]
-        )
+def _against_loss(head: Head, loss: Node) -> Fault | None:
+    fault = _single_channel_fault(loss) if head.channels == 1 else _many_channels_fault(loss, head.channels)
+    if fault is None or loss.written:
+        return fault
+    return (head.node["out_channels" if head.node["out_channels"] else "num_classes"], *fault[1:])
 
 
-def _single_channel_fault(loss: Node) -> tuple[Node, str, str, str] | None:
+def _single_channel_fault(loss: Node) -> Fault | None:
     if loss.type == "CrossEntropyLoss" and loss["use_sigmoid"].value is False:
         summary = "one output channel (out_channels=1) meets a softmax CrossEntropyLoss"
         return loss["use_sigmoid"], summary, "the loss is 0 on label 0, and raises on label 1", "set use_sigmoid=True"
@@ -94,69 +97,25 @@ def _single_channel_fault(loss: Node) -> tuple[Node, str, str, str] | None:
         return loss["type"], summary, "prediction reads it as the foreground, so the masks come out inverted", advice
     if loss.type in ("DiceLoss", "TverskyLoss") or loss["loss_type"].value == "multi_class":
         summary = f"{loss.type} takes the softmax of a single output channel (out_channels=1)"
-        return loss["type"], summary, "that is always 1, so this loss teaches nothing", advice
+        otherwise = RAISES if loss.type == "LovaszLoss" else "that is always 1, so this loss teaches nothing"
+        return loss["type"], summary, otherwise, advice
     return None
 
 
-def _many_channels_fault(loss: Node) -> tuple[Node, str, str, str] | None:
-    raises = "the loss raises on the first batch"
+def _many_channels_fault(loss: Node, channels: int | None) -> Fault | None:
+    alphas = len(loss["alpha"].get(list) or ())
+    if loss.type == "FocalLoss" and alphas not in (0, 1, channels):
+        summary = f"FocalLoss has {alphas} values of alpha for {channels} output channels"
+        return loss["alpha"], summary, RAISES, "give one for each class, or a single float"
     if loss.type == "LovaszLoss" and loss["loss_type"].value == "binary":
         summary = "a binary LovaszLoss meets several output channels"
-        return loss["loss_type"], summary, raises, "set loss_type='multi_class', or out_channels=1"
+        return loss["loss_type"], summary, RAISES, "set loss_type='multi_class', or out_channels=1"
     weights = loss["class_weight"].get(list) or loss["class_weight"].get(tuple) or ()
     is_flat = len(weights) > 1 and all(isinstance(weight, (int, float)) for weight in weights)
-    if loss.type == "CrossEntropyLoss" and loss["use_sigmoid"] and is_flat:
+    if is_sigmoid_entropy(loss) and is_flat:
         summary = "with use_sigmoid=True, class_weight is spread along the image's width and not over the channels"
-        return loss["class_weight"], summary, raises, "set use_sigmoid=False, or write each weight as [[weight]]"
+        return loss["class_weight"], summary, RAISES, "set use_sigmoid=False, or write each weight as [[weight]]"
     return None
-
-
-@rule("loss-unusable")
-def loss_unusable(job: Job) -> Iterator[Problem]:
-    """A segmentation head can't call its loss, or leaves it out of the total.
-
-    ## Why it matters
-
-    `OhemCrossEntropy` and `BoundaryLoss` were written for PIDNet and DDRNet. Every other head also passes `weight`
-    and `ignore_index`, and the first step raises a TypeError.
-
-    A loss whose `loss_name` doesn't contain "loss" is logged, and never trained on.
-
-    ## Wrong
-
-    ```python config.py
-    _base_ = 'sample_configs/segmenter.py'
-    model = dict(decode_head=dict(loss_decode=dict(type='OhemCrossEntropy')))
-    ```
-
-    ## Right
-
-    ```python config.py
-    _base_ = 'sample_configs/segmenter.py'
-    model = dict(decode_head=dict(sampler=dict(type='OHEMPixelSampler')))
-    ```
-    """
-    for head in pixel_heads(job):
-        losses = [] if head.node.is_a(*OWN_LOSS_CALLS) else losses_of(head)
-        names = [loss["loss_name"] for loss in losses if "loss" not in (loss["loss_name"].get(str) or "loss")]
-        for name in names:
-            yield Problem(
-                "error" if len(names) == len(head.node["loss_decode"].each()) else "warning",
-                f"loss_name={name.value!r} doesn't contain 'loss', so it is left out of the total",
-                at=name,
-                otherwise="it is logged, and nothing is learned from it",
-                help=f"name it 'loss_{name.value}'",
-                fix=Fix({name.path: f"loss_{name.value}"}),
-            )
-        for loss in losses:
-            if loss.type in ("OhemCrossEntropy", "BoundaryLoss"):
-                yield Problem(
-                    "error",
-                    f"{head.node.type} passes weight and ignore_index to {loss.type}, which takes neither",
-                    at=loss["type"],
-                    otherwise="the first step raises a TypeError",
-                    help="use CrossEntropyLoss; for hard pixels, give the head sampler=dict(type='OHEMPixelSampler')",
-                )
 
 
 @rule("class-weight-on-ignored", follows=["class-weight-length"])

@@ -93,10 +93,25 @@ def is_exact(dataset: Dataset) -> bool:
 
 
 def is_scored(job: Job, dataset: Dataset) -> bool:
-    """Whether predictions on the dataset are compared with its masks."""
+    """Whether the framework's own code compares predictions on the dataset with its masks."""
+    if is_scored_apart(job, dataset):
+        return not replaces(dataset.node, "pre_eval", "evaluate")
     metrics = [evaluator.node for evaluator in job.evaluators if evaluator.split == dataset.split]
-    compares = any(metric.type == "IoUMetric" and not metric["format_only"] for metric in metrics)
-    return compares or is_scored_apart(job, dataset)
+    return any(metric.type == "IoUMetric" and not metric["format_only"] for metric in metrics)
+
+
+def replaces(node: Node, *methods: str) -> bool:
+    """Whether the project's code stands in for any of these methods of the class, or may."""
+    if node.definition is None:
+        return True
+    owners = [node.definition.owner(method) for method in methods]
+    return any(owner is not None and not owner.is_stock for owner in owners)
+
+
+def can_set(key: Node) -> bool:
+    """Some dataset classes fix an argument, and refuse it in a config."""
+    definition = key.parent.definition if key.parent is not None else None
+    return definition is None or key.path[-1] in definition.signature.accepted
 
 
 def class_count(job: Job) -> int | None:

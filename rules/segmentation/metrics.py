@@ -7,7 +7,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Problem, near_match, quoted, rule
 
 from ..common import split_word
-from .masks import is_scored, segmentation_sets
+from .masks import is_scored, replaces, segmentation_sets
 
 METRICS: tuple[str, ...] = ("mIoU", "mDice", "mFscore")
 
@@ -85,9 +85,9 @@ def iou_metric_unknown(job: Job) -> Iterator[Problem]:
         if job.framework.era == 3:
             key, known = evaluator.node["iou_metrics"], METRICS if evaluator.node.type == "IoUMetric" else ()
         else:
-            owners = [node.definition.owner("evaluate") if node.definition else None for node in datasets]
+            is_stock = not any(replaces(node, "evaluate") for node in datasets)
             extra = ("cityscapes",) if any(node.is_a("CityscapesDataset") for node in datasets) else ()
-            key, known = evaluator.node["metric"], (*METRICS, *extra) if all(o and o.is_stock for o in owners) else ()
+            key, known = evaluator.node["metric"], (*METRICS, *extra) if is_stock else ()
         for name in [key] if isinstance(key.value, str) else list(key):
             if known and name.value not in known and not evaluator.node["format_only"]:
                 meant = near_match(str(name.value), known) or near_match(f"m{name.value}", known)

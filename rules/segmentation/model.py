@@ -10,6 +10,7 @@ import numpy as np
 from cfglint.plugin import Dataset, Head, Job, Node
 
 from ..common import preprocessor_of
+from .masks import segmentation_sets
 from .shapes import Shapes, pair, rounded_up, shapes_of
 
 if TYPE_CHECKING:
@@ -27,6 +28,10 @@ def losses_of(head: Head) -> list[Node]:
     """The stock losses that compare the head's channels with the mask."""
     losses = [] if head.node.is_a(*QUERY_HEADS) else head.node["loss_decode"].each()
     return [loss for loss in losses if loss.is_stock and loss.definition and loss.definition.package == "mmseg"]
+
+
+def is_sigmoid_entropy(loss: Node) -> bool:
+    return loss.type == "CrossEntropyLoss" and bool(loss["use_sigmoid"])
 
 
 def stock_segmenter(job: Job) -> Node | None:
@@ -69,7 +74,7 @@ class Fill:
 
 def fills(job: Job) -> Iterator[Fill]:
     """Those that may happen."""
-    for dataset in job.datasets if job.task == "segmentation" else ():
+    for dataset in segmentation_sets(job):
         if dataset.split == "train":
             found = [*_pipeline_fills(job, dataset), *_batch_fill(job, dataset)]
             yield from (fill for fill in found if fill.happens is not False)

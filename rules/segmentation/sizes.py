@@ -45,6 +45,8 @@ def preprocessor_size_invalid(job: Job) -> Iterator[Problem]:
     for dataset in segmentation_sets(job) if stock_segmenter(job) else ():
         padding = batch_padding(job, dataset)
         given = [key for key in ("size", "size_divisor") if padding and padding[key].value is not None]
+        if padding and given == ["size"] and padding["size"].get(int):
+            yield _one_side(padding["size"])
         if not padding or len(given) == 1:
             continue
         crops = [step["crop_size"].get(tuple) for step in dataset.pipeline if step.type == "RandomCrop"]
@@ -57,6 +59,18 @@ def preprocessor_size_invalid(job: Job) -> Iterator[Problem]:
             help=f"set size={crop} in {padding.key}" if crop else "give it exactly one of them; the other may be None",
             fix=Fix({padding["size"].path: crop}, safe=True) if crop else None,
         )
+
+
+def _one_side(size: Node) -> Problem:
+    sides = size.value, size.value
+    return Problem(
+        "error",
+        f"{size.key} is the number {size.value}, and not a height and a width",
+        at=size,
+        otherwise="the first batch fails with a TypeError",
+        help=f"set size={sides}",
+        fix=Fix({size.path: sides}, safe=True),
+    )
 
 
 @rule("batch-sizes-differ", follows=["preprocessor-size-invalid", "mask-misaligned"], needs_data=True)
@@ -125,22 +139,26 @@ def _in_training(job: Job, split: Split) -> Iterator[Problem]:
 
 
 def _in_evaluation(job: Job, split: Split) -> Iterator[Problem]:
-    for dataset in split.datasets[:1] if job.framework.era == 3 else ():
+    """mmseg 0 wants the images of a batch to have been equal before the pipeline too."""
+    for dataset in split.datasets[:1]:
         sized = input_sizes(job, dataset)
         if not sized or (sized[0].kind < 0).any():
             continue
         shapes, step, length = sized[0], job.gpus or 1, batch_size(job, dataset)
-        sizes, samples = shapes.image[shapes.kind], np.arange(len(shapes.kind))
+        sizes, samples = (
+            (shapes.image if job.framework.era == 3 else shapes.loaded)[shapes.kind],
+            np.arange(len(shapes.kind)),
+        )
         first_in_batch = samples - (samples // step % length) * step
         for sample in np.flatnonzero((sizes != sizes[first_in_batch]).any(axis=1))[:1].tolist():
             pair = first_in_batch[sample], sample
             yield Problem(
                 "error",
-                f"the {split_word(dataset)} batch_size is {length}, but its images differ in size",
+                f"the {split_word(dataset)} {split.batch_size.path[-1]} is {length}, but its images differ in size",
                 at=split.batch_size,
-                details=[f"{dataset.image_path(one)} comes out as {spelled(sizes[one])}" for one in pair],
-                otherwise='evaluation stops with "The image size in a batch should be the same"',
-                help="set batch_size=1",
+                details=[f"{dataset.image_path(one)} is {spelled(sizes[one])}" for one in pair],
+                otherwise="evaluation stops at that batch",
+                help=f"set {split.batch_size.path[-1]}=1",
                 fix=Fix({split.batch_size.path: 1}, safe=True),
             )
 

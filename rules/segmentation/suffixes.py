@@ -7,7 +7,7 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Facts, Fix, Job, Node, Problem, count, listing, rule
 
 from ..common import grouped, severity_of_loss, split_word
-from .masks import mask_sets
+from .masks import can_set, mask_sets
 
 EFFECTS = ["split-empty", "file-missing", "image-missing", "class-empty"]
 NAMES_TRIED = 20
@@ -60,9 +60,7 @@ def _option(dataset: Dataset, name: str) -> str:
 
 
 def _assign(key: Node, suffix: str) -> Fix | None:
-    """Some dataset classes fix their suffixes, and refuse them in a config."""
-    definition = key.parent.definition if key.parent is not None else None
-    return Fix({key.path: suffix}, safe=True) if definition and key.path[-1] in definition.signature.accepted else None
+    return Fix({key.path: suffix}, safe=True) if can_set(key) else None
 
 
 def _passed_over(dataset: Dataset, facts: Facts) -> Problem | None:

@@ -5,10 +5,11 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Job, Node, Problem, rule
 
 from ..common import split_word
-from .masks import is_scored, is_scored_apart, segmentation_sets
+from .masks import is_scored, is_scored_apart, replaces, segmentation_sets
 from .model import pixel_heads, stock_segmenter
 
 FIRST_STEP = "the job stops at the first sample"
+PAIRING_METHODS = ("get_data_info", "prepare_data", "get_ann_info", "pre_pipeline", "prepare_train_img", "__getitem__")
 
 
 @rule("mask-not-loaded")
@@ -39,24 +40,24 @@ def mask_not_loaded(job: Job) -> Iterator[Problem]:
         is_known = dataset.node.is_a("mmseg.BaseSegDataset", "mmseg.CustomDataset") and all(
             step.is_stock for step in dataset.pipeline
         )
-        if is_known and dataset.pipeline and (dataset.split == "train" or is_scored(job, dataset)):
+        needs_masks = dataset.split == "train" or is_scored(job, dataset) or is_scored_apart(job, dataset)
+        if is_known and dataset.pipeline and needs_masks:
             for at, fault, advice in list(_faults(job, dataset))[:1]:
                 summary = f"the {split_word(dataset)} {fault}"
                 yield Problem("error", summary, at, otherwise=FIRST_STEP, help=advice, about=[dataset.node])
 
 
+def _pairs_by_folder(job: Job, node: Node) -> bool:
+    method = "load_data_list" if job.framework.era == 3 else "load_annotations"
+    lister = node.definition.owner(method) if node.definition else None
+    is_plain = lister is not None and lister.name in ("BaseSegDataset", "CustomDataset")
+    return is_plain and not replaces(node, *PAIRING_METHODS, "pre_eval", "get_gt_seg_map_by_idx")
+
+
 def _faults(job: Job, dataset: Dataset) -> Iterator[tuple[Node, str, str]]:
     steps, pipeline = {step.type or "": step for step in dataset.pipeline}, dataset.node["pipeline"]
     folder = dataset.node["data_prefix"]["seg_map_path"] if job.framework.era == 3 else dataset.node["ann_dir"]
-    is_paired = dataset.node.definition and dataset.node.definition.owner(
-        "load_data_list" if job.framework.era == 3 else "load_annotations"
-    )
-    if (
-        folder.value is None
-        and is_paired
-        and is_paired.name in ("BaseSegDataset", "CustomDataset")
-        and dataset.split != "test"
-    ):
+    if folder.value is None and dataset.split != "test" and _pairs_by_folder(job, dataset.node):
         yield folder, f"dataset has no {folder.path[-1]}, so it has no masks", "name the folder of the masks there"
     if is_scored_apart(job, dataset):
         if "LoadAnnotations" in steps:

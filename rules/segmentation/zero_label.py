@@ -9,6 +9,7 @@ from cfglint.plugin import Dataset, Fix, Job, Node, Problem, Severity, listing, 
 from ..common import split_word
 from .masks import (
     WHITE,
+    can_set,
     class_count,
     find,
     is_exact,
@@ -144,14 +145,8 @@ def _disagreement(job: Job, severity: Severity, reduced: Dataset, plain: Dataset
         help=f"set {FLAG}={should_reduce} in both" if values else "make them agree, unless the masks differ too",
         about=[wrong.node],
         related=[(other.key, other)],
-        fix=Fix({key.path: should_reduce}) if values and _can_set(key) else None,
+        fix=Fix({key.path: should_reduce}) if values and can_set(key) else None,
     )
-
-
-def _can_set(key: Node) -> bool:
-    """Some dataset classes fix the flag, and refuse it in a config."""
-    definition = key.parent.definition if key.parent is not None else None
-    return definition is None or FLAG in definition.signature.accepted
 
 
 @rule("background-dropped", explains=EFFECTS, needs_data=True)
@@ -198,8 +193,8 @@ def background_dropped(job: Job) -> Iterator[Problem]:
         at=keys[0],
         details=[f"the masks hold {listing(sorted(values), limit=6)}, so {names[-1]!r} gets no pixel"],
         otherwise="every class is learned and scored under the name of the one before it",
-        help=f"set {FLAG}=False" + ("" if _can_set(keys[0]) else f" in the class {reduced[0].node.type}"),
-        fix=Fix({key.path: False for key in keys}) if all(map(_can_set, keys)) else None,
+        help=f"set {FLAG}=False" + ("" if can_set(keys[0]) else f" in the class {reduced[0].node.type}"),
+        fix=Fix({key.path: False for key in keys}) if all(map(can_set, keys)) else None,
     )
     yield located(
         problem, find(job, lambda data, facts, _: with_value(facts, lambda value: value == 0) & (data in reduced))

@@ -58,6 +58,67 @@ class Binarise:
         return results
 """
 }
+OWN = {
+    "own.py": """
+from mmseg.datasets import BaseSegDataset, LoadAnnotations
+from mmseg.models import EncoderDecoder, SegDataPreProcessor
+from mmseg.registry import DATASETS, MODELS, TRANSFORMS
+import torch
+@MODELS.register_module()
+class Binarising(SegDataPreProcessor):
+    def forward(self, data, training=False):
+        for sample in data['data_samples']:
+            sample.gt_sem_seg.data //= 255
+        return super().forward(data, training)
+@MODELS.register_module()
+class Merging(EncoderDecoder):
+    def loss(self, inputs, samples):
+        for sample in samples:
+            sample.gt_sem_seg.data.clamp_(max=1)
+        return super().loss(inputs, samples)
+@MODELS.register_module()
+class KeepsTheSize(EncoderDecoder):
+    def postprocess_result(self, logits, samples):
+        for sample in samples:
+            sample.set_metainfo(dict(ori_shape=sample.img_shape))
+        return super().postprocess_result(logits, samples)
+@MODELS.register_module()
+class Nameless(torch.nn.Module):
+    def forward(self, logits, labels, **rest):
+        return logits.mean()
+@DATASETS.register_module()
+class FindsMasks(BaseSegDataset):
+    def get_data_info(self, index):
+        info = super().get_data_info(index)
+        return dict(info, seg_map_path=info['img_path'].replace('images', 'masks').replace('.jpg', '.png'))
+@TRANSFORMS.register_module()
+class LoadColours(LoadAnnotations):
+    def _load_seg_map(self, results):
+        super()._load_seg_map(results)
+        results['gt_seg_map'] = results['gt_seg_map'][..., 0]
+"""
+}
+OWN_SCORE = {
+    "own.py": """
+from mmseg.datasets import DATASETS, CustomDataset
+@DATASETS.register_module()
+class Polyps(CustomDataset):
+    def pre_eval(self, predictions, indices):
+        return [1.0]
+    def evaluate(self, results, **rest):
+        return dict(dice=sum(results))
+"""
+}
+IMPORT_OWN = "custom_imports = dict(imports=['own'])\n"
+OHEM = f"{HEAD}['sampler'] = dict(type='OHEMPixelSampler', min_kept=9, thresh=%s)\n"
+OCR = "dict(type='OCRHead', num_classes=3, in_index=0, in_channels=4, channels=4, ocr_channels=4)"
+CASCADE = f"model.update(type='CascadeEncoderDecoder', decode_head=[dict(head), {OCR}], num_stages=%d)"
+FOUR_BANDS = f"""
+model['backbone']['in_channels'] = 4
+{PADDING}.update(mean=[0] * 4, std=[255] * 4)
+train_steps[0]['color_type'] = val_steps[0]['color_type'] = 'unchanged'
+"""
+WITH_ALPHA = {f"images/{name}.jpg": photo(mode="RGBA", kind="PNG") for name in NAMES}
 SMALL, LARGE = sample("train/2", (24, 24)), sample("train/2", (40, 32))
 FROM_ONE, WITH_255 = masks((0, 1, 2, 3)), masks((0, 1, 2, 255))
 NO_PNG = {f"masks/{name}.png": None for name in NAMES}
@@ -212,6 +273,49 @@ MMSEG_1_CASES = {
     "joined with another flag": Case(
         "train_dataloader['dataset'] = dict(type='ConcatDataset', datasets=[val, dict(train, reduce_zero_label=True)])",
         masks((0, 1, 2, 3), under="train"), "error concat-metainfo-differs", "ignore_keys", "does not match"),
+    "relabelled by the preprocessor": Case(
+        IMPORT_OWN + BINARY + f"{PADDING}['type'] = 'Binarising'", {**OWN, **masks((0, 255))}),
+    "relabelled by the segmenter": Case(
+        IMPORT_OWN + BINARY + "model['type'] = 'Merging'", OWN, "warning label-out-of-range", "can't follow"),
+    "scored at the resized size": Case(
+        IMPORT_OWN + "model['type'] = 'KeepsTheSize'\n" + step("val", 2, "'Resize', scale=(48, 48)"), OWN),
+    "masks found by the dataset": Case(
+        IMPORT_OWN + "train.update(type='FindsMasks', data_prefix=dict(img_path='images/train'))", OWN),
+    "colours converted by the loader": Case(
+        IMPORT_OWN + "train_steps[1]['type'] = val_steps[1]['type'] = 'LoadColours'", {**OWN, **masks(mode="RGB")}),
+    "nameless loss": Case(
+        IMPORT_OWN + f"{HEAD}['loss_decode'] = dict(type='Nameless')", OWN, "error loss-unusable", "Nameless has none",
+        "no attribute 'loss_name'"),
+    "mmdet's loss": Case(
+        f"{HEAD}['loss_decode'] = dict(type='mmdet.FocalLoss')", {}, "error loss-unusable", "mmdet.FocalLoss",
+        "no attribute 'loss_name'"),
+    "hard pixels": Case(OHEM % None),
+    "hard pixels, Dice": Case(
+        OHEM % 0.7 + f"{HEAD}['loss_decode'] = dict(type='DiceLoss')", {}, "error loss-unusable", "DiceLoss can't",
+        "weight.ndim"),
+    "hard pixels, sigmoid": Case(OHEM % None + SIGMOID, {}, "error loss-unusable", "a thresh", "shape of the mask"),
+    "hard pixels, sigmoid, threshold": Case(OHEM % 0.7 + SIGMOID),
+    "hard pixels, one channel": Case(
+        BINARY + SIGMOID + OHEM % 0.7 + f"{HEAD}['out_channels'] = 1", masks((0, 1)), "error loss-unusable",
+        "thresh=None", BOUNDS),
+    "one channel, nothing to learn": Case(
+        BINARY + SIGMOID + f"{HEAD}['out_channels'] = train_dataloader['batch_size'] = 1",
+        {**masks((0, 1, 255)), "masks/train/3.png": mask((255,))}, "error loss-unusable", "train/3.png", "numel"),
+    "one channel in both heads": Case(
+        BINARY + f"{HEAD}['out_channels'] = 1; model['auxiliary_head'] = dict({HEAD})", masks((0, 1)),
+        "error loss-channels-mismatch", "model.decode_head and model.auxiliary_head", BOUNDS),
+    "cascade": Case(CASCADE % 2),
+    "cascade, a stage short": Case(CASCADE % 3, {}, "error stage-count-mismatch", "2 entries", "num_stages"),
+    "list of heads": Case(
+        f"{HEAD} = [dict(head), dict(head)]", {}, "error stage-count-mismatch", "not a list", "align_corners"),
+    "later stage alone": Case(f"{HEAD} = {OCR}", {}, "error stage-count-mismatch", "OCRHead refines", "TypeError"),
+    "four bands": Case(FOUR_BANDS, WITH_ALPHA),
+    "four bands, distorted": Case(
+        FOUR_BANDS + step("train", 2, "'PhotoMetricDistortion'"), WITH_ALPHA, "error input-channels-mismatch",
+        "PhotoMetricDistortion works only on three", "must match"),
+    "long std": Case(f"{PADDING}['std'] = [255] * 4", {}, "error input-channels-mismatch", "std has 4", "must match"),
+    "size of one side": Case(
+        f"{PADDING}['size'] = 32", {}, "error preprocessor-size-invalid", "size=(32, 32)", "not subscriptable"),
 }
 MMSEG_0_CASES = {
     "clean": Case(),
@@ -233,6 +337,24 @@ MMSEG_0_CASES = {
         "train.update(img_dir=['images/train', 'more'], ann_dir=['masks/train', 'more'])\n"
         "runner['max_iters'] = evaluation['interval'] = 8",
         {"more/a.jpg": photo(), "more/a.png": mask((0, 9))}, "error label-out-of-range", "more/a.png", BOUNDS),
+    "one class, scored by the dataset": Case(
+        IMPORT_OWN + both("type='Polyps', classes=('polyp',)") + SIGMOID
+        + f"classes = train['classes']; del model['auxiliary_head']; {HEAD}['num_classes'] = 1",
+        {**OWN_SCORE, **masks((0, 1))}),
+    "hard pixels, Dice": Case(OHEM % 0.7 + f"{HEAD}['loss_decode'] = dict(type='DiceLoss')"),
+    "hard pixels, focal": Case(
+        OHEM % 0.7 + f"{HEAD}['loss_decode'] = dict(type='FocalLoss')", {}, "error loss-unusable", "FocalLoss can't",
+        "weight.dim"),
+    "short alpha": Case(
+        f"{HEAD}['loss_decode'] = dict(type='FocalLoss', alpha=[0.2, 0.8])", {}, "error loss-channels-mismatch",
+        "2 values of alpha for 3", "must match"),
+    "validation batch": Case(
+        "data['val_dataloader'] = dict(samples_per_gpu=2)", sample("val/7", (24, 24)), "error batch-sizes-differ",
+        "7.jpg is 24 x 24", "equal size"),
+    "validation image padded": Case("val_steps[1]['transforms'].insert(1, dict(type='Pad', size=(48, 48)))"),
+    "validation image cropped": Case(
+        "val_steps[1]['transforms'].insert(1, dict(type='RandomCrop', crop_size=(16, 16)))", {},
+        "error mask-misaligned", "take RandomCrop out"),
 }
 # fmt: on
 CASES = [

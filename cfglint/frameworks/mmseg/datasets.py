@@ -10,10 +10,10 @@ from typing import Any, Iterator
 from ...config.node import Node
 from ...formats.facts import Facts, Source
 from ...guest.values import UNKNOWN
-from ..datasets import as_names, under_root
+from ..datasets import as_names, project_changes, under_root
 from ..job import Dataset, Job
 from ..labels import Labels
-from .transforms import REDUCE_ZERO_LABEL, VOID, Relabelling, label_of, relabelling, subset_of
+from .transforms import MASK_KEYS, REDUCE_ZERO_LABEL, VOID, Relabelling, label_of, relabelling, subset_of
 
 BASE_CLASSES = ("mmseg.BaseSegDataset", "mmseg.CustomDataset")
 SUFFIXES = ("img_suffix", "seg_map_suffix")
@@ -147,6 +147,18 @@ def _relabellings(job: Job, dataset: Dataset) -> Iterator[tuple[Relabelling, str
     for step in dataset.pipeline:
         change = relabelling(step)
         yield change or {}, f"the transform {step.type} may change them" if change is None else None
+    yield from (({}, f"{part.type} may change them") for part in _relabelling_model_parts(job))
+
+
+def _relabelling_model_parts(job: Job) -> Iterator[Node]:
+    """A preprocessor or segmenter of the project's that handles the masks, which mmseg 0 passes as an argument."""
+    model = job.config["model"]
+    for part in model["data_preprocessor"], job.config["data_preprocessor"], model:
+        lineage = part.definition.lineage if part.definition else ()
+        if any(not cls.is_stock and cls.mentions(*MASK_KEYS) for cls in lineage):
+            yield part
+    if job.framework.era < 3 and project_changes(model, ("train_step", "forward", "forward_train")):
+        yield model
 
 
 def _reduction(owner: Node) -> tuple[Relabelling, str | None]:

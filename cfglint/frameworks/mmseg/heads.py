@@ -47,6 +47,7 @@ def _head(job: Job, node: Node) -> Head:
     if node.is_a("MaskFormerHead", "Mask2FormerHead"):
         losses = node["loss_cls"].each()
         head.channels = None if count is None else count + 1
+        head.when_smaller = f"label {count} is learned as no class at all, and a higher one stops training"
     else:
         losses = [loss for loss in node["loss_decode"].each() if not _is_binary_entropy(loss)]
         head.channels = node["out_channels"].get(int) or count
@@ -55,7 +56,7 @@ def _head(job: Job, node: Node) -> Head:
         head.when_smaller = "the classes past its last output can't be learned"
     if node.is_a("STDCHead"):  # It predicts boundaries.
         head.covers = head.ignore = None
-    elif count == 1 and any(len(dataset.classes.names or ()) == 2 for dataset in job.datasets):
+    elif count == 1 and any(len(dataset.classes.names or ()) in (1, 2) for dataset in job.datasets):
         head.covers = None  # One channel tells two classes apart.
     return head
 
