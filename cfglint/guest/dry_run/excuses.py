@@ -50,8 +50,8 @@ def excuse(error: BaseException, on_cpu: bool) -> str | None:
         return "it needs a process group, and the dry run is one process"
     if MINDS_GUARD.search(text):
         return f"it uses a part of torch that doesn't work under the guard ({first_line(error)})"
-    places = [f"{frame['file']} {frame['source']}" for frame in describe_exception(error)["frames"][-1:]]
-    if on_cpu and (NEEDS_GPU.search(text) or any(map(REFUSES_CPU.search, places))):
+    places = [f"{frame['file']} {frame['source']}" for frame in describe_exception(error)["frames"]]
+    if on_cpu and (NEEDS_GPU.search(text) or any(map(REFUSES_CPU.search, places[-1:]))):
         return f"it needs a GPU ({first_line(error)})"
     if on_cpu and any(map(BROKEN_ON_CPU.search, places)):
         return "it needs a GPU, since this mmseg's FocalLoss has a bug in its code for the CPU"
