@@ -210,26 +210,28 @@ def _in_evaluation(job: Job, dataset: Dataset) -> Iterator[Problem]:
     shapes, split = shapes_of(job, dataset), split_word(dataset)
     before, after = _around(dataset, "LoadAnnotations" if job.framework.era == 3 else "Collect")
     undone = (*RESIZES, "RandomFlip", *(["Pad"] if job.framework.era < 3 else []))
-    moved = (
-        None
-        if shapes is None
-        else (shapes.mask != shapes.loaded).any(axis=1) & (shapes.mask != shapes.stored).any(axis=1)
-    )
     for step in after:
         summary = f"{step.type} comes after LoadAnnotations, so it changes the {split} masks"
         advice = f"put LoadAnnotations after {step.type}" if step.type in RESIZES else f"take {step.type} out"
         if step.type == "RandomFlip":
             yield _problem(dataset, step, True, summary, "the prediction is flipped back, and the mask is not", advice)
-        elif shapes and moved is not None and moved.any() and _changes(shapes, step) and step in shapes.changed:
-            row = int(moved.argmax())
-            file = dataset.sample_file(int(shapes.samples_of_kinds(shapes.origin[[row]])[0]))
-            sizes = f"{file} becomes {spelled(shapes.mask[row])}, but its prediction is {spelled(shapes.loaded[row])}"
+        elif shapes and len(shapes.changed.get(step, ())) and (sizes := _resized_mask(dataset, shapes)):
             yield _problem(dataset, step, True, summary, SHAPES_DIFFER, advice, sizes)
     for step in before:
         if step.type not in undone and _changes(shapes, step):
             advice = "pad with model.data_preprocessor.test_cfg" if step.type == "Pad" else f"take {step.type} out"
             summary = f"{step.type} changes the {split} images, and nothing undoes it in the prediction"
             yield _problem(dataset, step, step.type != "Pad", summary, "the scores are too low", advice)
+
+
+def _resized_mask(dataset: Dataset, shapes: Shapes) -> str | None:
+    """One mask that the pipeline gives another size than its prediction's."""
+    moved = (shapes.mask != shapes.loaded).any(axis=1) & (shapes.mask != shapes.stored).any(axis=1)
+    if not moved.any():
+        return None
+    row = int(moved.argmax())
+    file = dataset.sample_file(shapes.first_sample(row))
+    return f"{file} becomes {spelled(shapes.mask[row])}, but its prediction is {spelled(shapes.loaded[row])}"
 
 
 def _problem(

@@ -81,14 +81,10 @@ def _refusals(job: Job, dataset: Dataset, channels: int) -> Iterator[Node]:
 
 def _loaded_channels(dataset: Dataset) -> Iterator[tuple[int, str]]:
     """Each number of channels that the pipeline is sure to give, and why."""
-    loader, images = image_loader(dataset), dataset.images
-    if (
-        loader is None
-        or not all(node.is_stock for node in dataset.pipeline)
-        or loader["imdecode_backend"].value == "tifffile"
-    ):
+    loader, images, steps = image_loader(dataset), dataset.images, dataset.pipeline
+    if loader is None or loader["imdecode_backend"].value == "tifffile" or not all(step.is_stock for step in steps):
         return
-    flag, changers = loader["color_type"].get(str), {step.type for step in dataset.pipeline} & set(CHANGE_CHANNELS)
+    flag, changers = loader["color_type"].get(str), {step.type for step in steps} & set(CHANGE_CHANNELS)
     if flag in CHANNELS_OF_FLAG and changers <= ({"Normalize"} if CHANNELS_OF_FLAG[flag] == 3 else set()):
         yield CHANNELS_OF_FLAG[flag], f"LoadImageFromFile has color_type={flag!r}"
     elif flag == "unchanged" and images is not None and changers <= {"Normalize"}:

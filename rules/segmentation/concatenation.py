@@ -10,7 +10,7 @@ from .masks import segmentation_sets
 FLAG = "reduce_zero_label"
 
 
-@rule("concat-metainfo-differs", follows=["classes-not-applied", "reduce-zero-label-mismatch"])
+@rule("concat-metainfo-differs", follows=["classes-not-applied", "reduce-zero-label-mismatch", "splits-disagree"])
 def concat_metainfo_differs(job: Job) -> Iterator[Problem]:
     """mmseg datasets in one `ConcatDataset` differ in their classes, palette or `reduce_zero_label`.
 

@@ -47,7 +47,7 @@ def foreground_ignored(job: Job) -> Iterator[Problem]:
     found = find(job, lambda dataset, *read: _white(*read) & (dataset.split not in with_labels))
     is_certain = bool(found)
     if not found and class_count(job) == 2:
-        found = find(job, lambda _, facts, labels: _white(facts, labels) & _is_never_with_a_label(facts))
+        found = find(job, lambda _, facts, labels: _white(facts, labels) & _is_only_with_black(facts))
     if not found:
         return
     backends = [mask_loader(job, dataset)["imdecode_backend"] for dataset, rows in found if _is_1_bit(dataset, rows)]
@@ -67,11 +67,12 @@ def _white(facts: Facts, labels: Labels) -> NDArray[np.bool_]:
     return with_value(facts, lambda value: value == WHITE == labels.void and labels.exact)
 
 
-def _is_never_with_a_label(facts: Facts) -> bool:
-    """White that marks unsure pixels also turns up beside the foreground."""
+def _is_only_with_black(facts: Facts) -> bool:
+    """White that marks unsure pixels also turns up beside the foreground, or fills whole masks."""
     white = facts.samples_of(with_value(facts, lambda value: value == WHITE))
     labelled = facts.samples_of(with_value(facts, lambda value: value not in (0, WHITE)))
-    return set(white).isdisjoint(labelled)
+    black = facts.samples_of(with_value(facts, lambda value: value == 0))
+    return set(white).isdisjoint(labelled) and not set(white).isdisjoint(black)
 
 
 def _is_1_bit(dataset: Dataset, rows: NDArray[np.bool_]) -> bool:

@@ -187,6 +187,7 @@ def _unignored(job: Job, group: list[Fill], readers: list[Reader], blames_fill: 
     first, ignored = group[0], readers[0].key.value
     names = first.dataset.classes.names or ()
     is_class = 0 <= first.label < (len(names) or WHITE)
+    learned = f"the fill is learned as {names[first.label]!r}" if is_class and names else None
     keys = list(dict.fromkeys(fill.key for fill in group))
     stated = f"{'pad_val.seg' if first.key.path[-1] == 'seg' else first.key.path[-1]}={first.label}"
     can_assign = all(key.parent is not None and isinstance(key.parent.value, dict) for key in keys)
@@ -196,11 +197,7 @@ def _unignored(job: Job, group: list[Fill], readers: list[Reader], blames_fill: 
         f"{first.writer} fills masks with {stated}, which {readers[0].owner.type} doesn't ignore",
         at=first.key if blames_fill else readers[0].key,
         details=[_stated(readers), *padded_example(first), *(f"{key.key} is the same" for key in keys[1:])],
-        otherwise=f"the fill is learned as {names[first.label]!r}"
-        if is_class and names
-        else None
-        if is_class
-        else CRASH,
+        otherwise=learned if is_class else CRASH,
         help=f"set {listing([key.key for key in keys])} to {ignored}" if blames_fill else f"ignore {first.label} there",
         about=keys if blames_fill else [reader.owner for reader in readers],
         fix=Fix(change) if can_assign else None,

@@ -57,6 +57,9 @@ class Shapes:
     def samples(self, rows: NDArray[np.bool_]) -> NDArray[np.intp]:
         return self.samples_of_kinds(self.origin[rows])
 
+    def first_sample(self, row: int) -> int:
+        return int(np.argmax(self.kind == self.origin[row]))
+
     def samples_of_kinds(self, kinds: NDArray[np.intp]) -> NDArray[np.intp]:
         return np.flatnonzero(np.isin(self.kind, kinds))
 
@@ -91,7 +94,7 @@ def _follow(job: Job, dataset: Dataset) -> Shapes | None:
         if step.is_stock and step.type in KEEP_THE_SIZE and not step["auto_bound"]:
             continue
         try:
-            outcomes = list(_outcomes(job, step)) if step.is_stock and not is_optional(dataset, step) else []
+            outcomes = list(_outcomes(job, step)) if step.is_stock and not _is_optional(dataset, step) else []
             if outcomes:
                 with np.errstate(all="raise"):
                     shapes.apply(step, outcomes, has_mask)
@@ -125,15 +128,12 @@ def image_loader(dataset: Dataset) -> Node | None:
 def turns_images(dataset: Dataset) -> bool:
     """Whether the loader applies an image's EXIF orientation. That of the masks never does."""
     loader = image_loader(dataset)
-    if loader is None:
+    if loader is None or loader["imdecode_backend"].value not in ("cv2", "pillow"):
         return False
-    return loader["color_type"].value in ("color", "grayscale") and loader["imdecode_backend"].value in (
-        "cv2",
-        "pillow",
-    )
+    return loader["color_type"].value in ("color", "grayscale")
 
 
-def is_optional(dataset: Dataset, step: Node) -> bool:
+def _is_optional(dataset: Dataset, step: Node) -> bool:
     return any(step.is_within(other) for other in dataset.pipeline if other.is_a("RandomChoice", "RandomApply"))
 
 

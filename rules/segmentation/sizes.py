@@ -102,8 +102,7 @@ def batch_sizes_differ(job: Job) -> Iterator[Problem]:
 
 
 def _example(dataset: Dataset, shapes: Shapes, sizes: Sizes, row: int) -> str:
-    sample = int(shapes.samples_of_kinds(shapes.origin[[row]])[0])
-    return f"{dataset.image_path(sample)} can come out as {spelled(sizes[row])}"
+    return f"{dataset.image_path(shapes.first_sample(row))} can come out as {spelled(sizes[row])}"
 
 
 def _in_training(job: Job, split: Split) -> Iterator[Problem]:

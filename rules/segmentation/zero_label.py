@@ -70,10 +70,9 @@ def reduce_zero_label_mismatch(job: Job) -> Iterator[Problem]:
     datasets = [data for data in segmentation_sets(job) if _flag(job, data).get(bool) is not None]
     reduced = [dataset for dataset in datasets if _flag(job, dataset)]
     plain = [dataset for dataset in datasets if dataset not in reduced]
-    judged = [(_judge(job, one, other), one, other) for one in reduced for other in plain]
-    for severity, one, other in sorted((entry for entry in judged if entry[0]), key=lambda entry: entry[0] or "")[:1]:
-        assert severity
-        yield _disagreement(job, severity, one, other)
+    judged = [(verdict, one, other) for one in reduced for other in plain if (verdict := _judge(job, one, other))]
+    if judged:
+        yield _disagreement(job, *min(judged, key=lambda entry: entry[0] != "error"))
 
 
 def _flag(job: Job, dataset: Dataset) -> Node:
@@ -174,12 +173,8 @@ def background_dropped(job: Job) -> Iterator[Problem]:
     """
     reduced = [dataset for dataset in segmentation_sets(job) if _flag(job, dataset)]
     classes = reduced[0].classes if reduced else None
-    if (
-        not classes
-        or not classes.names
-        or classes.built_in not in (None, classes.names)
-        or not all(map(is_exact, reduced))
-    ):
+    is_subset = classes and classes.built_in not in (None, classes.names)
+    if not classes or not classes.names or is_subset or not all(map(is_exact, reduced)):
         return
     names, values = classes.names, set().union(*map(_values, reduced))
     if 0 not in values or max(values) != len(names) - 1:

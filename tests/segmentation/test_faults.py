@@ -86,6 +86,11 @@ class KeepsTheSize(EncoderDecoder):
 class Nameless(torch.nn.Module):
     def forward(self, logits, labels, **rest):
         return logits.mean()
+@MODELS.register_module()
+class SoftTargets(torch.nn.Module):
+    loss_name = 'loss_soft'
+    def forward(self, logits, labels, **rest):
+        return torch.nn.functional.binary_cross_entropy_with_logits(logits[:, 0], labels / 255)
 @DATASETS.register_module()
 class FindsMasks(BaseSegDataset):
     def get_data_info(self, index):
@@ -283,6 +288,14 @@ MMSEG_1_CASES = {
         IMPORT_OWN + "train.update(type='FindsMasks', data_prefix=dict(img_path='images/train'))", OWN),
     "colours converted by the loader": Case(
         IMPORT_OWN + "train_steps[1]['type'] = val_steps[1]['type'] = 'LoadColours'", {**OWN, **masks(mode="RGB")}),
+    "grey levels read by the loss": Case(
+        IMPORT_OWN + BINARY + f"{HEAD}.update(out_channels=1, loss_decode=dict(type='SoftTargets'))",
+        {**OWN, **masks((0, 128, 255), under="train"), **masks((0, 1), under="val")}, "warning label-out-of-range",
+        "can't follow"),
+    "a mask that is all white": Case(BINARY, {**masks((0, 1)), "masks/train/1.png": mask((255,))}),
+    "joined in another order": Case(
+        "train_dataloader['dataset'] = dict(type='ConcatDataset', datasets=[train, dict(val, metainfo=dict("
+        "classes=classes[::-1]))])", {}, "error splits-disagree", "label 0 is 'weed'", "does not match"),
     "nameless loss": Case(
         IMPORT_OWN + f"{HEAD}['loss_decode'] = dict(type='Nameless')", OWN, "error loss-unusable", "Nameless has none",
         "no attribute 'loss_name'"),

@@ -148,6 +148,9 @@ def _relabellings(job: Job, dataset: Dataset) -> Iterator[tuple[Relabelling, str
         change = relabelling(step)
         yield change or {}, f"the transform {step.type} may change them" if change is None else None
     yield from (({}, f"{part.type} may change them") for part in _relabelling_model_parts(job))
+    losses = [loss for head in job.heads for loss in head.node["loss_decode"].each()]
+    if dataset.split == "train" and losses and all(project_changes(loss, ("forward",)) for loss in losses):
+        yield {}, f"{losses[0].type} may read them in its own way"
 
 
 def _relabelling_model_parts(job: Job) -> Iterator[Node]:
