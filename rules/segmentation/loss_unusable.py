@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Iterator
 from cfglint.plugin import Facts, Fix, Head, Job, Labels, Node, Problem, rule
 
 from .masks import find, located, rows_of
-from .model import QUERY_HEADS, batch_size, is_sigmoid_entropy, losses_of, pixel_heads
+from .model import QUERY_HEADS, batch_size, installed_code, is_sigmoid_entropy, losses_of, pixel_heads
 
 if TYPE_CHECKING:
     import numpy as np
@@ -69,10 +69,16 @@ def _uncallable(head: Head) -> Iterator[Problem]:
             summary = f"{head.node.type} passes weight and ignore_index to {loss.type}, which takes neither"
             advice = "use CrossEntropyLoss; for hard pixels, give the head sampler=dict(type='OHEMPixelSampler')"
             yield Problem("error", summary, loss["type"], otherwise=FIRST_STEP, help=advice)
-        elif _lacks_name(loss) and head.node.is_stock:
+        elif _lacks_name(loss) and _reads_names(head.node):
             summary = f"{head.node.type} reads the loss_name of its loss, and {loss['type'].value} has none"
             advice = "use one of mmseg's losses, or give the class a loss_name that starts with 'loss_'"
             yield Problem("error", summary, loss["type"], otherwise=FIRST_STEP, help=advice)
+
+
+def _reads_names(head: Node) -> bool:
+    """An older or patched mmseg may not."""
+    code = installed_code(head.definition.owner("cls_seg")) if head.definition else None
+    return head.is_stock and (code is None or ".loss_name" in code)
 
 
 def _lacks_name(loss: Node) -> bool:

@@ -8,7 +8,7 @@ from cfglint.plugin import Fix, Head, Job, Node, Problem, listing, rule
 
 from ..common import grouped
 from .masks import class_count, find, is_exact, located
-from .model import QUERY_HEADS, fills, is_sigmoid_entropy, losses_of, padded_example, pixel_heads
+from .model import QUERY_HEADS, fills, installed_code, is_sigmoid_entropy, losses_of, padded_example, pixel_heads
 
 # How each line that has the bug reads, without its white space.
 INDEXES_BY_EVERY_LABEL = "torch.stack([class_weight[cls]forclsinlabel])"
@@ -145,7 +145,7 @@ def class_weight_on_ignored(job: Job) -> Iterator[Problem]:
     weighted = [(head, loss) for head in pixel_heads(job) for loss in losses_of(head) if _is_weighted(loss)]
     if not weighted or job.framework.era < 3 or not job.split("train"):
         return
-    source = _source_of(weighted[0][1])
+    source = installed_code(weighted[0][1].definition)
     if source is None or INDEXES_BY_EVERY_LABEL in source:
         yield from _on_ignored_pixels(job, weighted, is_installed=source is not None)
     elif all(line in source for line in MASKS_TWICE):
@@ -163,14 +163,6 @@ def class_weight_on_ignored(job: Job) -> Iterator[Problem]:
 def _is_weighted(loss: Node) -> bool:
     is_softmax = loss.type == "CrossEntropyLoss" and not loss["use_sigmoid"] and not loss["use_mask"]
     return is_softmax and bool(loss["class_weight"]) and loss["reduction"].value == "mean"
-
-
-def _source_of(loss: Node) -> str | None:
-    file = loss.definition.location.file if loss.definition else None
-    if file is None:
-        return None
-    with open(file, encoding="utf-8", errors="replace") as lines:
-        return "".join("".join(line.partition("#")[0] for line in lines).split())
 
 
 def _on_ignored_pixels(job: Job, weighted: list[tuple[Head, Node]], is_installed: bool) -> Iterator[Problem]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Iterator
 
 import numpy as np
 
-from cfglint.plugin import Dataset, Head, Job, Node
+from cfglint.plugin import Dataset, Definition, Head, Job, Node
 
 from ..common import preprocessor_of
 from .masks import segmentation_sets
@@ -32,6 +32,15 @@ def losses_of(head: Head) -> list[Node]:
 
 def is_sigmoid_entropy(loss: Node) -> bool:
     return loss.type == "CrossEntropyLoss" and bool(loss["use_sigmoid"])
+
+
+def installed_code(definition: Definition | None) -> str | None:
+    """The file of a class, without comments or white space. None where the catalogue stands in."""
+    file = definition.location.file if definition else None
+    if file is None:
+        return None
+    with open(file, encoding="utf-8", errors="replace") as lines:
+        return "".join("".join(line.partition("#")[0] for line in lines).split())
 
 
 def stock_segmenter(job: Job) -> Node | None:
