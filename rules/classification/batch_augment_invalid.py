@@ -80,13 +80,20 @@ def _arguments(job: Job, holder: Node) -> Iterator[Problem]:
     given = key.value if job.framework.era == 3 else [augment["prob"].value for augment in augments]
     shares = list(given) if isinstance(given, (list, tuple)) else [given]
     are_numbers = all(isinstance(share, (int, float)) for share in shares)
-    if augments and are_numbers and (len(shares) != len(augments) or sum(shares) > 1):
+    is_exact = any(augment.type == "Identity" for augment in augments)  # mmcls then leaves nothing to fill.
+    if (
+        augments
+        and are_numbers
+        and (len(shares) != len(augments) or (sum(shares) != 1 if is_exact else sum(shares) > 1))
+    ):
         yield Problem(
             "error",
             f"the probabilities {shares} don't fit {count(len(augments), 'batch augment')}",
             at=key,
             otherwise="building the model raises",
-            help="give one for each augment, with a sum of at most 1: each batch gets one augment or none",
+            help="make them add up to 1, or take Identity out"
+            if is_exact
+            else "give one for each augment, with a sum of at most 1: each batch gets one augment or none",
         )
     mixers = [augment for augment in augments if augment.is_stock and augment.is_a(*MIXERS)]
     for key in (mixer[name] for mixer in mixers for name in ("alpha", "prob")):

@@ -89,6 +89,9 @@ def list_malformed(job: Job) -> Iterator[Problem]:
             what, otherwise, advice = FAULTS[kind]
             lines = f"{count(first.count, 'line')} of {first.file}"
             summary = f"{lines} has {what}" if first.count == 1 else f"{lines} each have {what}"
+        if first.file.endswith((".json", ".yaml", ".yml")) and job.framework.era == 3:
+            summary = f"{dataset.node.type} reads {first.file} as lines that each hold a name and a label"
+            advice = "a file with a \"data_list\" needs type='BaseDataset', or MultiLabelDataset"
         yield Problem(
             "error",
             summary,

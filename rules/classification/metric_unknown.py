@@ -16,12 +16,13 @@ OLD_METRICS = {
 
 @rule("cls-metric-unknown", explains=["topk-invalid"])
 def cls_metric_unknown(job: Job) -> Iterator[Problem]:
-    """A classifier's evaluation asks for a figure that its metric or dataset doesn't give.
+    """A classifier's evaluation asks for a figure that its metric, dataset or model doesn't give.
 
     ## Why it matters
 
     mmcls spells it `f1_score` and mmpretrain `f1-score`. mmcls raises only after the first validation has run, and
-    has other names for multi-label data. It takes options such as `topk` only inside `metric_options`.
+    has other names for multi-label data. It takes options such as `topk` only inside `metric_options`. A
+    self-supervised model gives no figure at all.
 
     ## Wrong
 
@@ -37,12 +38,27 @@ def cls_metric_unknown(job: Job) -> Iterator[Problem]:
     val_evaluator = dict(_delete_=True, type='SingleLabelMetric', items=['f1-score'])
     ```
     """
+    yield from _without_predictions(job)
     for evaluator in job.evaluators if job.task == "classification" else ():
         if evaluator.node.is_stock and evaluator.node.is_a("SingleLabelMetric", "MultiLabelMetric"):
             yield from _unknown(evaluator.node["items"], ITEMS)
         elif (owner := old_scorer(job)) in OLD_METRICS:
             yield from _unknown(evaluator.node["metric"], OLD_METRICS[str(owner)])
             yield from _misplaced(evaluator.node)
+
+
+def _without_predictions(job: Job) -> Iterator[Problem]:
+    model, loop = job.config["model"], job.config["val_cfg"]
+    owner = model.definition.owner("forward") if model.definition else None
+    is_validated = job.split("val") is not None and loop.get(dict) is not None and loop.type in (None, "ValLoop")
+    if is_validated and model.is_stock and owner and owner.name == "BaseSelfSupervisor":
+        yield Problem(
+            "error",
+            f"{model.type} is self-supervised, and makes no predictions to validate",
+            at=job.config["val_dataloader"],
+            otherwise="the first validation raises 'Invalid mode \"predict\"'",
+            help="set val_dataloader, val_evaluator and val_cfg to None",
+        )
 
 
 def _misplaced(evaluation: Node) -> Iterator[Problem]:

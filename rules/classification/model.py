@@ -5,6 +5,7 @@ from __future__ import annotations
 from cfglint.plugin import Dataset, Head, Job, Node
 
 LOSSES_WITH_A_COUNT = ("LabelSmoothLoss", "SeesawLoss")
+ONE_HOT_METRICS = ("SingleLabelMetric", "MultiLabelMetric", "AveragePrecision")
 
 
 def scorer(job: Job) -> Head | None:
@@ -42,6 +43,15 @@ def old_scorer(job: Job) -> str | None:
     definition = split.datasets[0].node.definition if split and job.framework.era < 3 else None
     owner = definition.owner("evaluate") if definition else None
     return owner.name if owner and owner.is_stock else None
+
+
+def indexes_by_label(job: Job, dataset: Dataset) -> bool:
+    """Whether evaluation makes one-hot vectors of this dataset's labels, which raises for one out of range."""
+    metrics = [evaluator.node for evaluator in job.evaluators if evaluator.split == dataset.split]
+    if job.framework.era == 3:
+        return bool(one_hot_makers(job)) or any(metric.is_stock and metric.is_a(*ONE_HOT_METRICS) for metric in metrics)
+    asked = {name.value for metric in metrics for name in [metric["metric"], *metric["metric"]] if name.get(str)}
+    return old_scorer(job) == "BaseDataset" and bool(asked & {"precision", "recall", "f1_score"})
 
 
 def reads(dataset: Dataset, *readers: str) -> bool:

@@ -9,13 +9,14 @@ FOLD_KEYS = ("fold", "num_splits", "seed")
 
 @rule("dataset-wrapper-invalid")
 def dataset_wrapper_invalid(job: Job) -> Iterator[Problem]:
-    """A `KFoldDataset` scores on images that were trained on, or a `ClassBalancedDataset` can't see the classes.
+    """A `KFoldDataset` scores on images that were trained on, or a wrapper stands where it can't work.
 
     ## Why it matters
 
     Validation gets the fold that training leaves out only with the same `fold`, `num_splits` and `seed`, and in
     mmpretrain with `test_mode=True` on the wrapper. Otherwise nothing raises, and the scores are too good.
-    `ClassBalancedDataset` asks for each image's classes, which mmengine's other wrappers don't pass on.
+    `ClassBalancedDataset` asks for each image's classes, which mmengine's other wrappers don't pass on. In mmcls,
+    neither it nor `RepeatDataset` can be validated on.
 
     ## Given
 
@@ -41,6 +42,9 @@ def dataset_wrapper_invalid(job: Job) -> Iterator[Problem]:
     """
     for wrapper in dict.fromkeys(wrapper for data in job.datasets for wrapper in data.wrappers if wrapper.is_stock):
         yield from _unbalanceable(wrapper) if wrapper.is_a("ClassBalancedDataset") else ()
+        if wrapper.key == "data.val" and wrapper.is_a("mmcls.RepeatDataset", "mmcls.ClassBalancedDataset"):
+            summary, advice = f"{wrapper.type} refuses to be evaluated", "validate on the dataset inside it"
+            yield Problem("error", summary, wrapper["type"], otherwise="the first validation raises", help=advice)
     folded = [(data, folds) for data in job.datasets for folds in data.wrappers if _is_k_fold(folds)]
     absent = [problem for _, folds in folded for problem in _fold_absent(folds)]
     yield from absent[:1]

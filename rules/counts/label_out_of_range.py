@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Iterator
 
 from cfglint.plugin import Dataset, Head, Job, Problem, count, listing, rule
 
+from ..classification.model import indexes_by_label
 from ..common import evidence_of, found_in, is_needed, severity_of_loss
 from ..segmentation.advice import advice_on_masks
 from .targets import rows_outside
@@ -20,7 +21,7 @@ def label_out_of_range(job: Job) -> Iterator[Problem]:
     ## Why it matters
 
     Training stops at the first such sample with ``Assertion `t >= 0 && t < n_classes` failed``, which may be hours
-    in. In validation nothing stops: the label can never be predicted, and the scores are wrong.
+    in. In validation usually nothing stops: the label can never be predicted, and the scores are wrong.
 
     ## Given
 
@@ -59,12 +60,16 @@ def _may_be_harmed(job: Job, head: Head) -> bool:
     return job.task == "classification" and head.count.value != 1
 
 
+def _stops_evaluation(job: Job, dataset: Dataset) -> bool:
+    return job.task == "classification" and indexes_by_label(job, dataset)
+
+
 def _is_certain(job: Job, dataset: Dataset, rows: NDArray[np.bool_]) -> bool:
     labels = dataset.labels
     if not labels or not labels.exact or not is_needed(job, dataset):
         return False
     share = len(labels.facts.samples_of(rows)), len(labels.facts.images)
-    return dataset.split == "train" or severity_of_loss(*share) == "error"
+    return dataset.split == "train" or _stops_evaluation(job, dataset) or severity_of_loss(*share) == "error"
 
 
 def _problem(job: Job, head: Head, found: list[tuple[Dataset, NDArray[np.bool_]]]) -> Problem:
@@ -77,14 +82,16 @@ def _problem(job: Job, head: Head, found: list[tuple[Dataset, NDArray[np.bool_]]
         details.append("unless a step that cfglint can't follow changes them on the way")
     elif not head.when_smaller:
         details.append("unless the project's own head or loss expects them")
-    silent = "those labels can never be predicted, so the scores are wrong"
+    in_evaluation = "those labels can never be predicted, so the scores are wrong"
+    if _stops_evaluation(job, first):
+        in_evaluation = "evaluation raises when it makes those labels one-hot"
     for_mmseg = advice_on_masks(first.labels, limit, strays) if first.labels and job.framework.era else None
     return Problem(
         "error" if head.when_smaller and _is_certain(job, first, rows) else "warning",
         f"{subject} a head that has {count(limit, 'class')} (0 to {limit - 1})",
         at=head.count,
         details=details,
-        otherwise=head.when_smaller if first.split == "train" else silent,
+        otherwise=head.when_smaller if first.split == "train" else in_evaluation,
         help=for_mmseg or _advice(first, head, strays),
         about=[head.node, *(data.node for data, _ in found)],
         evidence=list(evidence_of(first, rows)),

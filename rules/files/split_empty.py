@@ -52,7 +52,9 @@ def split_empty(job: Job) -> Iterator[Problem]:
                 f"the {split_word(dataset)} split has images but no label: {source_of(dataset)} gives it none",
                 at=dataset.source_node if dataset.source_node is not None else dataset.node,
                 otherwise="the model learns nothing" if split.name == "train" else "there is nothing to score",
-                help="check that this is the annotated export, and that the class names match it",
+                help="remove with_label=False, and give the images labels"
+                if dataset.node["with_label"].value is False
+                else "check that this is the annotated export, and that the class names match it",
                 about=[data.node for data, _ in read],
             )
 

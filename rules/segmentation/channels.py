@@ -12,12 +12,12 @@ from .model import batch_padding, stock_segmenter
 from .shapes import image_loader
 
 CHANNELS_OF_FLAG = {"color": 3, "color_ignore_orientation": 3, "grayscale": 1, "grayscale_ignore_orientation": 1}
-CHANGE_CHANNELS = ("RGB2Gray", "RandomGrayscale", "ConcatCDInput", "Albu", "Normalize")
+CHANGE_CHANNELS = ("RGB2Gray", "RandomGrayscale", "ConcatCDInput", "Albu", "Albumentations", "Normalize")
 
 
 @rule("input-channels-mismatch")
 def input_channels_mismatch(job: Job) -> Iterator[Problem]:
-    """Images reach a segmenter with more or fewer channels than its `mean` or its backbone takes.
+    """Images reach a segmenter or classifier with more or fewer channels than its `mean` or its backbone takes.
 
     ## Why it matters
 
@@ -38,7 +38,8 @@ def input_channels_mismatch(job: Job) -> Iterator[Problem]:
     model = dict(backbone=dict(in_channels=3))
     ```
     """
-    found = [fault for dataset in segmentation_sets(job) if stock_segmenter(job) for fault in _faults(job, dataset)]
+    datasets = job.datasets if _is_stock_classifier(job) else segmentation_sets(job) if stock_segmenter(job) else []
+    found = [fault for dataset in datasets for fault in _faults(job, dataset)]
     for key, group in grouped(found, lambda fault: fault[0]).items():
         _, _, channels, cause = group[0]
         yield Problem(
@@ -52,6 +53,12 @@ def input_channels_mismatch(job: Job) -> Iterator[Problem]:
         )
 
 
+def _is_stock_classifier(job: Job) -> bool:
+    model, preprocessor = job.config["model"], preprocessor_of(job)
+    is_stock = model.is_stock and all(part.is_stock for data in job.datasets for part in (data.node, *data.wrappers))
+    return is_stock and model.is_a("ImageClassifier") and preprocessor.type in (None, "ClsDataPreprocessor")
+
+
 def _taken_by(key: Node) -> str:
     if key.type:
         return f"{key.type} works only on three"
@@ -59,7 +66,9 @@ def _taken_by(key: Node) -> str:
 
 
 def _faults(job: Job, dataset: Dataset) -> Iterator[tuple[Node, Dataset, int, str]]:
-    is_normalised_plainly = job.framework.era < 3 or batch_padding(job, dataset) is not None
+    is_normalised_plainly = (
+        job.framework.era < 3 or _is_stock_classifier(job) or batch_padding(job, dataset) is not None
+    )
     for channels, cause in _loaded_channels(dataset) if is_normalised_plainly else ():
         key = next(_refusals(job, dataset, channels), None)
         if key is not None:

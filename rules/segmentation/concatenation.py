@@ -4,6 +4,7 @@ from typing import Any, Iterator
 
 from cfglint.plugin import UNKNOWN, Dataset, Fix, Job, Node, Problem, listing, rule
 
+from ..classification.model import reads
 from ..common import grouped
 from .masks import segmentation_sets
 
@@ -12,7 +13,7 @@ FLAG = "reduce_zero_label"
 
 @rule("concat-metainfo-differs", follows=["classes-not-applied", "reduce-zero-label-mismatch", "splits-disagree"])
 def concat_metainfo_differs(job: Job) -> Iterator[Problem]:
-    """mmseg datasets in one `ConcatDataset` differ in their classes, palette or `reduce_zero_label`.
+    """mmseg or mmpretrain datasets in one `ConcatDataset` differ in their classes, palette or `reduce_zero_label`.
 
     ## Why it matters
 
@@ -41,8 +42,9 @@ def concat_metainfo_differs(job: Job) -> Iterator[Problem]:
     train_dataloader = dict(dataset=dict(ignore_keys=['classes']))
     ```
     """
-    for wrapper, datasets in grouped(segmentation_sets(job), _concatenation).items():
-        parts = [dataset for dataset in datasets if dataset.node.is_stock and dataset.classes.names]
+    every = job.datasets if job.task == "classification" else segmentation_sets(job)
+    for wrapper, datasets in grouped(every, _concatenation).items():
+        parts = [dataset for dataset in datasets if dataset.node.is_stock and _has_known_classes(dataset)]
         if wrapper is None or len(parts) < 2:
             continue
         ignored = wrapper["ignore_keys"]
@@ -68,6 +70,11 @@ def _concatenation(dataset: Dataset) -> Node | None:
     return next((wrapper for wrapper in dataset.wrappers if wrapper.is_a("mmengine.ConcatDataset")), None)
 
 
+def _has_known_classes(dataset: Dataset) -> bool:
+    """A classifier's list names no classes, so that it has none unless the config gives them."""
+    return bool(dataset.classes.names) or (reads(dataset, "label_list") and dataset.classes.node.value is None)
+
+
 def _metainfo(dataset: Dataset) -> dict[str, Any]:
     node, classes = dataset.node, dataset.classes
     built_in = node.definition.attribute("METAINFO") if node.definition else None
@@ -76,6 +83,8 @@ def _metainfo(dataset: Dataset) -> dict[str, Any]:
     if classes.built_in not in (None, classes.names):
         metainfo["label_map"] = [name in (classes.names or ()) for name in classes.built_in or ()]
         metainfo["palette"] = UNKNOWN
+    if classes.names and classes.node == node["classes"]:
+        metainfo["classes"] = classes.names
     if isinstance(metainfo.get("classes"), str):
         metainfo["classes"] = list(classes.names or ())
     return metainfo

@@ -36,7 +36,7 @@ def describe_dataset(job: Job, dataset: Dataset) -> None:
         job.skip(f"the data of {node.key}", obstacle)
         return
     split = node["split"].get(str) if node.is_a("ImageNet", "ImageNet21k") else None
-    folder = _path(node, "" if prefix == node["data_root"] else prefix.value or split or "")
+    folder = _path(job, node, "" if prefix == node["data_root"] else prefix.value or split or "")
     listed = _list_file(job, node, split)
     labelled = bool(node["with_label"].value is not False and split != "test")
     dataset.image_folder = folder
@@ -93,14 +93,16 @@ def _obstacle(node: Node, prefix: Node) -> str | None:
     return None
 
 
-def _path(node: Node, path: str) -> str:
-    return under_root(node, os.path.expanduser(path))
+def _path(job: Job, node: Node, path: str) -> str:
+    """mmcls has no `data_root`."""
+    path = os.path.expanduser(path)
+    return under_root(node, path) if job.framework.era == 3 else path
 
 
 def _list_file(job: Job, node: Node, split: str | None) -> str | None:
     if node["ann_file"] or (job.framework.era < 3 and node["ann_file"].value == ""):  # Only None means folders there.
-        return _path(node, node["ann_file"].value)
-    by_split = _path(node, f"meta/{split}.txt")
+        return _path(job, node, node["ann_file"].value)
+    by_split = _path(job, node, f"meta/{split}.txt")
     return by_split if split and job.reads_data and os.path.exists(by_split) else None
 
 
