@@ -7,6 +7,7 @@ Options:
 Extra:
     keys: those of the file's outer object.
     ids: the annotation ids, in place of `Facts.ids`, unless all are whole numbers.
+    image_ids: of each sample, if all are whole numbers.
     isthing: of each category, in a panoptic file.
 """
 
@@ -100,7 +101,10 @@ def _add_images(facts: Facts, images: ImageList, annotations: Annotations) -> ND
     facts.defects.update(images.facts.defects)
     sizes = numbers([*images.sizes, np.nan, np.nan])[0].reshape(-1, 2)
     facts.sizes = np.nan_to_num(sizes[:-1]).clip(0, LARGEST_SIDE).astype(np.int32)
-    facts.sample = places_in(annotations.codes.encode(list(images.sample_of)), annotations.column("image_id"))
+    image_ids = annotations.codes.encode(list(images.sample_of))
+    facts.sample = places_in(image_ids, annotations.column("image_id"))
+    if (image_ids >= LOWEST_PLAIN_ID).all():
+        facts.extra["image_ids"] = image_ids
     _check_image_ids(facts, list(images.sample_of), annotations)
     if "image-size" in facts.defects:
         sizes[facts.defects["image-size"].samples] = np.nan

@@ -16,13 +16,21 @@ NO_RLE = -1
 DIGIT_BITS = 5
 SIGN, CONTINUES, ALPHABET = 16, 32, 64
 MOST_LETTERS = 7
+# Arrays of this length stay in the processor's cache, and are allocated without a call to the system.
+LETTERS_AT_ONCE = 15_000
 
 
 def pixel_totals(texts: Sequence[str]) -> NDArray[np.int64]:
     """How many pixels each text's runs cover; NO_RLE if it is no compressed RLE."""
-    lengths = np.fromiter(map(len, texts), np.intp, len(texts))
+    step = max(LETTERS_AT_ONCE * len(texts) // (sum(map(len, texts)) + 1), 1)
+    return np.concatenate([_totals(texts[start : start + step]) for start in range(0, len(texts), step)])
+
+
+def _totals(texts: Sequence[str]) -> NDArray[np.int64]:
+    encoded = [text.encode(errors="surrogatepass") for text in texts]
+    lengths = np.fromiter(map(len, encoded), np.intp, len(encoded))
     ends = np.cumsum(lengths)
-    letters = np.frombuffer("".join(texts).encode("ascii", "replace"), np.uint8) - np.uint8(ord("0"))
+    letters = np.frombuffer(b"".join(encoded), np.uint8) - np.uint8(ord("0"))
     is_last = letters < CONTINUES
     text_ends = ends[lengths > 0] - 1
     strays = np.concatenate([np.flatnonzero(letters >= ALPHABET), text_ends[~is_last[text_ends]]])
@@ -30,13 +38,12 @@ def pixel_totals(texts: Sequence[str]) -> NDArray[np.int64]:
     lasts = np.flatnonzero(is_last)
     totals = _sums_of_runs(_numbers(letters, lasts), np.searchsorted(lasts, ends))
     totals[np.searchsorted(ends, strays, "right")] = NO_RLE
-    totals[[place for place, text in enumerate(texts) if not text.isascii()]] = NO_RLE
     return np.maximum(totals, NO_RLE)
 
 
 def _numbers(letters: NDArray[np.uint8], lasts: NDArray[np.intp]) -> NDArray[np.int64]:
     """Each is read from its last letter backwards. Most have only one."""
-    digits = letters % CONTINUES
+    digits = letters & (CONTINUES - 1)
     numbers = ((digits[lasts] ^ SIGN).view(np.int8) - SIGN).astype(np.int64)
     widths = np.diff(lasts, prepend=-1)
     longer = np.flatnonzero(widths > 1)

@@ -1,4 +1,4 @@
-"""Transforms that don't suit the instance masks that reach them."""
+"""Transforms that don't suit the masks or pixels that reach them."""
 
 from __future__ import annotations
 
@@ -12,17 +12,19 @@ from .pipelines import Pipeline, pipelines
 REJECT_MASKS = ("mmdet.RandomAffine", "mmyolo.RandomAffine", "mmdet.RandomCenterCropPad")
 MIX_ONLY_BOXES = ("mmdet.Mosaic", "mmdet.MixUp", "mmyolo.Mosaic9", "mmyolo.YOLOXMixUp")
 NEED_POLYGONS = ("mmyolo.LetterResize", "mmyolo.YOLOv5CopyPaste", "mmyolo.Polygon2Mask")
+KEEP_FLOATS = ("LoadImageFromFile", "LoadAnnotations", "Resize", "RandomFlip", "Mosaic", "YOLOv5RandomAffine")
 RAISES = "it raises on the first sample that it changes"
 
 
 @rule("augmentation-unsupported", follows=["mixing-unsupported", "pipeline-order", "pipeline-for-other-split"])
 def augmentation_unsupported(job: Job) -> Iterator[Problem]:
-    """A training transform can't take the instance masks that reach it, or lacks those that it needs.
+    """A training transform can't take the masks or pixels that reach it, or lacks the masks that it needs.
 
     ## Why it matters
 
     `Mosaic`, `MixUp` and `RandomShift` move the image and the boxes, and leave the masks where they were.
     `RandomAffine` raises on any mask. `CopyPaste` needs bitmaps, and mmyolo's transforms need polygons.
+    `YOLOv5HSVRandomAug` raises on an image that was loaded as floats.
 
     ## Wrong
 
@@ -47,11 +49,22 @@ def augmentation_unsupported(job: Job) -> Iterator[Problem]:
 def _check(job: Job, pipeline: Pipeline, step: Node) -> Iterator[Problem]:
     loader = pipeline.mask_loader(step)
     fault = _without_masks(job, pipeline, step) if loader is None else _with_masks(job, step, loader)
+    fault = fault or _on_floats(pipeline, step)
     if fault:
         what, otherwise, advice = fault
         related = [] if loader is None else [("the masks are loaded here", loader["with_mask"])]
         summary = f"{step.type} in {pipeline.name} {what}"
         yield Problem("error", summary, step, (), otherwise, advice, about=[pipeline.node], related=related)
+
+
+def _on_floats(pipeline: Pipeline, step: Node) -> tuple[str, str, str] | None:
+    """Some steps change the type of the pixels, so only those that are known not to may come between."""
+    loader = pipeline.first("LoadImageFromFile")
+    if class_of(step) != "mmyolo.YOLOv5HSVRandomAug" or loader is None or not loader["to_float32"]:
+        return None
+    if all(other.is_a(*KEEP_FLOATS) for other in pipeline.before(step)):
+        return "needs 8-bit pixels, and is given floats", RAISES, f"set to_float32=False in {loader.key}"
+    return None
 
 
 def _without_masks(job: Job, pipeline: Pipeline, step: Node) -> tuple[str, str, str] | None:

@@ -1,13 +1,13 @@
-"""Dataset arguments that the dataset's own code rejects."""
+"""Dataset arguments that the dataset's own code rejects, or that harm its scores."""
 
 from __future__ import annotations
 
 import os
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Fix, Job, Problem, rule
+from cfglint.plugin import Dataset, Fix, Job, Problem, count, listing, rule
 
-from ..common import grouped
+from ..common import grouped, split_word
 
 VOC_YEARS = ("VOC2007", "VOC2012")
 
@@ -185,4 +185,53 @@ def balancing_unsupported(job: Job) -> Iterator[Problem]:
                 at=inner["type"],
                 otherwise="building the dataset raises an AttributeError",
                 help=f"put the {outer.type} inside the {inner.type}",
+            )
+
+
+@rule("negatives-not-scored", needs_data=True)
+def negatives_not_scored(job: Job) -> Iterator[Problem]:
+    """Validation leaves out the images that have no object.
+
+    ## Why it matters
+
+    A dataset filters its images unless `test_mode` is set, and mmdet 3 doesn't set it for you. Detections on the
+    images that are left out would all be false, so the scores are too high.
+
+    ## Given
+
+    ```json sample_configs/data/coco/val.json
+    {"images": [{"id": 7, "file_name": "007.jpg", "width": 64, "height": 48},
+                {"id": 8, "file_name": "008.jpg", "width": 64, "height": 48}],
+     "categories": [{"id": 1, "name": "disc"}, {"id": 2, "name": "square"}, {"id": 3, "name": "wedge"}],
+     "annotations": [{"id": 1, "image_id": 7, "category_id": 1, "bbox": [22, 4, 18, 18], "area": 277, "iscrowd": 0}]}
+    ```
+
+    ## Wrong
+
+    ```python config.py
+    _base_ = 'sample_configs/cascade_rcnn.py'
+    val_dataloader = dict(dataset=dict(test_mode=False, filter_cfg=dict(filter_empty_gt=True)))
+    ```
+
+    ## Right
+
+    ```python config.py
+    _base_ = 'sample_configs/cascade_rcnn.py'
+    val_dataloader = dict(dataset=dict(test_mode=True, filter_cfg=dict(filter_empty_gt=True)))
+    ```
+    """
+    for dataset, facts, labels in job.labelled() if job.task == "detection" else ():
+        left_out = ~labels.kept_samples
+        left_out[facts.samples_of(labels.selected)] = False
+        if dataset.split != "train" and not dataset.node["test_mode"] and left_out.any() and labels.kept_samples.any():
+            names, switch = [facts.images[at] for at in left_out.nonzero()[0].tolist()], dataset.node["test_mode"]
+            yield Problem(
+                "warning",
+                f"the {split_word(dataset)} dataset filters out {count(len(names), 'image')} without objects",
+                at=switch,
+                details=[listing(names)],
+                otherwise="false detections on them are never counted",
+                help="set test_mode=True",
+                about=[dataset.node],
+                fix=Fix({switch.path: True}),
             )

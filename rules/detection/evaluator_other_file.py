@@ -18,7 +18,7 @@ def evaluator_other_file(job: Job) -> Iterator[Problem]:
 
     The evaluator has an `ann_file` of its own, which isn't joined to `data_root` and keeps its inherited value. The
     job stops when it starts or at its first validation, or scores predictions against other images' objects. A
-    second file for the same images is fine.
+    second file for the same images, under the same ids, is fine.
 
     ## Wrong
 
@@ -101,6 +101,15 @@ def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Probl
         )
 
 
+def _renumbered(ours: Facts, theirs: Facts) -> list[str]:
+    """Predictions reach the evaluator under the dataset's image ids."""
+    if "image_ids" not in ours.extra or "image_ids" not in theirs.extra:
+        return []
+    their_names = dict(zip(theirs.extra["image_ids"].tolist(), map(os.path.basename, theirs.images)))
+    own = zip(ours.extra["image_ids"].tolist(), map(os.path.basename, ours.images))
+    return [name for number, name in own if their_names.get(number) != name]
+
+
 def _compared(ours: Facts, theirs: Facts) -> tuple[Severity, str] | None:
     predicted, scored = _names(ours), _names(theirs)
     unscored, unseen = sorted(predicted - scored), sorted(scored - predicted)
@@ -109,6 +118,9 @@ def _compared(ours: Facts, theirs: Facts) -> tuple[Severity, str] | None:
         is_renamed_copy = is_renamed_copy and bool(ours.boxes is None or (ours.boxes == theirs.boxes).all())
         lacking = f"it lacks {len(unscored):,} of the dataset's {count(len(predicted), 'image')}: {listing(unscored)}"
         return None if is_renamed_copy else ("error", lacking)
+    renumbered = _renumbered(ours, theirs)
+    if renumbered:
+        return "error", f"it has other ids for {count(len(renumbered), 'image')}: {listing(renumbered)}"
     if unseen:
         extra = f"it has {count(len(unseen), 'image')} more, whose objects all count as missed: {listing(unseen)}"
         return severity_of_loss(len(unseen), len(scored)), extra

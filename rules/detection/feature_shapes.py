@@ -152,9 +152,14 @@ def _head_inputs(model: Node) -> Iterator[Problem]:
             if head.is_stock
             and all(node.type == "SingleRoIExtractor" for node in roi_head[f"{name}_roi_extractor"].each())
         ]
-    for head in heads if given else ():
-        if head["in_channels"].get(int) not in (None, given) and not head.is_a("DETRHead", "SABLHead"):
-            yield _mismatch(head["in_channels"], given, f"the neck gives {given} channels", neck["out_channels"])
+    taken = [head["in_channels"] for head in heads if not head.is_a("DETRHead", "SABLHead")]
+    extractors = [node for name in ("bbox", "mask") for node in roi_head[f"{name}_roi_extractor"].each()]
+    taken += [
+        node["out_channels"] for node in extractors if roi_head.is_stock and is_exactly(node, "SingleRoIExtractor")
+    ]
+    for channels in taken if given else ():
+        if channels.get(int) not in (None, given):
+            yield _mismatch(channels, given, f"the neck gives {given} channels", neck["out_channels"])
 
 
 def _levels(model: Node) -> Iterator[Problem]:

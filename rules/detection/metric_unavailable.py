@@ -60,6 +60,7 @@ def metric_unavailable(job: Job) -> Iterator[Problem]:
             if scoring_class(job, scorer) in ("mmdet.CocoMetric", "mmdet.CocoDataset"):
                 yield from _detection_limits(settings)
                 yield from _items(settings)
+                yield from _thresholds(settings)
             if allowed and job.framework.era == 2:
                 yield from _recall_of_classes(job, settings["metric"], allowed)
             if scoring_class(job, scorer) in ("mmdet.VOCMetric", "mmdet.VOCDataset"):
@@ -108,10 +109,14 @@ def _masks(job: Job, metric: Node) -> Iterator[Problem]:
         )
 
 
+def _runs_cocoeval(settings: Node) -> bool:
+    return not settings["format_only"] and as_list(settings["metric"].value) != ["proposal_fast"]
+
+
 def _detection_limits(settings: Node) -> Iterator[Problem]:
     limits = settings["proposal_nums"]
     given, asked = as_list(limits.value), as_list(settings["metric"].value) or ["bbox"]
-    if not limits.written or settings["format_only"] or settings["use_mp_eval"] or asked == ["proposal_fast"]:
+    if not limits.written or not _runs_cocoeval(settings) or settings["use_mp_eval"]:
         return
     if len(given) < 3 or (SUMMARY_DETECTIONS not in given and {"bbox", "segm"}.intersection(map(str, asked))):
         yield Problem(
@@ -125,15 +130,27 @@ def _detection_limits(settings: Node) -> Iterator[Problem]:
 
 def _items(settings: Node) -> Iterator[Problem]:
     items = settings["metric_items"]
-    is_read = not settings["format_only"] and as_list(settings["metric"].value) != ["proposal_fast"]
-    unknown = [item for item in as_list(items.value) if item not in COCO_ITEMS] if items.written and is_read else []
-    if unknown:
+    unknown = [item for item in as_list(items.value) if item not in COCO_ITEMS] if items.written else []
+    if unknown and _runs_cocoeval(settings):
         yield Problem(
             "error",
             f"COCO's scores have no {quoted(unknown)}",
             at=items,
             otherwise="the first validation stops with a KeyError",
             help=f"choose from {quoted(COCO_ITEMS, limit=len(COCO_ITEMS))}",
+        )
+
+
+def _thresholds(settings: Node) -> Iterator[Problem]:
+    thresholds = settings["iou_thrs"]
+    if thresholds.get(float) and _runs_cocoeval(settings):
+        yield Problem(
+            "error",
+            f"pycocotools takes iou_thrs as a list, and not the number {thresholds.value}",
+            at=thresholds,
+            otherwise="the first validation stops with a TypeError",
+            help=f"set iou_thrs={[thresholds.value]}",
+            fix=Fix({thresholds.path: [thresholds.value]}, safe=True),
         )
 
 

@@ -7,7 +7,7 @@ from typing import Iterator
 from cfglint.plugin import Job, Node, Problem, rule
 
 from .parts import class_of
-from .pipelines import Pipeline, pipelines
+from .pipelines import Pipeline, pipelines, switches
 
 WRAPPER = "MultiImageMixDataset"
 NEED_WRAPPER = ("mmdet.Mosaic", "mmdet.MixUp", "mmdet.CopyPaste", "mmseg.RandomMosaic")
@@ -50,8 +50,22 @@ def mixing_unsupported(job: Job) -> Iterator[Problem]:
                     about=[pipeline.node],
                 )
                 break
+    yield from _mode_switches(job)
+
+
+def _mode_switches(job: Job) -> Iterator[Problem]:
+    hooks = [hook for hook in job.config["custom_hooks"].each() if switches(job, hook)]
+    for hook in hooks:
+        if class_of(hook) == "mmyolo.YOLOXModeSwitchHook" and hook["new_train_pipeline"].value is None:
+            yield Problem(
+                "error",
+                f"{hook.type} turns mixing off by switching to its new_train_pipeline, which isn't set",
+                at=hook,
+                otherwise="training stops when its last epochs begin",
+                help="give it the training pipeline without the mixing steps",
+            )
     outermost = job.config["train_dataloader"]["dataset"] if job.framework.era == 3 else job.config["data"]["train"]
-    for hook in job.config["custom_hooks"].each() if outermost.is_stock and not outermost.is_a(WRAPPER) else ():
+    for hook in hooks if outermost.is_stock and not outermost.is_a(WRAPPER) else ():
         if hook.is_stock and hook.is_a("mmdet.YOLOXModeSwitchHook"):
             yield Problem(
                 "error",

@@ -7,12 +7,15 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Fix, Job, Node, Problem, quoted, rule
 
 from ..common import split_word
-from .parts import BOX_HEADS, has_stock_heads, parts
+from .parts import BOX_HEADS, class_of, has_stock_heads, parts, scoring_class
 from .pipelines import Pipeline, pipelines
 
 # The stock datasets that give a pipeline only the path of an image.
 PATH_DATASETS = ("BaseDetDataset", "BaseSegDataset", "CustomDataset", "mmcls.ImageNet", "mmpretrain.ImageNet")
 PACKERS = {"detection": "PackDetInputs", "segmentation": "PackSegInputs", "classification": "PackInputs"}
+TENSOR_MAKERS = ("DefaultFormatBundle", "ImageToTensor", "ToTensor", "Transpose")
+READ_IMG_SHAPE = ("mmdet.RPNHead", "mmdet.RetinaHead", "mmdet.ATSSHead", "mmdet.GFLHead", "mmdet.RTMDetSepBNHead")
+PUTS_BOXES_BACK = "the model needs to put its boxes back on the image"
 SUPPLIERS = {"flip": "RandomFlip", "flip_direction": "RandomFlip", "img_norm_cfg": "Normalize", "pad_shape": "Pad"}
 
 
@@ -44,7 +47,8 @@ def pipeline_incomplete(job: Job) -> Iterator[Problem]:
     """
     for pipeline in pipelines(job) if job.task in PACKERS else ():
         if pipeline.is_stock and pipeline.dataset.node.is_a(*PATH_DATASETS):
-            checks = (_ends, _collected, _flips) if job.framework.era < 3 else (_ends, _rescaling, _letterbox)
+            is_old = job.framework.era < 3
+            checks = (_ends, _collected, _tensor, _flips) if is_old else (_ends, _rescaling, _letterbox, _meta_keys)
             yield from [problem for check in checks for problem in check(job, pipeline)][:1]
     needs_steps = job.task in PACKERS and job.framework.era > 1 and job.config["model"].is_stock
     for dataset in job.datasets if needs_steps else ():
@@ -91,6 +95,12 @@ def _collected(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
         yield _lacking(pipeline, what, f"{step}give Collect `keys` and `meta_keys` without them")
 
 
+def _tensor(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
+    if job.framework.era == 2 and pipeline.first("mmdet.Collect") and not pipeline.first(*TENSOR_MAKERS):
+        step = "type='DefaultFormatBundle'" if pipeline.is_training else "type='ImageToTensor', keys=['img']"
+        yield _lacking(pipeline, "never turns the image into a tensor", f"add dict({step}) before Collect")
+
+
 def _flips(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
     """MultiScaleFlipAug only marks a copy as flipped, and the detector then mirrors what it finds in that copy."""
     copies = pipeline.first("mmdet.MultiScaleFlipAug")
@@ -128,11 +138,25 @@ def _letterbox(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
         yield _dropped_key(pipeline, packer, "pad_param", "every box is off by the padding, and the scores collapse")
 
 
-def _dropped_key(pipeline: Pipeline, packer: Node, key: str, harm: str) -> Problem:
+def _meta_keys(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
+    packer = pipeline.first("PackDetInputs")
+    if packer is None or not packer["meta_keys"].written or not has_stock_heads(job):
+        return
+    heads = [head for head in parts(job, "AnchorHead") if class_of(head) in READ_IMG_SHAPE]
+    users = {"img_shape": heads[0]} if heads else {}
+    for evaluator in (part for part in job.evaluators if part.split == pipeline.dataset.split):
+        if scoring_class(job, evaluator.node) == "mmdet.CocoMetric":
+            users.update(img_id=evaluator.node, ori_shape=evaluator.node)
+    for key, user in users.items():
+        if key not in [item.value for item in packer["meta_keys"]]:
+            yield _dropped_key(pipeline, packer, key, "its first batch stops with a KeyError", f"{user.type} reads")
+
+
+def _dropped_key(pipeline: Pipeline, packer: Node, key: str, harm: str, use: str = PUTS_BOXES_BACK) -> Problem:
     keys = packer["meta_keys"]
     return Problem(
         "error",
-        f"{pipeline.name} doesn't pack {key!r}, which the model needs to put its boxes back on the image",
+        f"{pipeline.name} doesn't pack {key!r}, which {use}",
         at=keys,
         otherwise=harm,
         help=f"add {key!r} to meta_keys",

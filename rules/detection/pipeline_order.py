@@ -7,6 +7,7 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, rule
 
+from .parts import class_of
 from .pipelines import RESIZES, Pipeline, is_random_move, pipelines, resizes
 
 
@@ -40,7 +41,7 @@ def pipeline_order(job: Job) -> Iterator[Problem]:
     ```
     """
     for pipeline in pipelines(job) if job.task != "other" else ():
-        checks = [_ends, *([_annotations, _tensors, _second_resize] if job.task == "detection" else [])]
+        checks = [_ends, *([_annotations, _tensors, _second_resize, _scale_taken] if job.task == "detection" else [])]
         yield from [problem for check in checks if pipeline.is_stock for problem in check(job, pipeline)][:1]
 
 
@@ -102,6 +103,14 @@ def _second_resize(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
         harm = "only the last resize is undone, so the predictions are scored at the wrong scale"
         problem = _misplaced(pipeline, steps[-1], "after", steps[0], harm, moves is True)
         yield replace(problem, help="resize once in this pipeline")
+
+
+def _scale_taken(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
+    """mmdet 2's Resize asserts that no other has run, unless it is told to override that one."""
+    steps = [step for step in pipeline.top_steps if class_of(step) == "mmdet.Resize"] if job.framework.era == 2 else []
+    for step in (step for step in steps[1:] if step["override"].value is False):
+        problem = _misplaced(pipeline, step, "after", steps[0], '"scale and scale_factor cannot be both set" is raised')
+        yield replace(problem, help="set override=True in the later one")
 
 
 def _tensors(job: Job, pipeline: Pipeline) -> Iterator[Problem]:

@@ -45,7 +45,7 @@ class Pipeline:
     @property
     def top_steps(self) -> list[Node]:
         """The steps that aren't nested in another, and so run for every sample."""
-        return [step for step in self.steps if step.path[-2] in ("pipeline", "switch_pipeline")]
+        return [step for step in self.steps if step.path[-2] in ("pipeline", self.node.path[-1])]
 
     @property
     def sizing_steps(self) -> list[Node]:
@@ -79,10 +79,18 @@ def pipelines(job: Job) -> Iterator[Pipeline]:
             yield Pipeline(dataset, dataset.node["pipeline"], dataset.pipeline, f"the {split_word(dataset)} pipeline")
     trained = [dataset for dataset in job.datasets if dataset.split == "train" and not dataset.wrappers]
     for hook in job.config["custom_hooks"].each() if trained else ():
-        later = hook["switch_pipeline"]
-        if hook.is_a("PipelineSwitchHook") and later.each():
+        later = hook["switch_pipeline" if hook.is_a("PipelineSwitchHook") else "new_train_pipeline"]
+        if hook.is_a("PipelineSwitchHook", "mmyolo.YOLOXModeSwitchHook") and later.each() and switches(job, hook):
             steps = tuple(step for step in later.walk() if step.type and not _is_in_albu(step))
             yield Pipeline(trained[0], later, steps, f"the pipeline of {hook.type}")
+
+
+def switches(job: Job, hook: Node) -> bool:
+    """False if training ends before the epoch that the hook waits for, as it does when a long schedule is cut short."""
+    epochs = job.config["train_cfg" if job.framework.era == 3 else "runner"]["max_epochs"].get(int)
+    if epochs is None or (job.framework.era == 3 and hook.is_a("mmdet.YOLOXModeSwitchHook")):
+        return True
+    return (hook["switch_epoch"].get(int) or hook["num_last_epochs"].get(int) or 0) < epochs
 
 
 def _is_in_albu(node: Node) -> bool:

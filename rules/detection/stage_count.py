@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Job, Node, Problem, count, rule
 
 from ..segmentation.stages import misplaced_stages
-from .parts import parts
+from .parts import class_of, parts
 
 ONE_FOR_EACH_STAGE = ("bbox_head", "bbox_roi_extractor", "mask_head", "mask_roi_extractor")
 
@@ -17,7 +17,8 @@ def stage_count_mismatch(job: Job) -> Iterator[Problem]:
     ## Why it matters
 
     A list is replaced whole, so overriding one stage leaves a list of one. The model then fails an assertion when
-    it is built, or raises an IndexError at the first batch.
+    it is built, or raises an IndexError at the first batch. The reverse fails too: a cascade's list of heads in a
+    model that has one stage.
 
     In mmseg only a `CascadeEncoderDecoder` takes a list of heads, and `OCRHead` and `PointHead` can't come first.
 
@@ -36,6 +37,7 @@ def stage_count_mismatch(job: Job) -> Iterator[Problem]:
     ```
     """
     yield from misplaced_stages(job)
+    yield from list(_wrong_forms(job))[:1] if job.task == "detection" and job.framework.era > 1 else ()
     for cascade in parts(job, "CascadeRoIHead", "CascadeRCNN") if job.task == "detection" else ():
         stages = cascade["num_stages"].get(int)
         wrong = list(_wrong_lists(job, cascade, stages)) if stages and cascade.is_stock else []
@@ -49,6 +51,21 @@ def stage_count_mismatch(job: Job) -> Iterator[Problem]:
                 help="give one entry for each stage: a list is replaced whole, and never merged with the base's",
                 related=[("num_stages is here", cascade["num_stages"])],
             )
+
+
+def _wrong_forms(job: Job) -> Iterator[Problem]:
+    """A list where one stage is meant, or one dict for all the stages."""
+    model, stops = job.config["model"], "the job stops when it builds the model, or at its first batch"
+    head, settings = model["roi_head"], model["train_cfg"]["rcnn"]
+    kind = class_of(head) if model.is_stock else ""
+    if kind == "mmdet.StandardRoIHead":
+        for node in (head["bbox_head"], head["mask_head"], settings):
+            if isinstance(node.value, list):
+                summary = f"{node.key} is a list, as in a cascade, but {head.type} has one stage"
+                yield Problem("error", summary, node, (), stops, "give one dict, or inherit from a Cascade R-CNN")
+    elif kind == "mmdet.CascadeRoIHead" and settings.get(dict):
+        summary = f"{settings.key} is one dict, but {head.type} takes a list"
+        yield Problem("error", summary, settings, (), stops, "give a list, with one entry for each stage")
 
 
 def _wrong_lists(job: Job, cascade: Node, stages: int) -> Iterator[Node]:

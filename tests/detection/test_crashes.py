@@ -39,6 +39,7 @@ train_dataloader = dict(dataset=dict(
 
 POLYGONS = "_base_.train_dataloader.dataset.ann_file = 'polygons.json'\n"
 YOLO_MASKS = YOLO + POLYGONS + f"{TRAIN_STEPS}[1].with_mask = True\n"
+SWITCH = "custom_hooks = [dict(type='YOLOXModeSwitchHook', num_last_epochs=0, new_train_pipeline={})]"
 SETTING, AUGMENT = "head-setting-missing", "augmentation-unsupported"
 MASKED = CASCADE + MASK_HEAD
 OLD_STEPS = "data['train']['pipeline']"
@@ -198,6 +199,41 @@ FAULTS = {
         *("balancing-unsupported", "inside the ConcatDataset", "get_cat_ids"),
     ),
     "items": Fault(CASCADE + "val_evaluator = dict(metric_items=['AP50'])", "metric-unavailable", "'AP50'", "AP50"),
+    "one-threshold": Fault(CASCADE + "val_evaluator = dict(iou_thrs=0.5)", "metric-unavailable", "[0.5]", "no len"),
+    "other-ids": Fault(
+        CASCADE + "val_evaluator = dict(ann_file='sample_configs/data/coco/renumbered.json')",
+        *("evaluator-other-file", "other ids for 2 images", "do not correspond"),
+    ),
+    "no-img-id": Fault(
+        CASCADE + f"{VAL_STEPS}[3].meta_keys = ('ori_shape', 'img_shape', 'scale_factor')",
+        *("pipeline-incomplete", "CocoMetric reads", "KeyError: 'img_id'"),
+    ),
+    "no-img-shape": Fault(VOC + f"{TRAIN_STEPS}[3].meta_keys = ()", "pipeline-incomplete", "RetinaHead", "img_shape"),
+    "extractor": Fault(
+        CASCADE + "_base_.model.roi_head.bbox_roi_extractor.out_channels = 256", SHAPE, "out_channels=16", "mismatch"
+    ),
+    "one-for-all": Fault(
+        CASCADE + "_base_.model.train_cfg.rcnn = _base_.model.train_cfg.rcnn[0]",
+        *("stage-count-mismatch", "one dict", "assigner"),
+    ),
+    "stages-without-cascade": Fault(
+        CASCADE + "head = _base_.model.roi_head\nhead.type = 'StandardRoIHead'\n"
+        "del head['num_stages'], head['stage_loss_weights']",
+        *("stage-count-mismatch", "bbox_head is a list", "AttributeError"),
+    ),
+    "floats": Fault(
+        YOLO + f"{TRAIN_STEPS}[0].to_float32 = True\n{TRAIN_STEPS}.insert(3, dict(type='YOLOv5HSVRandomAug'))",
+        *(AUGMENT, "to_float32=False", "cv2.error"),
+    ),
+    "switch-to-nothing": Fault(YOLO + SWITCH.format(None), "mixing-unsupported", "new_train_pipeline", "data_samples"),
+    "switch-unlabelled": Fault(
+        YOLO + SWITCH.format(f"{TRAIN_STEPS}[:1] + {TRAIN_STEPS}[2:]"), "targets-not-loaded", "SwitchHook", "bboxes"
+    ),
+    "2-no-tensor": Fault(MMDET2_TEXT + f"del {OLD_STEPS}[5]", "pipeline-incomplete", "DefaultFormatBundle", "channels"),
+    "2-resized-twice": Fault(
+        MMDET2_TEXT + f"{OLD_STEPS}.insert(3, dict(type='Resize', img_scale=(96, 96)))",
+        *("pipeline-order", "override=True", "cannot be both set"),
+    ),
     "2-no-test-cfg": Fault(MMDET2_TEXT + "del model['test_cfg']", SETTING, "model.test_cfg", "NoneType"),
     "2-recall": Fault(MMDET2 + "evaluation = dict(metric='recall')", "metric-unavailable", "only proposals", "ndim"),
     "2-joint": Fault(
@@ -238,6 +274,9 @@ SOUND = {
     "cached-mosaic": MASKED + f"{TRAIN_STEPS}.insert(2, dict(type='CachedMosaic', img_scale=(64, 64)))",
     "never-flipped": VOC + f"{VAL_STEPS}.insert(2, dict(type='RandomFlip', prob=[0.0], direction=['vertical']))",
     "never-resized": VOC + f"{VAL_STEPS}[1:3] = [dict(type='LoadAnnotations'), dict(type='Resize', scale_factor=1.0)]",
+    "switch-never-reached": VOC
+    + "custom_hooks = [dict(type='PipelineSwitchHook', switch_epoch=2, switch_pipeline=[dict(type='Color')])]",
+    "2-switch-never-reached": MMDET2 + "custom_hooks = [dict(type='YOLOXModeSwitchHook', num_last_epochs=15)]",
     "2-retinanet": MMDET2,
     "2-settings-outside": MMDET2_TEXT + "train_cfg, test_cfg = model.pop('train_cfg'), model.pop('test_cfg')",
 }
@@ -268,6 +307,9 @@ def other_annotations(project):
         entry["segmentation"] = [[x, y, x + width, y, x + width, y + height, x, y + height]]
     (folder / "polygons.json").write_text(json.dumps(train))
     (folder / "uneven.json").write_text(json.dumps({**val, "annotations": val["annotations"][1:]}))
+    for entry in (*val["images"], *val["annotations"]):
+        entry["image_id" if "image_id" in entry else "id"] += 100
+    (folder / "renumbered.json").write_text(json.dumps(val))
 
 
 @pytest.fixture
