@@ -21,6 +21,8 @@ COLUMNS: dict[str, type[np.generic]] = {
     "bbox": np.float64,
     "flags": np.uint16,
 }
+# Parsing every polygon would take most of the time, and a converter's mistake shows in the first few.
+POLYGONS_COMPARED = 50
 FALSE_AS_TEXT = ("0", "0.0", "false", "no", "none")
 
 
@@ -74,7 +76,11 @@ class Annotations:
         for name in COLUMNS:
             self._extend(name, part[name])
         for defect in part["defects"]:
-            self._add_defect(defect["kind"], defect["rows"], defect["examples"])
+            rows = defect["rows"]
+            if defect["kind"] == "polygon-off-box":
+                rows = [row for row in rows if self._rows + row < POLYGONS_COMPARED]
+            if rows:
+                self._add_defect(defect["kind"], rows, defect["examples"][: len(rows)])
         self._rows += len(part["flags"])
 
     def add_segments(self, batch: list[SegmentList]) -> None:
@@ -107,6 +113,9 @@ class Annotations:
         flags = self._switches(batch) | self._masks(batch)
         flags[areas <= 0] |= Flag.NO_AREA.value
         flags[(boxes[:, 2] < 1) | (boxes[:, 3] < 1)] |= Flag.TINY.value
+        compared = zip(range(POLYGONS_COMPARED - self._rows), batch, boxes)
+        apart = [place for place, entry, box in compared if coco_masks.misses_box(entry.segmentation, box)]
+        self._note(batch, "bbox", apart, "polygon-off-box")
         self._extend("bbox", boxes)
         self._extend("flags", flags)
         self._rows += len(batch)

@@ -84,7 +84,7 @@ def _verdict(segmentation: Any) -> Verdict:
         return _of_rle(segmentation, _sum_of(segmentation.get("counts")))
     if not isinstance(segmentation, list):
         return Verdict(Flag.RLE, "malformed-mask", f'"segmentation": {shown(segmentation)}')
-    return _of_polygons([json.loads(bytes(part)) if isinstance(part, Raw) else part for part in segmentation])
+    return _of_polygons(_parsed(segmentation))
 
 
 def _of_polygons(polygons: list[Any]) -> Verdict:
@@ -105,6 +105,24 @@ def _of_polygons(polygons: list[Any]) -> Verdict:
     if usable and all(0 <= number <= 1 for number in chain(*polygons)) and any(map(any, polygons)):
         return Verdict(flags, "normalised-polygon", f"the polygon {shown(polygons[0])}")
     return Verdict(flags)
+
+
+def misses_box(segmentation: Any, box: Sequence[float]) -> bool:
+    """Whether polygons lie mostly outside an x, y, width, height box, and it mostly outside their extent."""
+    if not isinstance(segmentation, list) or not segmentation:
+        return False
+    polygons = _parsed(segmentation)
+    if _of_polygons(polygons) != Verdict() or any(len(polygon) % 2 for polygon in polygons):
+        return False
+    points = np.array(list(chain(*polygons)), float).reshape(-1, 2)
+    lows, highs = points.min(axis=0), points.max(axis=0)
+    with np.errstate(all="ignore"):
+        shared = (np.minimum(highs, np.add(box[:2], box[2:])) - np.maximum(lows, box[:2])).clip(0).prod()
+        return bool(2 * shared < min((highs - lows).prod(), box[2] * box[3]))
+
+
+def _parsed(polygons: list[Any]) -> list[Any]:
+    return [json.loads(bytes(part)) if isinstance(part, Raw) else part for part in polygons]
 
 
 def is_numeric(polygon: list[Any]) -> bool:

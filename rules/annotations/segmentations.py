@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Flag, Job, Node, Problem, rule
+from cfglint.plugin import Flag, Job, Node, Problem, Severity, rule
 
 from .uses import LOSSES, Found, Rows, Use, merged, uses
 
@@ -94,7 +94,12 @@ def _missing(use: Use) -> Iterator[Found]:
         yield use, "missing", _problem(use, loaded, summary, [f"first in {use.examples(rows)}", needs], advice)
 
 
-@rule("segmentation-malformed", explains=["annotations-lost"], follows=["metric-unavailable"], needs_data=True)
+@rule(
+    "segmentation-malformed",
+    explains=["annotations-lost"],
+    follows=["metric-unavailable", "box-convention"],
+    needs_data=True,
+)
 def segmentation_malformed(job: Job) -> Iterator[Problem]:
     """A polygon or RLE is one that the loader or the mask evaluator can't decode, or misreads.
 
@@ -103,7 +108,8 @@ def segmentation_malformed(job: Job) -> Iterator[Problem]:
     mmdet 3's loader skips a polygon of under three points, and its evaluator raises on it after the first epoch. RLE
     whose counts, compressed or not, don't add up to its size makes the evaluator hang. The loader raises if they are
     too many, and fills the rest of the mask with noise if they are too few. Polygon-only pipelines can't take RLE at
-    all. A polygon in fractions of the image gives an empty mask.
+    all. A polygon in fractions of the image gives an empty mask, and one at another scale, or with x and y swapped,
+    misses its object.
 
     ## Given
 
@@ -127,7 +133,7 @@ def segmentation_malformed(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    checks = (_undecodable, _miscounted, _not_polygons, _of_other_size, _normalised)
+    checks = (_undecodable, _miscounted, _not_polygons, _of_other_size, _normalised, _off_their_boxes)
     return merged(found for use in uses(job, "coco") for check in checks for found in check(use, mask_loader(use)))
 
 
@@ -210,3 +216,22 @@ def _normalised(use: Use, loader: Node | None) -> Iterator[Found]:
         summary = f"the polygon is normalised to fractions of the image, not in pixels, in {use.share(rows)}"
         details, advice = [use.examples(rows, "normalised-polygon")], "multiply them by the image's width and height"
         yield use, "normalised", use.problem(use.loss(rows), summary, details, "their masks are empty", advice)
+
+
+def _off_their_boxes(use: Use, loader: Node | None) -> Iterator[Found]:
+    """The reader compares only the first annotations, so only a fault of most of them is reported."""
+    if "polygon-off-box" not in use.facts.defects or not (_loaded(use, loader) | _scored(use)).any():
+        return
+    rows = use.with_defect("polygon-off-box") & ~use.facts.flagged(Flag.TINY)
+    apart, compared = use.facts.total(rows), use.facts.extra["polygons_compared"]
+    if 2 * apart > compared:
+        summary = f"the polygons lie away from their boxes in {apart} of the first {compared} annotations in {use.file}"
+        advice = "write both in the image's pixels: polygons as x1, y1, x2, y2, ..., and boxes as x, y, width, height"
+        may_be_mended = (loader is not None and loader["mask2bbox"]) or not (use.part.labels and use.part.labels.exact)
+        severity: Severity = "warning" if may_be_mended else "error"
+        details = [use.examples(rows, "polygon-off-box")]
+        yield (
+            use,
+            "off-box",
+            use.problem(severity, summary, details, "the masks or the boxes miss their objects", advice),
+        )

@@ -63,7 +63,7 @@ def _wrong_forms(job: Job) -> Iterator[Problem]:
             if isinstance(node.value, list):
                 summary = f"{node.key} is a list, as in a cascade, but {head.type} has one stage"
                 yield Problem("error", summary, node, (), stops, "give one dict, or inherit from a Cascade R-CNN")
-    elif kind == "mmdet.CascadeRoIHead" and settings.get(dict):
+    elif kind == "mmdet.CascadeRoIHead" and isinstance(settings.value, dict):
         summary = f"{settings.key} is one dict, but {head.type} takes a list"
         yield Problem("error", summary, settings, (), stops, "give a list, with one entry for each stage")
 

@@ -146,6 +146,14 @@ def test_miscounted_rle_in_training(check_coco, counts, severity, words, harm):
     assert harm in says(report, severity, "segmentation-malformed", words).otherwise
 
 
+def test_polygons_at_another_scale_than_their_boxes(check_coco):
+    document = coco()
+    for entry in document["annotations"]:
+        entry["segmentation"] = [[number / 2 for number in entry["segmentation"][0]]]
+    says(check_coco(document, "bitmaps"), "error", "segmentation-malformed", "in 48 of the first 50 annotations")
+    assert rules_of(check_coco(document, "boxes")) == []
+
+
 def test_a_wrong_stated_size_that_drops_boxes_is_the_one_cause(check_coco):
     says(check_coco(edited("images", width=64, height=48)), "error", "image-size-mismatch", "beyond the stated size")
 

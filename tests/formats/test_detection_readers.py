@@ -91,7 +91,7 @@ def test_coco_flags(fields, flags, monkeypatch):
     monkeypatch.setattr(coco_reader, "members", partial(json_chunks.members, chunk_bytes=4000))
     facts = read_coco(one(**fields))
     assert facts.flags.tolist() == [flags] + [0] * 159
-    assert not facts.defects
+    assert set(facts.defects) <= {"polygon-off-box"}  # A box that was moved leaves its polygon behind.
 
 
 def test_ids_that_are_far_apart_or_huge_are_followed():
