@@ -1,12 +1,13 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator
 
 import numpy as np
 
 from cfglint.plugin import Dataset, Job, Node, Problem, Split, count, listing, rule
 
-from ..common import source_of
+from ..common import grouped, source_of
 from .model import has_scores, key_of, one_hot_makers, outputs, reads, stock_head
 
 EFFECTS = ["class-empty", "label-count-mismatch", "label-out-of-range", "split-empty"]
@@ -47,30 +48,45 @@ def multi_label_mismatch(job: Job) -> Iterator[Problem]:
     ```
     """
     head = stock_head(job)
-    yield from _vectors_for_numbers(job) if head is not None else ()
-    for split in job.splits if head is not None and job.framework.era == 3 else ():
-        if split.name == "train":
-            takers = [head] if head and head.is_a("ClsHead") and not one_hot_makers(job) else []
-            advice = "use a multi-label head, such as MultiLabelLinearClsHead"
-        else:
-            metrics = [evaluator.node for evaluator in split.evaluators]
-            takers = [metric for metric in metrics if metric.is_stock and metric.is_a(*SINGLE_LABEL_METRICS)]
-            advice = "use AveragePrecision or MultiLabelMetric"
-        lacking = [problem for dataset in split.datasets for problem in _entries(job, split, dataset, takers)]
-        numbered = [dataset for dataset in split.datasets if split.name != "train" or not has_scores(dataset)]
-        reasons = [why for dataset in numbered if takers and (why := several_labels(dataset))]
-        if lacking:
-            yield lacking[0]
-        elif reasons:
-            yield Problem(
-                "error",
-                f"{takers[0].type} takes one label for each image, but the data is multi-label",
-                at=takers[0]["type"],
-                details=reasons,
-                otherwise="it raises, since it gets another number of labels than of images",
-                help=advice,
-                about=[takers[0]],
-            )
+    if head is None:
+        return
+    yield from _vectors_for_numbers(job)
+    lacking: list[Problem] = []
+    for split in job.splits if job.framework.era == 3 else ():
+        takers = _single_label_takers(job, head, split)
+        own = [problem for dataset in split.datasets for problem in _entries(job, split, dataset, takers)]
+        lacking += own
+        yield from _several_for_one(split, takers[0]) if takers and not own else ()
+    for same in grouped(lacking, lambda problem: problem.summary).values():
+        yield replace(same[0], about=[node for problem in same for node in problem.about])
+
+
+def _single_label_takers(job: Job, head: Node, split: Split) -> list[Node]:
+    if split.name == "train":
+        return [head] if head.is_a("ClsHead") and not one_hot_makers(job) else []
+    metrics = [evaluator.node for evaluator in split.evaluators]
+    return [metric for metric in metrics if metric.is_stock and metric.is_a(*SINGLE_LABEL_METRICS)]
+
+
+def _several_for_one(split: Split, taker: Node) -> Iterator[Problem]:
+    is_trained = split.name == "train"
+    numbered = [dataset for dataset in split.datasets if not (is_trained and has_scores(dataset))]
+    reasons = list(filter(None, map(several_labels, numbered)))
+    if reasons:
+        remedy = (
+            "a multi-label head, such as MultiLabelLinearClsHead"
+            if is_trained
+            else "AveragePrecision or MultiLabelMetric"
+        )
+        yield Problem(
+            "error",
+            f"{taker.type} takes one label for each image, but the data is multi-label",
+            at=taker["type"],
+            details=reasons,
+            otherwise="it raises, since it gets another number of labels than of images",
+            help=f"use {remedy}",
+            about=[taker],
+        )
 
 
 def _entries(job: Job, split: Split, dataset: Dataset, single_label_takers: list[Node]) -> Iterator[Problem]:

@@ -47,6 +47,14 @@ CASES = {
     "narrow scores": Case(TAGGED + SIGMOID_HEAD, entries("gt_score", [1, 0], [0, 1]), MULTI, "of 3 numbers", "size"),
     "scores for Accuracy": Case(TAGGED.replace("train", "val"), SCORES, MULTI, "no gt_label for 2", "gt_label"),
     "labels under another key": Case(TAGGED, entries("label", 0, 1), MULTI, "001.jpg and 002.jpg", "gt_label"),
+    "one file without labels in two splits": Case(
+        TAGGED + TAGGED.replace("train", "val"), entries("label", 0, 1), MULTI, "for 2 of 2", "gt_label"
+    ),
+    "a task that has only scores": Case(
+        tasks().replace("['gt_label']", "['gt_label', 'gt_score']") + UNVALIDATED,
+        {"tags.json": TASKS["tags.json"].replace(', "tone":', '}, "gt_score": {"tone": [0,').replace("}}", "]}}")},
+        "",
+    ),
     "the label that torch ignores": Case("", {TRAIN: listed(0, 1, 2, -100)}, ""),
     "that label made one-hot": Case(
         MIXUP.format("") + COUNTED, {TRAIN: listed(0, 1, 2, -100)}, "error label-out-of-range", "-100", "non-negative"

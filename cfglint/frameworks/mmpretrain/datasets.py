@@ -57,11 +57,16 @@ def describe_dataset(job: Job, dataset: Dataset) -> None:
 def _data_list_options(job: Job, dataset: Dataset) -> dict[str, object]:
     options: dict[str, object] = {"needs_metainfo": not dataset.node.is_a("MultiTaskDataset")}
     packers = [step for step in dataset.pipeline if step.is_a("PackMultiTaskInputs")]
-    has_tasks = any(field.value == "gt_label" for packer in packers for field in packer["multi_task_fields"])
     changers = [changer for changer in _changers(job, dataset) if changer not in packers]
-    if has_tasks and not changers:
+    if any(map(_packs_only_labels, packers)) and not changers:
         return {**options, "labels": "tasks"}
     return {**options, "any_label": bool(changers or packers) or not any(head.when_smaller for head in job.heads)}
+
+
+def _packs_only_labels(packer: Node) -> bool:
+    """Whether each task's target is its entry in `gt_label`, as it stands in the file."""
+    fields = [field.value for field in packer["multi_task_fields"]]
+    return fields == ["gt_label"] and all(handler.is_stock for handler in packer["task_handlers"])
 
 
 def _classes(job: Job, dataset: Dataset) -> Classes:
