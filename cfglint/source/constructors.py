@@ -31,8 +31,6 @@ def outline_constructor(
         return UNKNOWN_VALUE if name.partition(".")[0] in local_names else lookup(name)
 
     calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "__init__"]
-    if not function.decorator_list and len(calls) < 2:
-        constructor.lines = (function.lineno, function.end_lineno or 0)
     if calls:
         constructor.parent = _parent_call(calls[0], kwargs, outside_lookup, qualify)
         spread = [dotted(keyword.value) for keyword in calls[0].keywords if keyword.arg is None]

@@ -42,6 +42,7 @@ class Definition:
         self._index = index
         self._outline = outline or ClassOutline(0)
         self._refusals: dict[str, Refusal | None] = {}
+        self._sources: dict[str, Source | None] = {}
 
     def __repr__(self) -> str:
         return f"<class {self.qualified_name}>"
@@ -151,29 +152,25 @@ class Definition:
         """
         key = repr(arguments)
         if key not in self._refusals:
-            self._refusals[key] = rehearse(self._sources, arguments, self._fixed_attribute)
+            chain = [] if self.owner("__new__") else [item._source("__init__") for item in self._constructors()]
+            self._refusals[key] = rehearse(chain, arguments, self._fixed_member)
         return self._refusals[key]
 
-    def _fixed_attribute(self, name: str) -> Any:
+    def _fixed_member(self, name: str) -> Any:
+        """What `self.name` is, if no code changes it: a class attribute's value or a method's source."""
         owner = self.owner(name)
-        is_fixed = owner and not any(ancestor.assigns(name) for ancestor in self.lineage)
-        return self.attribute(name) if is_fixed else UNKNOWN
+        if owner is None or any(ancestor.assigns(name) for ancestor in self.lineage):
+            return UNKNOWN
+        if not all(ancestor.readable for ancestor in self.lineage[: self.lineage.index(owner)]):
+            return UNKNOWN
+        return owner._source(name) or self.attribute(name)
 
-    @cached_property
-    def _sources(self) -> list[Source]:
-        sources = []
-        for ancestor in () if self.owner("__new__") else self._constructors():
-            if ancestor._source is None:
-                break
-            sources.append(ancestor._source)
-        return sources
-
-    @cached_property
-    def _source(self) -> Source | None:
-        file, constructor, module = self.location.file, self._outline.constructor, self._index.module(self.module)
-        if not (file and module and constructor and constructor.lines):
-            return None
-        return Source(file, constructor.lines, {*module.names, *module.constants, *module.classes, *module.functions})
+    def _source(self, method: str) -> Source | None:
+        if method not in self._sources:
+            file, lines, module = self.location.file, self._outline.lines.get(method), self._index.module(self.module)
+            names = {*module.names, *module.constants, *module.classes, *module.functions} if module else set()
+            self._sources[method] = Source(file, lines, names) if file and lines else None
+        return self._sources[method]
 
     def _constructors(self) -> Iterator[Definition]:
         """The classes whose `__init__` runs, in order. It ends at the first class that was not read."""

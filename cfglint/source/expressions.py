@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 import operator
 from typing import Any, Callable, Iterator, Mapping
 
@@ -186,6 +187,8 @@ class Evaluator:
             if (name, count) == ("len", 1):
                 return applied(lambda: len(arguments[0]))
             return applied(FUNCTIONS[name], *arguments) if name in FUNCTIONS else UNKNOWN
+        if name in ("copy.deepcopy", "deepcopy") and count == 1:
+            return applied(copy.deepcopy, self.value(node.args[0]))
         sequence = SEQUENCE_TESTS.get(name.rpartition(".")[2])
         if sequence and count == 2:
             whole = self.value(node.args[0])

@@ -60,6 +60,15 @@ def _passed(node: ast.AST) -> Iterator[str]:
         yield node.attr
 
 
+def _is_worth_rehearsing(method: ast.FunctionDef) -> bool:
+    nodes = list(ast.walk(method))
+    if method.decorator_list or any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in nodes):
+        return False
+    if method.name == "__init__":
+        return sum(isinstance(node, ast.Attribute) and node.attr == "__init__" for node in nodes) < 2
+    return any(isinstance(node, (ast.Assert, ast.Raise)) for node in nodes)
+
+
 def _assignment(statement: ast.stmt) -> tuple[str, ast.expr] | None:
     if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
         return statement.targets[0].id, statement.value
@@ -177,6 +186,8 @@ class _Indexer:
                 outline.attributes[assignment[0]] = value if certain else UNKNOWN_VALUE
             elif isinstance(statement, ast.FunctionDef):
                 outline.methods.append(statement.name)
+                if certain and _is_worth_rehearsing(statement):
+                    outline.lines[statement.name] = (statement.lineno, statement.end_lineno or 0)
                 if statement.name == "__init__":
                     outline.constructor = outline_constructor(statement, self.lookup, self.qualify)
             else:
@@ -184,7 +195,8 @@ class _Indexer:
                     outline.attributes[changed] = UNKNOWN_VALUE
         decorators = [dotted(getattr(decorator, "func", decorator)) or "" for decorator in node.decorator_list]
         if not all(name.endswith("register_module") for name in decorators):  # `dataclass` writes a constructor.
-            outline.constructor = replace(outline.constructor or Constructor(), opaque=True, lines=None)
+            outline.constructor = replace(outline.constructor or Constructor(), opaque=True)
+            outline.lines = {}
         assigns, keys = set(), set()
         for inner in ast.walk(node):
             if isinstance(inner, ast.Constant):
@@ -199,5 +211,6 @@ class _Indexer:
                     if attribute and owner in ("self", "cls", node.name):
                         assigns.add(attribute.partition(".")[0])
         outline.assigns, outline.keys = sorted(assigns), sorted(keys)
-        outline.passes = sorted({key for inner in ast.walk(node) for key in _passed(inner)})
+        defaults = {item for inner in ast.walk(node) if isinstance(inner, ast.arguments) for item in ast.walk(inner)}
+        outline.passes = sorted({key for inner in ast.walk(node) if inner not in defaults for key in _passed(inner)})
         return outline

@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from msgspec import Struct
 
-OUTLINE_VERSION = 7
+OUTLINE_VERSION = 8
 
 
 class ParentCall(Struct, omit_defaults=True):
@@ -23,7 +23,7 @@ class Constructor(Struct, omit_defaults=True):
     """An `__init__`. `taken` holds the keys that it reads from its `**kwargs`, with any default that it gives them.
 
     It is `opaque` when it does something with its arguments that can't be followed. `computes` lists the arguments
-    whose values it works out for its parent. `lines` are its first and last, if it is just what they say.
+    whose values it works out for its parent.
     """
 
     names: List[str] = []
@@ -33,13 +33,13 @@ class Constructor(Struct, omit_defaults=True):
     opaque: bool = False
     computes: List[str] = []
     parent: Optional[ParentCall] = None
-    lines: Optional[Tuple[int, int]] = None
 
 
 class ClassOutline(Struct, omit_defaults=True):
     """`assigns` lists the attributes of `self` that its methods change, and `keys` the strings that they mention.
 
-    `passes` are the keys that they put into dicts by keyword or attribute.
+    `passes` are the keys that they put into dicts by keyword or attribute. `lines` has the first and the last of
+    `__init__` and of each method that may raise, unless a decorator may change it.
     """
 
     line: int
@@ -50,6 +50,7 @@ class ClassOutline(Struct, omit_defaults=True):
     assigns: List[str] = []
     keys: List[str] = []
     passes: List[str] = []
+    lines: Dict[str, Tuple[int, int]] = {}
 
 
 class ModuleOutline(Struct, omit_defaults=True):

@@ -36,7 +36,7 @@ class Refusal:
 
 
 class Source:
-    """One `__init__`, read from its lines of a file. `function` is None if they don't parse by themselves."""
+    """One method, read from its lines of a file. `function` is None if they don't parse by themselves."""
 
     def __init__(self, file: str, lines: tuple[int, int], module_names: Collection[str]) -> None:
         self.module_names = module_names
@@ -61,14 +61,14 @@ class _Refused(Exception):
 
 
 class _MayLeave(Exception):
-    """What follows in this constructor may not run."""
+    """What follows in this method may not run."""
 
 
 @dataclass
 class _Instance:
     """`spoilt` holds, by id, the containers that code which wasn't followed may have changed."""
 
-    class_attribute: Callable[[str], Any]
+    class_member: Callable[[str], Any]
     attributes: dict[str, Any] = field(default_factory=dict)
     spoilt: dict[int, Any] = field(default_factory=dict)
     steps: int = 0
@@ -83,11 +83,14 @@ class _Instance:
 
 
 def rehearse(
-    chain: Sequence[Source], arguments: Mapping[str, Any], class_attribute: Callable[[str], Any]
+    chain: Sequence[Source | None], arguments: Mapping[str, Any], class_member: Callable[[str], Any]
 ) -> Refusal | None:
-    """`chain` has the constructors in the order in which they call one another."""
+    """`chain` has the constructors in the order in which they call one another, with None for one that can't be read.
+
+    `class_member` gives the value or the source of what `self` has from its class.
+    """
     try:
-        _Frame(chain, _Instance(class_attribute)).call([], dict(arguments))
+        _call(chain, _Instance(class_member), [], dict(arguments))
     except _Refused as refused:
         refusal: Refusal = refused.args[0]
         return refusal
@@ -122,24 +125,25 @@ def _effects(statement: ast.AST) -> tuple[set[str], set[str], bool]:
     return read, bound, jumps
 
 
+def _call(chain: Sequence[Source | None], instance: _Instance, positional: list[Any], keywords: dict[str, Any]) -> None:
+    source = chain[0] if chain else None
+    with suppress(_MayLeave):
+        if source and source.function:
+            frame = _Frame(source, chain[1:], instance)
+            frame.bind(source.function.args, positional, keywords)
+            frame.run(source.function.body, None)
+            return
+    instance.spoil([*positional, *keywords.values()])
+    instance.forget()
+
+
 class _Frame:
-    def __init__(self, chain: Sequence[Source], instance: _Instance) -> None:
-        self._chain, self._instance = chain, instance
+    def __init__(self, source: Source, parents: Sequence[Source | None], instance: _Instance) -> None:
+        self._source, self._parents, self._instance = source, parents, instance
         self._locals: dict[str, Any] = {}
         self._evaluator = Evaluator(self._read, self._is_builtin)
 
-    def call(self, positional: list[Any], keywords: dict[str, Any]) -> None:
-        function = self._chain[0].function if self._chain else None
-        try:
-            if function is None:
-                raise _MayLeave
-            self._bind(function.args, positional, keywords)
-            self._run(function.body, None)
-        except _MayLeave:
-            self._instance.spoil([*positional, *keywords.values()])
-            self._instance.forget()
-
-    def _bind(self, parameters: ast.arguments, positional: list[Any], keywords: dict[str, Any]) -> None:
+    def bind(self, parameters: ast.arguments, positional: list[Any], keywords: dict[str, Any]) -> None:
         names = [parameter.arg for parameter in [*parameters.posonlyargs, *parameters.args]]
         if names[:1] != ["self"]:
             raise _MayLeave
@@ -154,7 +158,7 @@ class _Frame:
             self._locals[parameters.kwarg.arg] = given
 
     def _is_builtin(self, name: str) -> bool:
-        return name.isidentifier() and name not in self._locals and name not in self._chain[0].module_names
+        return name.isidentifier() and name not in self._locals and name not in self._source.module_names
 
     def _read(self, name: str) -> Any:
         owner, _, attribute = name.partition(".")
@@ -163,7 +167,8 @@ class _Frame:
         elif attribute in self._instance.attributes:
             value = self._instance.attributes[attribute]
         else:
-            return self._instance.class_attribute(attribute)
+            member = self._instance.class_member(attribute)
+            return UNKNOWN if isinstance(member, Source) else member
         is_spoilt = any(id(part) in self._instance.spoilt for part in parts_of(value))
         return UNKNOWN if is_spoilt else value
 
@@ -183,7 +188,7 @@ class _Frame:
             self._pass_over(node)
             return UNKNOWN
 
-    def _run(self, body: Sequence[ast.stmt], reason: tuple[ast.expr, bool] | None) -> None:
+    def run(self, body: Sequence[ast.stmt], reason: tuple[ast.expr, bool] | None) -> None:
         """`reason` is the nearest condition that led here, and whether it held."""
         for statement in body:
             self._instance.steps += 1
@@ -207,7 +212,7 @@ class _Frame:
             raise self._refusal(reason[0], error if reason[1] else None)
         elif isinstance(statement, ast.If):
             holds = bool(value(statement.test))
-            self._run(statement.body if holds else statement.orelse, (statement.test, holds))
+            self.run(statement.body if holds else statement.orelse, (statement.test, holds))
         elif isinstance(statement, ast.For) and isinstance(statement.target, ast.Name) and not statement.orelse:
             self._loop(statement, statement.target.id, reason)
         elif isinstance(statement, ast.Assign) and all(map(_is_plain_target, statement.targets)):
@@ -215,7 +220,7 @@ class _Frame:
             for target in statement.targets:
                 self._store(dotted(target) or "", result)
         elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-            self._call_parent(statement.value)
+            self._follow(statement.value)
         else:
             raise Unsure
 
@@ -223,11 +228,19 @@ class _Frame:
         for item in self._evaluator.items(loop.iter):
             self._evaluator.items(loop.iter)  # Its body may have changed the list.
             self._locals[name] = item
-            self._run(loop.body, reason)
+            self.run(loop.body, reason)
 
-    def _call_parent(self, call: ast.Call) -> None:
-        if not _is_super_call(call):
+    def _callee(self, call: ast.Call) -> Sequence[Source | None]:
+        if _is_super_call(call):
+            return self._parents
+        owner, _, name = (dotted(call.func) or "").partition(".")
+        method = self._instance.class_member(name) if owner == "self" else None
+        if not isinstance(method, Source):
             raise Unsure
+        return [method]
+
+    def _follow(self, call: ast.Call) -> None:
+        callee = self._callee(call)
         positional: list[Any] = []
         keywords: dict[str, Any] = {}
         for argument in call.args:
@@ -238,7 +251,7 @@ class _Frame:
         for keyword in call.keywords:
             given = {keyword.arg: self._value_or_unknown(keyword.value)} if keyword.arg else self._spread(keyword.value)
             keywords.update(given)
-        _Frame(self._chain[1:], self._instance).call(positional, keywords)
+        _call(callee, self._instance, positional, keywords)
 
     def _spread(self, node: ast.expr) -> dict[str, Any]:
         keywords = self._evaluator.value(node)
@@ -258,7 +271,7 @@ class _Frame:
             self._store(name, UNKNOWN)
 
     def _refusal(self, node: ast.expr | ast.stmt, error: str | None) -> _Refused:
-        source = self._chain[0]
+        source = self._source
         read = {name.rpartition(".")[2]: self._read(name) for name in sorted(_effects(node)[0])}
         values = {name: value for name, value in read.items() if value is not UNKNOWN}
         return _Refused(Refusal(source.location(node), source.code(node), error, values))

@@ -10,6 +10,7 @@ from .arguments import GIVEN_BY_BUILDERS, checked_classes
 from .built import RUNNER_PARTS, builder_of
 
 SET_BY_RUNNERS = (*GIVEN_BY_BUILDERS, "test_mode", "lazy_init", "batch_size", "train_cfg", "test_cfg")
+HAND_ON_PRETRAINED = ("mmseg.EncoderDecoder", "mmdet.SingleStageDetector", "mmdet.TwoStageDetector")
 LONGEST_VALUE = 120
 
 
@@ -73,6 +74,9 @@ def _arguments(job: Job, node: Node) -> dict[str, Any] | None:
         is_given = key in SET_BY_RUNNERS and key not in node.value
         if is_placeholder or is_given or any(cls.passes(key) or cls.mentions(key) for cls in classes):
             arguments[key] = UNKNOWN
+    model = job.config["model"]
+    if node == model["backbone"] and model.is_a(*HAND_ON_PRETRAINED) and model.value.get("pretrained"):
+        arguments["pretrained"] = model["pretrained"].value
     return arguments
 
 

@@ -10,6 +10,8 @@ CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
 SEGMENTER = "_base_ = 'sample_configs/segmenter.py'\n"
 DATASET = "_base_.train_dataloader.dataset"
 STEPS = f"{DATASET}.pipeline"
+SOFTMAX_FOCAL = "_base_.model.decode_head.loss_decode = dict(type='FocalLoss', use_sigmoid=False)"
+TWO_CHECKPOINTS = "model = dict(pretrained='torchvision://resnet18', backbone=dict(init_cfg=dict(type='Kaiming')))"
 
 # The config, then the finding's rule and help, and words of the real crash.
 FAULTS = [
@@ -30,6 +32,9 @@ FAULTS = [
     (f"{CASCADE}train_dataloader = dict(_delete_=True, batch_size=2)", "argument-missing", "add dataset", "no len"),
     (f"{CASCADE}train_cfg = dict(val_interval=0)", "loop-invalid", "without validation", "ZeroDivisionError"),
     (f"{CASCADE}model = dict(backbone=dict(depth=20))", "argument-invalid", "change depth", "invalid depth"),
+    (f"{SEGMENTER}_base_.model.decode_head.in_index = [0]", "argument-invalid", "change in_index", "AssertionError"),
+    (f"{SEGMENTER}{SOFTMAX_FOCAL}", "argument-invalid", "change use_sigmoid", "Only sigmoid"),
+    (f"{SEGMENTER}{TWO_CHECKPOINTS}", "argument-invalid", "change init_cfg or pretrained", "at the same time"),
     (f"{CASCADE}{STEPS}[3] = dict(type='RandomFlip')", "argument-invalid", "change prob", "must be float"),
 ]
 

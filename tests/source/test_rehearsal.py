@@ -15,7 +15,7 @@ from cfglint.source.index import Index
 
 VALUES = [None, 0, 2, 0.5, "a", [1, 2], (1, 5), {"a": 1}]
 PRELUDE = """
-import functools
+import copy
 from collections.abc import Iterable
 def sorted(items): return [1]
 def fill(items): items.append(3)
@@ -27,6 +27,12 @@ class Base:
     def __init__(self, size=1, *, mode='a'):
         assert size != 2 and mode in ('a', 'b')
         self.size = size
+    def check(self, size):
+        assert size != 0.5
+        self.size = 1
+    def checks_later(self, size):
+        yield
+        assert size
     def reset(self):
         self.size = 1
         self.changed = [0]
@@ -46,6 +52,9 @@ BODIES = {
     "if isinstance(x, dict): assert x.get('a') != 1": [{"a": 1}],
     "super().__init__(x)\nassert self.size is not None": [None, 2],
     "rest = x if isinstance(x, str) else 'c'\nsuper().__init__(mode=rest)": [v for v in VALUES if v != "a"],
+    "self.size = 0\nself.check(x)\nassert self.size == 1 and x != 2": [2, 0.5],
+    "self.checks_later(x)": [],
+    "self.x = copy.deepcopy(x)\nfill(self.x) if id(x) and x == [1, 2] else 0\nassert x != 2": [2],
     "print(end='')\nassert x != 'a'": ["a"],
     "assert isinstance(x, list)\nx.append(3)\nassert len(x) == 3": ALL_BUT_LISTS,
     "assert isinstance(x, list)\ny = x\nfill(y)\nassert len(x) == 3": ALL_BUT_LISTS,
