@@ -149,45 +149,6 @@ def box_filter_in_test_mode(job: Job) -> Iterator[Problem]:
             )
 
 
-@rule("balancing-unsupported")
-def balancing_unsupported(job: Job) -> Iterator[Problem]:
-    """A `ClassBalancedDataset` wraps something that can't tell it the classes in an image.
-
-    ## Why it matters
-
-    It calls `get_cat_ids` on what it wraps. Under mmengine the other wrappers have no such method, so building the
-    dataset raises an AttributeError.
-
-    ## Wrong
-
-    ```python config.py
-    _base_ = 'sample_configs/cascade_rcnn.py'
-    joined = dict(type='ConcatDataset', datasets=[_base_.train_dataloader.dataset] * 2)
-    train_dataloader = dict(
-        dataset=dict(_delete_=True, type='ClassBalancedDataset', oversample_thr=0.1, dataset=joined))
-    ```
-
-    ## Right
-
-    ```python config.py
-    _base_ = 'sample_configs/cascade_rcnn.py'
-    balanced = dict(type='ClassBalancedDataset', oversample_thr=0.1, dataset=_base_.train_dataloader.dataset)
-    train_dataloader = dict(dataset=dict(_delete_=True, type='ConcatDataset', datasets=[balanced] * 2))
-    ```
-    """
-    pairs = (pair for dataset in job.datasets for pair in zip(dataset.wrappers, dataset.wrappers[1:]))
-    for outer, inner in dict.fromkeys(pairs) if job.task == "detection" and job.framework.era == 3 else ():
-        is_balancing = outer.type == "ClassBalancedDataset" and outer.is_stock
-        if is_balancing and inner.is_stock and inner.definition and not inner.definition.owner("get_cat_ids"):
-            yield Problem(
-                "error",
-                f"{outer.type} can't wrap a {inner.type}, which has no get_cat_ids",
-                at=inner["type"],
-                otherwise="building the dataset raises an AttributeError",
-                help=f"put the {outer.type} inside the {inner.type}",
-            )
-
-
 @rule("negatives-not-scored", needs_data=True)
 def negatives_not_scored(job: Job) -> Iterator[Problem]:
     """Validation leaves out the images that have no object.

@@ -196,7 +196,7 @@ FAULTS = {
         CASCADE + "joined = dict(type='ConcatDataset', datasets=[_base_.train_dataloader.dataset])\n"
         "train_dataloader = dict(dataset=dict(_delete_=True, type='ClassBalancedDataset', oversample_thr=1,\n"
         "    dataset=joined))",
-        *("balancing-unsupported", "inside the ConcatDataset", "get_cat_ids"),
+        *("dataset-wrapper-invalid", "ConcatDataset", "get_cat_ids"),
     ),
     "items": Fault(CASCADE + "val_evaluator = dict(metric_items=['AP50'])", "metric-unavailable", "'AP50'", "AP50"),
     "one-threshold": Fault(CASCADE + "val_evaluator = dict(iou_thrs=0.5)", "metric-unavailable", "[0.5]", "no len"),
