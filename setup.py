@@ -4,7 +4,7 @@ from setuptools import Extension, find_packages, setup
 
 KERNEL = Extension(
     "cfglint.formats._kernels",
-    [f"cfglint/formats/kernel/{name}.c" for name in ("lists", "module", "rows", "survey")],
+    [f"cfglint/formats/kernel/{name}.c" for name in ("lists", "module", "polygons", "rows", "survey")],
     depends=["cfglint/formats/kernel/kernel.h"],
     extra_compile_args=["-O3"],
     optional=True,

@@ -8,7 +8,6 @@ Extra:
     keys: those of the file's outer object.
     ids: the annotation ids, in place of `Facts.ids`, unless all are whole numbers.
     image_ids: of each sample, if all are whole numbers.
-    polygons_compared: how many of the first annotations could have had the defect "polygon-off-box".
     isthing: of each category, in a panoptic file.
 """
 
@@ -21,7 +20,7 @@ import numpy as np
 from msgspec import UNSET
 from numpy.typing import NDArray
 
-from .coco_annotations import POLYGONS_COMPARED, Annotation, Annotations, SegmentList
+from .coco_annotations import Annotation, Annotations, SegmentList
 from .coco_images import Image, ImageList
 from .columns import LOWEST_PLAIN_ID, NO_ID, Keys, as_value, described, is_id, numbers, places_in, positions, shown
 from .facts import Facts, Flag, Source
@@ -50,7 +49,6 @@ def read(source: Source, scanner: Scanner) -> Facts:
     facts = annotations.facts
     facts.extra["keys"] = list(map(as_value, keys))
     facts.flags = annotations.column("flags")
-    facts.extra["polygons_compared"] = min(len(facts.flags), POLYGONS_COMPARED)
     sizes = _add_images(facts, images, annotations)
     _add_boxes(facts, annotations, sizes)
     _add_categories(facts, source, categories, annotations)

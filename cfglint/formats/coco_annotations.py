@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import UNSET
 from numpy.typing import NDArray
 
-from . import coco_masks
+from . import coco_masks, coco_polygons
 from .columns import NO_ID, IdCodes, described, is_id, numbers, positions, quadruples, truths
 from .facts import EXAMPLES_KEPT, Defect, Facts, Flag
 from .json_chunks import as_records
@@ -21,8 +21,6 @@ COLUMNS: dict[str, type[np.generic]] = {
     "bbox": np.float64,
     "flags": np.uint16,
 }
-# Parsing every polygon would take most of the time, and a converter's mistake shows in the first few.
-POLYGONS_COMPARED = 50
 FALSE_AS_TEXT = ("0", "0.0", "false", "no", "none")
 
 
@@ -76,11 +74,7 @@ class Annotations:
         for name in COLUMNS:
             self._extend(name, part[name])
         for defect in part["defects"]:
-            rows = defect["rows"]
-            if defect["kind"] == "polygon-off-box":
-                rows = [row for row in rows if self._rows + row < POLYGONS_COMPARED]
-            if rows:
-                self._add_defect(defect["kind"], rows, defect["examples"][: len(rows)])
+            self._add_defect(defect["kind"], defect["rows"], defect["examples"])
         self._rows += len(part["flags"])
 
     def add_segments(self, batch: list[SegmentList]) -> None:
@@ -110,12 +104,9 @@ class Annotations:
         self._note(batch, "bbox", bad_boxes)
         self._note(batch, "bbox", [place for place in bad_boxes if _is_quoted_box(batch[place].bbox)], "quoted-bbox")
         self._note(batch, "area", bad_areas)
-        flags = self._switches(batch) | self._masks(batch)
+        flags = self._switches(batch) | self._masks(batch, boxes)
         flags[areas <= 0] |= Flag.NO_AREA.value
         flags[(boxes[:, 2] < 1) | (boxes[:, 3] < 1)] |= Flag.TINY.value
-        compared = zip(range(POLYGONS_COMPARED - self._rows), batch, boxes)
-        apart = [place for place, entry, box in compared if coco_masks.misses_box(entry.segmentation, box)]
-        self._note(batch, "bbox", apart, "polygon-off-box")
         self._extend("bbox", boxes)
         self._extend("flags", flags)
         self._rows += len(batch)
@@ -144,10 +135,11 @@ class Annotations:
             flags[[not _converts_to_int(value) for value in crowds]] |= Flag.CROWD_UNSAID.value
         return flags
 
-    def _masks(self, batch: list[Annotation]) -> NDArray[np.uint16]:
+    def _masks(self, batch: list[Annotation], boxes: NDArray[np.float64]) -> NDArray[np.uint16]:
         segmentations = [entry.segmentation for entry in batch]
         flags = np.where(truths(segmentations), 0, Flag.NO_SEGMENTATION.value).astype(np.uint16)
-        places = coco_masks.doubtful(segmentations)
+        places, extents = coco_polygons.survey(segmentations)
+        self._note(batch, "bbox", positions(coco_polygons.miss_boxes(extents, boxes)), "polygon-off-box")
         if not places:
             return flags
         verdicts = coco_masks.verdicts([segmentations[place] for place in places])

@@ -1,27 +1,20 @@
-"""Checks the `segmentation` of COCO annotations, without parsing the coordinates of sound polygons."""
+"""Says what is wrong with each `segmentation` of COCO annotations that is not plainly sound polygons."""
 
 from __future__ import annotations
 
-import json
 import math
-import re
 from itertools import chain
 from typing import Any, Dict, List, NamedTuple, Sequence, Union
 
-import numpy as np
 from msgspec import Raw
-from numpy.typing import NDArray
 
+from .coco_polygons import SHORTEST_POLYGON, parsed
 from .coco_rle import NO_RLE, pixel_totals
-from .columns import positions, shown
+from .columns import shown
 from .facts import Flag
 
 Segmentation = Union[List[Raw], Dict[str, Any], str, float, bool, None]
-SHORTEST_POLYGON = 6
 LONGEST_UNDECODABLE = 4
-STARTS_WITH_FRACTION = re.compile(rb"\[\s*(0|1(\.0*)?\s*,)")
-# Any JSON value but a number or a list has one of these bytes.
-NOT_NUMERIC = (b'"', b"{", b"t", b"f", b"n")
 
 
 class Verdict(NamedTuple):
@@ -35,37 +28,6 @@ class Verdict(NamedTuple):
     defect: str | None = None
     why: str = ""
     size: tuple[int, int] | None = None
-
-
-def doubtful(segmentations: Sequence[Any]) -> list[int]:
-    """The positions of those that aren't empty and need `verdicts`, since they aren't plainly sound polygons."""
-    polygons = [value if type(value) is list else () for value in segmentations]
-    counts = np.fromiter(map(len, polygons), np.intp, len(polygons))
-    others = [position for position in positions(counts == 0) if segmentations[position]]
-    owners = np.repeat(np.arange(len(polygons)), counts)
-    return sorted({*others, *owners[~_plainly_sound(list(chain.from_iterable(polygons)))].tolist()})
-
-
-def _plainly_sound(polygons: list[Any]) -> NDArray[np.bool_]:
-    """Which are the text of a flat list of numbers, of an even length, long enough, and not all fractions."""
-    none = np.zeros(len(polygons), bool)
-    if not polygons or not isinstance(polygons[0], Raw):
-        return none
-    text = b"".join(polygons)
-    letters = np.frombuffer(text, np.uint8)
-    lengths = np.fromiter(map(len, polygons), np.intp, len(polygons))
-    starts = np.cumsum(lengths) - lengths
-    brackets = letters == ord("[")
-    if any(byte in text for byte in NOT_NUMERIC) or np.count_nonzero(brackets) != len(starts):
-        return none
-    # Counted modulo 256, which is quick, keeps the parity, and can only make a long polygon look short.
-    commas = np.add.reduceat((letters == ord(",")).view(np.uint8), starts, dtype=np.uint8)
-    sound: NDArray[np.bool_] = (commas % 2 == 1) & (commas >= SHORTEST_POLYGON - 1)
-    if not brackets[starts].all():
-        return none
-    for place in positions(letters[starts + 1] <= ord("1")):
-        sound[place] &= not STARTS_WITH_FRACTION.match(text, starts[place])
-    return sound
 
 
 def verdicts(segmentations: Sequence[Any]) -> list[Verdict]:
@@ -84,7 +46,7 @@ def _verdict(segmentation: Any) -> Verdict:
         return _of_rle(segmentation, _sum_of(segmentation.get("counts")))
     if not isinstance(segmentation, list):
         return Verdict(Flag.RLE, "malformed-mask", f'"segmentation": {shown(segmentation)}')
-    return _of_polygons(_parsed(segmentation))
+    return _of_polygons(list(map(parsed, segmentation)))
 
 
 def _of_polygons(polygons: list[Any]) -> Verdict:
@@ -105,24 +67,6 @@ def _of_polygons(polygons: list[Any]) -> Verdict:
     if usable and all(0 <= number <= 1 for number in chain(*polygons)) and any(map(any, polygons)):
         return Verdict(flags, "normalised-polygon", f"the polygon {shown(polygons[0])}")
     return Verdict(flags)
-
-
-def misses_box(segmentation: Any, box: Sequence[float]) -> bool:
-    """Whether polygons lie mostly outside an x, y, width, height box, and it mostly outside their extent."""
-    if not isinstance(segmentation, list) or not segmentation:
-        return False
-    polygons = _parsed(segmentation)
-    if _of_polygons(polygons) != Verdict() or any(len(polygon) % 2 for polygon in polygons):
-        return False
-    points = np.array(list(chain(*polygons)), float).reshape(-1, 2)
-    lows, highs = points.min(axis=0), points.max(axis=0)
-    with np.errstate(all="ignore"):
-        shared = (np.minimum(highs, np.add(box[:2], box[2:])) - np.maximum(lows, box[:2])).clip(0).prod()
-        return bool(2 * shared < min((highs - lows).prod(), box[2] * box[3]))
-
-
-def _parsed(polygons: list[Any]) -> list[Any]:
-    return [json.loads(bytes(part)) if isinstance(part, Raw) else part for part in polygons]
 
 
 def is_numeric(polygon: list[Any]) -> bool:

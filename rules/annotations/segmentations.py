@@ -219,19 +219,12 @@ def _normalised(use: Use, loader: Node | None) -> Iterator[Found]:
 
 
 def _off_their_boxes(use: Use, loader: Node | None) -> Iterator[Found]:
-    """The reader compares only the first annotations, so only a fault of most of them is reported."""
-    if "polygon-off-box" not in use.facts.defects or not (_loaded(use, loader) | _scored(use)).any():
-        return
-    rows = use.with_defect("polygon-off-box") & ~use.facts.flagged(Flag.TINY)
-    apart, compared = use.facts.total(rows), use.facts.extra["polygons_compared"]
-    if 2 * apart > compared:
-        summary = f"the polygons lie away from their boxes in {apart} of the first {compared} annotations in {use.file}"
+    rows = use.with_defect("polygon-off-box") & ~use.facts.flagged(Flag.TINY) & (_loaded(use, loader) | _scored(use))
+    if rows.any():
+        summary = f"the polygon lies away from its box in {use.share(rows)}"
         advice = "write both in the image's pixels: polygons as x1, y1, x2, y2, ..., and boxes as x, y, width, height"
         may_be_mended = (loader is not None and loader["mask2bbox"]) or not (use.part.labels and use.part.labels.exact)
-        severity: Severity = "warning" if may_be_mended else "error"
-        details = [use.examples(rows, "polygon-off-box")]
-        yield (
-            use,
-            "off-box",
-            use.problem(severity, summary, details, "the masks or the boxes miss their objects", advice),
-        )
+        is_systematic = 2 * use.facts.total(rows) > use.facts.total()
+        severity: Severity = "error" if is_systematic and not may_be_mended else "warning"
+        details, harm = [use.examples(rows, "polygon-off-box")], "the masks or the boxes miss their objects"
+        yield use, "off-box", use.problem(severity, summary, details, harm, advice)

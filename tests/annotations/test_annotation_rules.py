@@ -150,8 +150,15 @@ def test_polygons_at_another_scale_than_their_boxes(check_coco):
     document = coco()
     for entry in document["annotations"]:
         entry["segmentation"] = [[number / 2 for number in entry["segmentation"][0]]]
-    says(check_coco(document, "bitmaps"), "error", "segmentation-malformed", "in 48 of the first 50 annotations")
+    says(check_coco(document, "bitmaps"), "error", "segmentation-malformed", "away from its box in ")
     assert rules_of(check_coco(document, "boxes")) == []
+
+
+def test_the_last_polygon_alone_is_away_from_its_box(check_coco):
+    document = coco()
+    last = document["annotations"][-1]
+    last["segmentation"] = [[number + 200 for number in last["segmentation"][0]]]
+    says(check_coco(document, "bitmaps"), "warning", "segmentation-malformed", "away from its box in 1 of")
 
 
 def test_a_wrong_stated_size_that_drops_boxes_is_the_one_cause(check_coco):

@@ -12,10 +12,10 @@ FLAGS = ["-shared", "-fPIC", "-O1", "-Wall", "-Werror", "-fsanitize=address,unde
 FUZZ = """
 import sys, _kernels
 sys.modules["cfglint.formats._kernels"] = _kernels
-import test_images, test_lists, test_png
+import test_images, test_lists, test_png, test_polygons
 assert test_png.png.kernel is _kernels
 rounds = int(sys.argv[1])
-print(test_png.fuzz(rounds), test_images.fuzz(rounds, "."), test_lists.fuzz(rounds, "."))
+print(test_png.fuzz(rounds), test_images.fuzz(rounds, "."), test_lists.fuzz(rounds, "."), test_polygons.fuzz(rounds))
 """
 
 
@@ -34,4 +34,4 @@ def test_fuzzing_finds_no_memory_error_and_no_wrong_answer(tmp_path):
     command = [sys.executable, "-c", FUZZ, rounds]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert [int(rounds) / 4 < int(served) < int(rounds) for served in done.stdout.split()] == [True] * 3
+    assert [int(rounds) / 4 < int(served) < int(rounds) for served in done.stdout.split()] == [True] * 4
