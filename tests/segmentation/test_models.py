@@ -20,7 +20,8 @@ WEIGHTED = MMSEG_1 + "model['decode_head']['loss_decode'] = dict(type='CrossEntr
             ["warning num-classes-mismatch"],
         ),
         (
-            "model['decode_head'] = [dict(head, num_classes=19), dict(type='PointHead', num_classes=3)]",
+            "model.update(type='CascadeEncoderDecoder', num_stages=2,"
+            " decode_head=[dict(head, num_classes=19), dict(type='PointHead', num_classes=3)])",
             ["error num-classes-mismatch"],
         ),
         (
