@@ -128,10 +128,11 @@ os.close(held.pop(0))
 {hardship}
 is_open = lambda: [os.path.exists(number) for number in range(100)]
 before = is_open()
-print(Survey("", ["plain.jpg", "absent.jpg"] * 50, headers=True).headers[::2, 2].min(), is_open() == before)
+channels = Survey("", (["plain.jpg"] * 20 + ["absent.jpg"]) * 5, headers=True).headers[:, 2]
+print(channels.tolist() == ([3] * 20 + [0]) * 5, is_open() == before)
 """
     folder.chmod(0o755)
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=folder) == b"3 True\n"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=folder) == b"True True\n"
 
 
 def test_only_decoding_finds_damage_in_the_middle(scan, settled, folder):

@@ -117,55 +117,73 @@ static int64_t nanoseconds(struct timespec time)
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
 }
 
-/* Opens files under a folder. Closing a run of descriptors in one call saves a tenth of the time. */
-typedef struct {
-    int folder, no_access_time, first, count;
-} Opener;
-
+/* Making the same system call for a group of files in a row is quicker than finishing each file in turn. */
 enum { MOST_OPEN = 32 };
 
-static void close_files(Opener *opener)
-{
-#ifdef SYS_close_range
-    if (opener->count && syscall(SYS_close_range, opener->first, opener->first + opener->count - 1, 0) == 0)
-        opener->count = 0;
-#endif
-    while (opener->count)
-        close(opener->first + --opener->count);
-}
+typedef struct {
+    int folder, no_access_time, count, files[MOST_OPEN];
+    const char *names[MOST_OPEN];
+    Row rows[MOST_OPEN];
+} Group;
 
-/* Valid until the next call. Only a file's owner may spare the file system the update of its access time. */
-static int open_file(Opener *opener, const char *name)
+/* Only a file's owner may spare the file system the update of its access time. */
+static int open_file(Group *group, const char *name)
 {
     const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    int file = openat(opener->folder, name, flags | opener->no_access_time);
-    if (file < 0 && (errno == EPERM || errno == EMFILE)) {
-        opener->no_access_time = 0;
-        close_files(opener);
-        file = openat(opener->folder, name, flags);
-    }
-    if (file < 0)
+    const int file = openat(group->folder, name, flags | group->no_access_time);
+    if (file >= 0 || errno != EPERM)
         return file;
-    if (opener->count == MOST_OPEN || file != opener->first + opener->count)
-        close_files(opener);
-    if (opener->count++ == 0)
-        opener->first = file;
-    return file;
+    group->no_access_time = 0;
+    return openat(group->folder, name, flags);
 }
 
-static Row survey_file(Opener *opener, const char *name, int with_header)
+/* Takes as many of `count` names as fit in the group and in the limit on open files. Returns the next name. */
+static const char *fill(Group *group, const char *names, Py_ssize_t count, int with_headers)
 {
-    Row row = {0};
-    struct stat status;
-    const int file = with_header ? open_file(opener, name) : -1;
-    if (file < 0 ? fstatat(opener->folder, name, &status, 0) : fstat(file, &status)) {
-        row.size = -errno;
-    } else {
-        row = (Row){status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim), status.st_ino & INT64_MAX};
-        if (file >= 0 && S_ISREG(status.st_mode))
-            read_header(file, &row);
+    for (group->count = 0; group->count < count && group->count < MOST_OPEN; names += strlen(names) + 1) {
+        const char *name = *names ? names : ".";
+        const int file = with_headers ? open_file(group, name) : -1;
+        if (with_headers && file < 0 && errno == EMFILE && group->count)
+            break;
+        group->names[group->count] = name;
+        group->files[group->count++] = file;
     }
-    return row;
+    return names;
+}
+
+static void close_files(const Group *group)
+{
+    for (int first = 0, end; first < group->count; first = end) {
+        end = first + 1;
+        if (group->files[first] < 0)
+            continue;
+#ifdef SYS_close_range
+        while (end < group->count && group->files[end] == group->files[end - 1] + 1)
+            end++;
+        if (syscall(SYS_close_range, group->files[first], group->files[end - 1], 0) == 0)
+            continue;
+#endif
+        for (int i = first; i < end; i++)
+            close(group->files[i]);
+    }
+}
+
+static void survey_group(Group *group)
+{
+    int has_header[MOST_OPEN];
+    for (int i = 0; i < group->count; i++) {
+        struct stat status;
+        const int file = group->files[i];
+        const int failed = file < 0 ? fstatat(group->folder, group->names[i], &status, 0) : fstat(file, &status);
+        group->rows[i] = failed ? (Row){-errno}
+                                : (Row){status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim),
+                                        status.st_ino & INT64_MAX};
+        has_header[i] = !failed && file >= 0 && S_ISREG(status.st_mode);
+    }
+    for (int i = 0; i < group->count; i++)
+        if (has_header[i])
+            read_header(group->files[i], &group->rows[i]);
+    close_files(group);
 }
 
 /* Each of `names` ends with a zero byte. */
@@ -173,9 +191,9 @@ PyObject *survey(PyObject *module, PyObject *arguments)
 {
     const char *names;
     Py_ssize_t length, count = 0;
-    Opener opener = {.no_access_time = O_NOATIME};
+    Group group = {.no_access_time = O_NOATIME};
     int with_headers;
-    if (!PyArg_ParseTuple(arguments, "iy#p", &opener.folder, &names, &length, &with_headers))
+    if (!PyArg_ParseTuple(arguments, "iy#p", &group.folder, &names, &length, &with_headers))
         return NULL;
     for (Py_ssize_t i = 0; i < length; i++)
         count += names[i] == 0;
@@ -184,11 +202,11 @@ PyObject *survey(PyObject *module, PyObject *arguments)
         return NULL;
     char *rows = PyByteArray_AS_STRING(table);
     Py_BEGIN_ALLOW_THREADS
-    for (Py_ssize_t i = 0; i < count; i++, names += strlen(names) + 1) {
-        const Row row = survey_file(&opener, *names ? names : ".", with_headers);
-        memcpy(rows + i * sizeof row, &row, sizeof row);
+    for (Py_ssize_t done = 0; done < count; done += group.count) {
+        names = fill(&group, names, count - done, with_headers);
+        survey_group(&group);
+        memcpy(rows + done * sizeof(Row), group.rows, group.count * sizeof(Row));
     }
-    close_files(&opener);
     Py_END_ALLOW_THREADS
     return table;
 }
