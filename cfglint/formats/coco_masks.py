@@ -84,6 +84,8 @@ def _of_rle(rle: dict[str, Any], total: float) -> Verdict:
     if not isinstance(size, list) or len(size) < 2 or not (_is_side(size[0]) and _is_side(size[1])):
         return Verdict(Flag.RLE, "malformed-mask", f'RLE whose "size" is {shown(size)}, not [height, width]')
     height, width = int(size[0]), int(size[1])
+    if isinstance(counts, list) and total != NO_RLE and min(counts, default=0) < 0:
+        return Verdict(Flag.RLE, "malformed-mask", f'RLE whose "counts" hold {min(counts)}', (height, width))
     if total == height * width:
         return Verdict(Flag.RLE, None, "", (height, width))
     if total == NO_RLE:

@@ -23,7 +23,7 @@ BOX_SLACK = 1
 def survey(segmentations: Sequence[Any]) -> tuple[list[int], NDArray[np.float64]]:
     """The positions of those that are neither empty nor plainly sound polygons, and each one's x1, y1, x2, y2.
 
-    Only sound polygons have these; the others have NaN.
+    These span its sound polygons, and are NaN if it has none.
     """
     polygons = [value if type(value) is list else () for value in segmentations]
     counts = np.fromiter(map(len, polygons), np.intp, len(polygons))
@@ -32,8 +32,10 @@ def survey(segmentations: Sequence[Any]) -> tuple[list[int], NDArray[np.float64]
     is_fractions = (lows >= 0).all(axis=1) & (highs <= 1).all(axis=1)
     table[(numbers < SHORTEST_POLYGON) | (numbers % 2 == 1) | is_fractions] = np.nan
     extents, starts = np.full((len(polygons), 4), np.nan), (np.cumsum(counts) - counts)[counts > 0]
-    extents[counts > 0] = np.hstack([np.minimum.reduceat(lows, starts), np.maximum.reduceat(highs, starts)])
-    return [position for position in positions(np.isnan(extents[:, 0])) if segmentations[position]], extents
+    extents[counts > 0] = np.hstack([np.fmin.reduceat(lows, starts), np.fmax.reduceat(highs, starts)])
+    is_doubtful = counts == 0
+    is_doubtful[counts > 0] = np.logical_or.reduceat(np.isnan(numbers), starts)
+    return [position for position in positions(is_doubtful) if segmentations[position]], extents
 
 
 def miss_boxes(extents: NDArray[np.float64], boxes: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from ..guest.values import UNKNOWN
 from ..results import Location
+from .expressions import CONTAINERS
 from .outline import ClassOutline
 from .rehearsal import Refusal, Source, rehearse
 
@@ -153,17 +154,28 @@ class Definition:
         key = repr(arguments)
         if key not in self._refusals:
             chain = [] if self.owner("__new__") else [item._source("__init__") for item in self._constructors()]
-            self._refusals[key] = rehearse(chain, arguments, self._fixed_member)
+            self._refusals[key] = rehearse(chain, arguments, self._fixed_member, self._is_plain_attribute)
         return self._refusals[key]
 
     def _fixed_member(self, name: str) -> Any:
-        """What `self.name` is, if no code changes it: a class attribute's value or a method's source."""
+        """What `self.name` is, if no code changes it: a method's source, or a stock class's table of choices.
+
+        Any other class attribute is a default or a registry, which code can change in more ways than can be followed.
+        """
         owner = self.owner(name)
         if owner is None or any(ancestor.assigns(name) for ancestor in self.lineage):
             return UNKNOWN
         if not all(ancestor.readable for ancestor in self.lineage[: self.lineage.index(owner)]):
             return UNKNOWN
-        return owner._source(name) or self.attribute(name)
+        value = self.attribute(name)
+        is_table = self.is_stock and isinstance(value, CONTAINERS) and value
+        return owner._source(name) or (value if is_table else UNKNOWN)
+
+    def _is_plain_attribute(self, name: str) -> bool:
+        """Whether setting `self.name` runs no code, as a property or a `__setattr__` would."""
+        if self.owner("__setattr__") or self.owner("__getattribute__"):
+            return False
+        return self.attribute(name) is not UNKNOWN if self.owner(name) else self.is_complete or self.is_stock
 
     def _source(self, method: str) -> Source | None:
         if method not in self._sources:

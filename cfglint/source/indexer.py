@@ -95,6 +95,10 @@ class _Indexer:
         for node in ast.walk(tree):
             if isinstance(node, ast.Attribute) and node.attr.endswith("register_module") and node not in self.followed:
                 self.result.open_registries.append((dotted(node.value) or "").rpartition(".")[2])
+            for changed in _changed(node):
+                owner, _, attribute = changed.partition(".")
+                if attribute and owner in self.result.names:
+                    self.result.patches.append(attribute.rpartition(".")[2])
         self.result.open_registries = sorted(set(self.result.open_registries))
         self.result.imports = sorted(set(self.result.imports))
         return self.result
@@ -143,8 +147,6 @@ class _Indexer:
                 self.result.classes[owner].attributes[attribute] = UNKNOWN_VALUE
             elif owner in constants:
                 constants[owner] = UNKNOWN_VALUE
-            elif owner in self.result.names and attribute:
-                self.result.patches.append(attribute.rpartition(".")[2])
         if isinstance(node, ast.Call) and certain:
             applied = isinstance(node.func, ast.Call)
             given = [keyword.value for keyword in node.keywords if keyword.arg == "module"]

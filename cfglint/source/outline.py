@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from msgspec import Struct
 
-OUTLINE_VERSION = 8
+OUTLINE_VERSION = 9
 
 
 class ParentCall(Struct, omit_defaults=True):
@@ -56,7 +56,7 @@ class ClassOutline(Struct, omit_defaults=True):
 class ModuleOutline(Struct, omit_defaults=True):
     """`names` maps each imported name or alias to a dotted name. A registration is (registry, name, dotted name).
 
-    `patches` are the attributes that it changes on things that it imports.
+    `patches` are the attributes that it, or a function of it, changes on things that it imports.
     `open_registries` are those to which the module adds names that only running it would show. `digest` tells
     whether a file of a package is the one that was outlined.
     """

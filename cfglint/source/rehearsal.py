@@ -61,7 +61,7 @@ class _Refused(Exception):
 
 
 class _MayLeave(Exception):
-    """What follows in this method may not run."""
+    """What follows in this method may not run, or can't be followed."""
 
 
 @dataclass
@@ -69,6 +69,7 @@ class _Instance:
     """`spoilt` holds, by id, the containers that code which wasn't followed may have changed."""
 
     class_member: Callable[[str], Any]
+    is_plain: Callable[[str], bool]
     attributes: dict[str, Any] = field(default_factory=dict)
     spoilt: dict[int, Any] = field(default_factory=dict)
     steps: int = 0
@@ -77,20 +78,32 @@ class _Instance:
         changeable = (part for value in values for part in parts_of(value) if isinstance(part, (dict, list, set)))
         self.spoilt.update((id(part), part) for part in changeable)
 
+    def store(self, name: str, value: Any) -> None:
+        """Python gives each class its own attribute for a name that starts with two underscores."""
+        if not self.is_plain(name) or name.startswith("__"):
+            self.spoil([value])
+            self.forget()
+            value = UNKNOWN
+        self.attributes[name] = value
+
     def forget(self) -> None:
         self.spoil(self.attributes.values())
         self.attributes = dict.fromkeys(self.attributes, UNKNOWN)
 
 
 def rehearse(
-    chain: Sequence[Source | None], arguments: Mapping[str, Any], class_member: Callable[[str], Any]
+    chain: Sequence[Source | None],
+    arguments: Mapping[str, Any],
+    class_member: Callable[[str], Any],
+    is_plain: Callable[[str], bool],
 ) -> Refusal | None:
     """`chain` has the constructors in the order in which they call one another, with None for one that can't be read.
 
-    `class_member` gives the value or the source of what `self` has from its class.
+    `class_member` gives the value or the source of what `self` has from its class. `is_plain` tells whether an
+    attribute keeps what it is given.
     """
     try:
-        _call(chain, _Instance(class_member), [], dict(arguments))
+        _call(chain, _Instance(class_member, is_plain), [], dict(arguments))
     except _Refused as refused:
         refusal: Refusal = refused.args[0]
         return refusal
@@ -101,20 +114,23 @@ def rehearse(
 
 @lru_cache(maxsize=10_000)
 def _effects(statement: ast.AST) -> tuple[set[str], set[str], bool]:
-    """The names that a statement reads, those that it binds, and whether it may jump."""
+    """The names that a statement reads, those that it binds, and whether what follows is uncertain.
+
+    That is so after a jump, and after a nested function, which may change any variable whenever it is called.
+    """
     read: set[str] = set()
     bound: set[str] = set()
     waiting, jumps = [statement], False
     while waiting:
         node = waiting.pop()
-        jumps |= isinstance(node, (ast.Return, ast.Break, ast.Continue, ast.Nonlocal))
+        jumps |= isinstance(node, (ast.Return, ast.Break, ast.Continue, ast.FunctionDef, ast.Lambda))
         name = dotted(node)
         if name and name.count(".") < 2:
             is_read = isinstance(node.ctx, ast.Load)  # type: ignore[attr-defined]
             (read if is_read else bound).add(name)
             if name.startswith("self."):
                 continue
-        if isinstance(node, (ast.FunctionDef, ast.ClassDef, ast.alias, ast.ExceptHandler)):
+        if isinstance(node, (ast.ClassDef, ast.alias, ast.ExceptHandler)):
             bound.add(getattr(node, "asname", None) or node.name or "")
         if isinstance(node, ast.AugAssign):
             read.add(dotted(node.target) or "")
@@ -175,7 +191,7 @@ class _Frame:
     def _store(self, name: str, value: Any) -> None:
         owner, _, attribute = name.partition(".")
         if owner == "self" and attribute:
-            self._instance.attributes[attribute] = value
+            self._instance.store(attribute, value)
         elif not attribute:
             self._locals[name] = value
 

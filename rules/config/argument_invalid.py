@@ -6,10 +6,11 @@ from typing import Any, Iterator
 from cfglint.plugin import UNKNOWN, Job, Node, Problem, Refusal, listing, rule
 
 from ..common import grouped
-from .arguments import GIVEN_BY_BUILDERS, checked_classes
+from .arguments import GIVEN_BY_BUILDERS, TAKEN_BY_BUILDERS, checked_classes
 from .built import RUNNER_PARTS, builder_of
 
 SET_BY_RUNNERS = (*GIVEN_BY_BUILDERS, "test_mode", "lazy_init", "batch_size", "train_cfg", "test_cfg")
+SPLIT_BY_BUILDERS = ("ann_file", "img_dir", "split")
 HAND_ON_PRETRAINED = ("mmseg.EncoderDecoder", "mmdet.SingleStageDetector", "mmdet.TwoStageDetector")
 LONGEST_VALUE = 120
 
@@ -66,15 +67,20 @@ def _arguments(job: Job, node: Node) -> dict[str, Any] | None:
     builders = list(_builders(node))
     if node.path[0] in RUNNER_PARTS or not all(builder.is_stock for builder in builders):
         return None
+    if job.framework.era < 3 and any(isinstance(node.value.get(key), (list, tuple)) for key in SPLIT_BY_BUILDERS):
+        return None
     assert node.definition
     classes = [cls for builder in builders if builder.definition for cls in builder.definition.lineage]
-    arguments = {str(key): value for key, value in node.value.items() if key not in ("type", "_scope_")}
+    taken = ("type", "_scope_", *TAKEN_BY_BUILDERS.get(str(node.path[0]), ()))
+    arguments = {str(key): value for key, value in node.value.items() if key not in taken}
     for key in [*arguments, *node.definition.signature.accepted]:
         is_placeholder = job.framework.era < 3 and "${" in str(arguments.get(key))
-        is_given = key in SET_BY_RUNNERS and key not in node.value
+        is_given = (key in SET_BY_RUNNERS and key not in node.value) or key in taken
         if is_placeholder or is_given or any(cls.passes(key) or cls.mentions(key) for cls in classes):
             arguments[key] = UNKNOWN
     model = job.config["model"]
+    if node == model and job.config["data_preprocessor"].written:
+        arguments.setdefault("data_preprocessor", UNKNOWN)
     if node == model["backbone"] and model.is_a(*HAND_ON_PRETRAINED) and model.value.get("pretrained"):
         arguments["pretrained"] = model["pretrained"].value
     return arguments

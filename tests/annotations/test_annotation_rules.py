@@ -74,7 +74,7 @@ def test_what_training_on_boxes_never_reads_is_no_fault(check_coco, fault):
     assert rules_of(check_coco(COCO_FAULTS[fault])) == []
 
 
-@pytest.mark.parametrize("counts", [[484, 16], [484, 19200], "b'Q15'", "T?`0", "T?Phb0", "T"])
+@pytest.mark.parametrize("counts", [[484, 16], [484, 19200], [-5, 19205], "b'Q15'", "T?`0", "T?Phb0", "T"])
 def test_rle_that_would_hang_the_evaluator(check_coco, counts):
     report = check_coco(one(segmentation={"size": [120, 160], "counts": counts}), "segm")
     says(report, "error", "segmentation-malformed", 'RLE whose "counts"')

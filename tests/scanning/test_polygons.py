@@ -40,8 +40,8 @@ def test_sound_polygons_get_an_extent_and_the_others_a_closer_look(as_read):
     lists = [[sound], [], [sound, far], [sound, [1, 2, 3, 4]], [[0, 0, 1, 0, 1, 0.5]], [[*sound, 7]], [["1"] * 6]]
     doubtful, extents = coco_polygons.survey([*([*map(as_read, each)] for each in lists), None, {"counts": ""}])
     assert doubtful == [3, 4, 5, 6, 8]
-    assert extents[[0, 2]].tolist() == [[10, 20, 30.5, 45], [10, 2, 60, 45]]
-    assert np.isnan(np.delete(extents, [0, 2], axis=0)).all()
+    assert extents[[0, 2, 3]].tolist() == [[10, 20, 30.5, 45], [10, 2, 60, 45], [10, 20, 30.5, 45]]
+    assert np.isnan(np.delete(extents, [0, 2, 3], axis=0)).all()
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ def lenient(function): return lambda self, x: None
 
 class Base:
     table = {2: object, 3: object}
+    monitor = None
     changed = [7]
     def __init__(self, size=1, *, mode='a'):
         assert size != 2 and mode in ('a', 'b')
@@ -36,18 +37,31 @@ class Base:
     def reset(self):
         self.size = 1
         self.changed = [0]
+    @property
+    def pair(self): return self._pair
+    @pair.setter
+    def pair(self, value): self._pair = self.size = (value, value)
+
+def allow(key): Base.table[key] = object
 """
+LOOP = "if isinstance(x, (list, tuple)):\n  for y in x: assert y < 3"
 ALL_BUT_LISTS = [None, 0, 2, 0.5, "a", (1, 5), {"a": 1}]
 # A constructor's body, and the values of `x` that it is known to refuse.
 BODIES = {
     "assert x": [None, 0],
-    "assert x in self.table": [None, 0, 0.5, "a", [1, 2], (1, 5), {"a": 1}],
+    "assert x in (2, 3)": [None, 0, 0.5, "a", [1, 2], (1, 5), {"a": 1}],
+    "allow(7)\nassert 7 in self.table": [],
+    "setattr(self, 'monitor', 1)\nassert self.monitor": [],
+    "self.size = 0\nself.pair = x\nassert len(self.pair) == 2 and self.size": [],
+    "self.size = 0\nself.pair = x\nassert self.size": [],
+    "def add(): seen.append(1)\nseen = []\nadd()\nassert seen": [],
+    "add = lambda: seen.append(1)\nseen = []\nadd()\nassert seen": [],
     "self.x = x\nif self.x is None: raise ValueError": [None],
     "if isinstance(x, list): pass\nelif isinstance(x, float): assert 0 < x < 1\nelse: raise TypeError": [
         *(None, 0, 2, "a", (1, 5), {"a": 1})
     ],
     "y = x + 1": [None, "a", [1, 2], (1, 5), {"a": 1}],
-    "if isinstance(x, (list, tuple)):\n  for y in x: assert y < 3": [(1, 5)],
+    LOOP: [(1, 5)],
     "assert not isinstance(x, tuple) or all(y < 3 for y in x)": [(1, 5)],
     "if isinstance(x, dict): assert x.get('a') != 1": [{"a": 1}],
     "super().__init__(x)\nassert self.size is not None": [None, 2],
@@ -84,6 +98,22 @@ SOURCE = PRELUDE + "".join(
     for number, body in enumerate(BODIES)
 )
 SOURCE += "\nclass Wrapped:\n    @lenient\n    def __init__(self, x):\n        assert False\n"
+SOURCE += """
+class Coerced:
+    def __init__(self, x):
+        self.x = x
+        assert self.x == 1
+    def __setattr__(self, name, value): self.__dict__[name] = 1
+
+class Secretive:
+    def __init__(self): self.__x = 0
+
+class Private(Secretive):
+    def __init__(self, x):
+        self.__x = x
+        super().__init__()
+        assert self.__x
+"""
 
 
 @pytest.fixture(scope="module")
@@ -108,9 +138,15 @@ def test_a_rehearsal_refuses_just_what_python_does(index, number, body):
     assert refused == BODIES[body] == [value for value in VALUES if not is_built(definition.name, value)]
 
 
+@pytest.mark.parametrize("name", ["Coerced", "Private"])
+def test_an_attribute_may_not_be_what_was_last_assigned(index, name):
+    assert is_built(name, 2)
+    assert index.definition(f"lab.{name}").refusal({"x": 2}) is None
+
+
 def test_what_is_unknown_is_never_refused(index):
     assert index.definition("lab.Case0").refusal({"x": UNKNOWN}) is None
-    assert index.definition("lab.Case5").refusal({"x": [UNKNOWN, 1]}) is None
+    assert index.definition(f"lab.Case{list(BODIES).index(LOOP)}").refusal({"x": [UNKNOWN, 1]}) is None
     assert index.definition("lab.Wrapped").refusal({"x": 1}) is None
 
 
