@@ -119,8 +119,8 @@ class Evaluator:
     def _of_binop(self, node: ast.BinOp) -> Any:
         left, right = self.value(node.left), self.value(node.right)
         may_grow = isinstance(node.op, (ast.Mult, ast.Add)) and max(map(_size, (left, right))) > LONGEST
-        is_formatting = isinstance(node.op, ast.Mod) and isinstance(left, str)
-        return UNKNOWN if may_grow or is_formatting else self._operated(node.op, left, right)
+        is_format_or_path = isinstance(node.op, (ast.Mod, ast.Div)) and isinstance(left, str)
+        return UNKNOWN if may_grow or is_format_or_path else self._operated(node.op, left, right)
 
     def _operated(self, symbol: ast.AST, *operands: Any) -> Any:
         return applied(OPERATORS[type(symbol)], *operands) if type(symbol) in OPERATORS else UNKNOWN
@@ -205,7 +205,8 @@ class Evaluator:
         names = [(dotted(item) or "").rpartition(".")[2] for item in getattr(classes, "elts", [classes])]
         if any(isinstance(value, INSTANCES.get(name, ())) for name in names):
             return True
-        if not INSTANCES.keys() >= set(names):
+        may_be_path = "Path" in names and isinstance(value, str)  # A config's Path arrives as text.
+        if may_be_path or not INSTANCES.keys() >= set(names):
             raise Unsure
         return False
 

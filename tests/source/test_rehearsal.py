@@ -3,6 +3,7 @@
 import copy
 import sys
 from contextlib import suppress
+from pathlib import Path
 from textwrap import indent
 
 import pytest
@@ -17,6 +18,7 @@ VALUES = [None, 0, 2, 0.5, "a", [1, 2], (1, 5), {"a": 1}]
 PRELUDE = """
 import copy
 from collections.abc import Iterable
+from pathlib import Path
 def sorted(items): return [1]
 def fill(items): items.append(3)
 def lenient(function): return lambda self, x: None
@@ -105,6 +107,11 @@ class Coerced:
         assert self.x == 1
     def __setattr__(self, name, value): self.__dict__[name] = 1
 
+class Located:
+    def __init__(self, x):
+        self.file = x / 'a.json'
+        assert isinstance(x, Path)
+
 class Secretive:
     def __init__(self): self.__x = 0
 
@@ -142,6 +149,12 @@ def test_a_rehearsal_refuses_just_what_python_does(index, number, body):
 def test_an_attribute_may_not_be_what_was_last_assigned(index, name):
     assert is_built(name, 2)
     assert index.definition(f"lab.{name}").refusal({"x": 2}) is None
+
+
+def test_text_may_be_a_path_in_the_config(index):
+    assert is_built("Located", Path("data"))
+    assert index.definition("lab.Located").refusal({"x": "data"}) is None
+    assert index.definition("lab.Located").refusal({"x": None})
 
 
 def test_what_is_unknown_is_never_refused(index):
