@@ -167,9 +167,10 @@ class Definition:
             return UNKNOWN
         if not all(ancestor.readable for ancestor in self.lineage[: self.lineage.index(owner)]):
             return UNKNOWN
-        value = self.attribute(name)
-        is_table = self.is_stock and isinstance(value, CONTAINERS) and value
-        return owner._source(name) or (value if is_table else UNKNOWN)
+        if source := owner._source(name):
+            return source
+        value = self.attribute(name) if self.is_stock else UNKNOWN
+        return value if isinstance(value, CONTAINERS) and value else UNKNOWN
 
     def _is_plain_attribute(self, name: str) -> bool:
         """Whether setting `self.name` runs no code, as a property or a `__setattr__` would."""

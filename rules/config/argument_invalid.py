@@ -6,7 +6,7 @@ from typing import Any, Iterator
 from cfglint.plugin import UNKNOWN, Job, Node, Problem, Refusal, listing, rule
 
 from ..common import grouped
-from .arguments import GIVEN_BY_BUILDERS, TAKEN_BY_BUILDERS, checked_classes
+from .arguments import GIVEN_BY_BUILDERS, checked_classes, taken_by_builder
 from .built import RUNNER_PARTS, builder_of
 
 SET_BY_RUNNERS = (*GIVEN_BY_BUILDERS, "test_mode", "lazy_init", "batch_size", "train_cfg", "test_cfg")
@@ -71,7 +71,7 @@ def _arguments(job: Job, node: Node) -> dict[str, Any] | None:
         return None
     assert node.definition
     classes = [cls for builder in builders if builder.definition for cls in builder.definition.lineage]
-    taken = ("type", "_scope_", *TAKEN_BY_BUILDERS.get(str(node.path[0]), ()))
+    taken = taken_by_builder(node)
     arguments = {str(key): value for key, value in node.value.items() if key not in taken}
     for key in [*arguments, *node.definition.signature.accepted]:
         is_placeholder = job.framework.era < 3 and "${" in str(arguments.get(key))

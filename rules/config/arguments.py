@@ -35,6 +35,11 @@ def checked_classes(job: Job) -> Iterator[tuple[Node, Definition]]:
             yield node, node.definition
 
 
+def taken_by_builder(node: Node) -> tuple[str, ...]:
+    """The keys that never reach the class."""
+    return ("type", "_scope_", *TAKEN_BY_BUILDERS.get(str(node.path[0]), ()))
+
+
 def _severity(job: Job, definition: Definition) -> Severity:
     """The catalogue holds one release, and another may take other arguments."""
     return "error" if definition.location.file else "warning"
@@ -84,7 +89,7 @@ def argument_unknown(job: Job) -> Iterator[Problem]:
 
 def _unknown_keys(node: Node, definition: Definition) -> tuple[str, ...]:
     signature = definition.signature
-    allowed = {"type", "_scope_", *signature.accepted, *TAKEN_BY_BUILDERS.get(str(node.path[0]), ())}
+    allowed = {*signature.accepted, *taken_by_builder(node)}
     keys = () if signature.open else (str(key) for key in node.value if key not in allowed)
     return tuple(key for key in keys if not is_handled_above(node, key))
 
