@@ -16,6 +16,7 @@ from .options import Options
 from .results import Checked, CheckedSplit, Finding, Report, Skipped
 from .settings import find_settings
 from .source.environment import Environment, find_environment
+from .wording import count
 
 if TYPE_CHECKING:
     from .dryrun.runner import DryRunner
@@ -110,7 +111,7 @@ class Linter:
         from .engine.core_rules import CONFIG_UNLOADABLE
 
         if failure.missing_package and not self.options.data:
-            report.skipped.append(Skipped(failure.file, "every check", failure.summary))
+            report.skipped.append(Skipped(failure.file, "every check", failure.summary, "unavailable"))
             return
         report.findings.append(
             Finding(
@@ -129,16 +130,18 @@ class Linter:
         findings = check_job(job, self.plugins.rules, self.selection) if self.options.static else []
         report.findings += findings
         if not self.options.static:
-            job.skip("static checks", "--no-static")
+            job.skip("static checks", "--no-static", "chosen")
         if not self.options.data:
-            job.skip("annotations, images and the dry run", "--no-data")
+            job.skip("annotations, images and the dry run", "--no-data", "chosen")
         elif not self.dry_runner:
-            job.skip("dry run", "--no-dry-run")
+            job.skip("dry run", "--no-dry-run", "chosen")
         elif any(finding.severity == "error" for finding in findings):
-            job.skip("dry run", "the static checks found errors")
+            job.skip("dry run", "the static checks found errors", "needless")
         else:
             self.dry_runner.run(job, report)
-        report.skipped += [Skipped(job.file, what, why) for what, why in job.skipped]
+        if turned_off := len(self.plugins.rules) - len(self.selection.for_config(job.file)):
+            job.skip(count(turned_off, "rule"), "--select, --ignore or their settings", "chosen")
+        report.skipped += job.skipped
         if self.options.static:
             report.checked.append(_coverage(job))
         if self.options.label_tables:

@@ -12,6 +12,13 @@ from .errors import CfglintError
 
 @dataclass(frozen=True)
 class Options:
+    """docs/settings.md describes all but the last two, which `launch` learns from the job's command.
+
+    Attributes:
+        distributed: whether a launcher gives the job a process group; None if that isn't known.
+        has_allocated_gpu: the scheduler gave this dry run the GPU that the job asks for, so it must work.
+    """
+
     cfg_options: Sequence[str] = ()
     python: str | None = None
     gpus: int | None = None
@@ -35,6 +42,8 @@ class Options:
     config_timeout: float = 30.0
     dry_run_timeout: float = 600.0
     dry_run_prefix: str = ""
+    distributed: bool | None = None
+    has_allocated_gpu: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):

@@ -8,6 +8,9 @@ from typing import Any, Literal, Tuple, Union
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 KeyPath = Tuple[Union[str, int], ...]
+Verdict = Literal["passed", "failed", "incomplete"]
+SkipKind = Literal["needless", "chosen", "partial", "queued", "unavailable", "unfinished"]
+INCOMPLETE: tuple[SkipKind, ...] = ("unfinished", "unavailable", "queued")
 
 
 def spell_key(path: KeyPath) -> str:
@@ -88,11 +91,21 @@ class Finding:
 
 @dataclass(frozen=True)
 class Skipped:
-    """Something that was not checked, and why."""
+    """Something that was not checked, and why. Its `kind` says what that does to the verdict.
+
+    Kinds:
+        needless: checking it could not change the verdict, as after an error or a remembered pass.
+        chosen: the user turned it off.
+        partial: one part is out of cfglint's sight, and the checks around it ran.
+        queued: it will be checked before the job starts, somewhere else.
+        unavailable: it needs what isn't here, such as a framework or a GPU.
+        unfinished: it began, and hung, was killed, or met a limit of cfglint's.
+    """
 
     config: str | None
     what: str
     why: str
+    kind: SkipKind = "partial"
 
 
 @dataclass(frozen=True)
@@ -170,6 +183,7 @@ class Report:
         failures: work that was asked for and could not be done.
         baselined: how many findings the baseline held back.
         rule_pages: each rule's page, by its name.
+        stops_on: the kinds of skip that give exit status 2.
     """
 
     findings: list[Finding] = field(default_factory=list)
@@ -183,13 +197,24 @@ class Report:
     baselined: int = 0
     label_tables: list[LabelTable] = field(default_factory=list)
     rule_pages: dict[str, str] = field(default_factory=dict, repr=False)
+    stops_on: tuple[SkipKind, ...] = ("unfinished",)
 
     def is_blocked_by(self, finding: Finding) -> bool:
         return finding.severity == "error" or (self.strict and finding.severity == "warning")
+
+    @property
+    def verdict(self) -> Verdict:
+        if any(map(self.is_blocked_by, self.findings)):
+            return "failed"
+        if self.failures or any(skipped.kind in INCOMPLETE for skipped in self.skipped):
+            return "incomplete"
+        return "passed"
 
     @property
     def exit_code(self) -> int:
         """0 if the job may start, 1 if a finding blocks it, 2 if cfglint could not do its work."""
         if self.failures:
             return 2
-        return int(any(map(self.is_blocked_by, self.findings)))
+        if self.verdict == "failed":
+            return 1
+        return 2 if any(skipped.kind in self.stops_on for skipped in self.skipped) else 0

@@ -23,7 +23,7 @@ def main(arguments: list[str]) -> int:
     name = "<stdin>" if parsed.log == "-" else parsed.log
     report = Report(explain(_read(parsed.log), name))
     if not report.findings:
-        report.skipped.append(Skipped(None, name, "it holds no crash that cfglint recognises"))
+        report.skipped.append(Skipped(None, name, "it holds no crash that cfglint recognises", "unavailable"))
     return deliver(report, parsed)
 
 

@@ -58,8 +58,8 @@ def dry_run(training: Training, options: Options) -> Report:
     report = checks.check(
         training, environment, options, lambda job: keys.append(passes.key_of(job, training, environment, options))
     )
-    if report.dry_runs and report.exit_code == 0:
-        passes.record_pass(keys[0], options)
+    if keys:
+        passes.record_pass(keys[0], report, options)
     return report
 
 

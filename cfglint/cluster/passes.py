@@ -12,6 +12,7 @@ from .. import __version__
 from ..formats.store import Store
 from ..frameworks.builder import custom_imports
 from ..options import Options
+from ..results import Report
 from ..source.environment import Environment
 from .checks import PACKAGES, is_library
 from .dry_job import hardware_options
@@ -28,8 +29,10 @@ def has_passed(key: str | None, options: Options) -> bool:
     return key is not None and Store(options.cache).get(key) is not None
 
 
-def record_pass(key: str | None, options: Options) -> None:
-    if key is not None:
+def record_pass(key: str | None, report: Report, options: Options) -> None:
+    """Only if the dry run itself passed: a failure whose finding was suppressed is still a failure."""
+    has_passed = [run.status for run in report.dry_runs] == ["passed"] and report.verdict == "passed"
+    if key is not None and has_passed:
         Store(options.cache).put(key, b"passed")
 
 

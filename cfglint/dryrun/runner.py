@@ -98,7 +98,7 @@ class DryRunner:
         return self._obstacle_for(job.file)
 
     def _give_up(self, job: Job, why: str, report: Report) -> None:
-        job.skip("dry run", why)
+        job.skip("dry run", why, "unavailable")
         if self._options.device != "auto":
             report.failures.append(f"the dry run of {job.file} on {self._options.device} was not done: {why}")
 

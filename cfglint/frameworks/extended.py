@@ -60,7 +60,7 @@ def _describe_dataset(job: Job, dataset: Dataset, reader: Extension) -> None:
     from ..formats.plugged import source_for
 
     node, file = dataset.node, dataset.node[reader.file]
-    job.skipped = [(what, why) for what, why in job.skipped if not what.endswith(f" of {node.key}")]
+    job.skipped = [gap for gap in job.skipped if not gap.what.endswith(f" of {node.key}")]
     if not file.get(str):
         job.skip(f"the data of {node.key}", f"{reader} needs a path in {file.key}")
         dataset.source = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Callable, Iterator, Literal, Mapping
 
 from ..guest.paths import map_path
+from ..results import SkipKind, Skipped
 
 if TYPE_CHECKING:
     from ..config.node import Node
@@ -161,7 +162,7 @@ class Job:
         splits: those that the config defines. A test split that only repeats the validation one is left out.
         gpus: how many the job will use, if that is known.
         reads_data: False under `--no-data`, when no rule may look at the disk.
-        skipped: (what, why) for each thing that could not be checked.
+        skipped: each thing that could not be checked.
     """
 
     file: str
@@ -172,7 +173,7 @@ class Job:
     heads: list[Head] = field(default_factory=list)
     gpus: int | None = None
     reads_data: bool = True
-    skipped: list[tuple[str, str]] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
     path_map: Mapping[str, str] = field(default_factory=dict)
 
     def local_path(self, path: str) -> str:
@@ -194,7 +195,8 @@ class Job:
         """Each dataset whose labels are known."""
         return ((data, data.facts, data.labels) for data in self.datasets if data.facts and data.labels)
 
-    def skip(self, what: str, why: str) -> None:
+    def skip(self, what: str, why: str, kind: SkipKind = "partial") -> None:
         """Record a gap in the checks, for the report."""
-        if (what, why) not in self.skipped:
-            self.skipped.append((what, why))
+        skipped = Skipped(self.file, what, why, kind)
+        if skipped not in self.skipped:
+            self.skipped.append(skipped)

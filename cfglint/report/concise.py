@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..results import Report
 from .finding import anchor, fix_flags
-from .summary import verdict
+from .summary import last_line
 from .terminal import paint, printable
 
 
@@ -14,4 +14,4 @@ def render(report: Report, colour: bool) -> str:
         label = paint(f"{finding.severity}[{finding.rule}]", finding.severity, colour)
         fix = f" [{fix_flags(finding.fix)}]" if finding.fix else ""
         lines.append(f"{printable(str(anchor(finding)) or 'cfglint')}: {label} {printable(finding.message)}{fix}")
-    return "\n".join([*lines, verdict(report)]) + "\n"
+    return "\n".join([*lines, last_line(report)]) + "\n"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..results import Finding, Report
 from .finding import anchor_in_project, plain_lines, project_path
-from .summary import coverage_lines, verdict
+from .summary import coverage_lines, last_line
 from .terminal import printable
 
 COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
@@ -15,7 +15,7 @@ PROPERTY_ESCAPES = {**MESSAGE_ESCAPES, ord(":"): "%3A", ord(","): "%2C"}
 def render(report: Report, colour: bool) -> str:
     lines = [_annotation(finding) for finding in report.findings]
     lines += [_command("error", {"title": "cfglint"}, printable(failure)) for failure in report.failures]
-    return "\n".join([*lines, *map(printable, coverage_lines(report)), verdict(report)]) + "\n"
+    return "\n".join([*lines, *map(printable, coverage_lines(report)), last_line(report)]) + "\n"
 
 
 def _annotation(finding: Finding) -> str:

@@ -14,6 +14,7 @@ SCHEMA = 1
 def render(report: Report, colour: bool) -> str:
     document = {
         "schema": SCHEMA,
+        "verdict": report.verdict,
         "findings": [_finding(finding) for finding in report.findings],
         "skipped": [asdict(skipped) for skipped in report.skipped],
         "dry_runs": [asdict(run) for run in report.dry_runs],

@@ -31,7 +31,8 @@ def render(report: Report, colour: bool) -> str:
             case = suites.case(run.config, "dry run", time=f"{run.seconds:.3f}")
             _add_output(case, printable(describe_dry_run(run)))
     for skipped in report.skipped:
-        SubElement(suites.case(skipped.config, skipped.what), "skipped", message=printable(skipped.why))
+        tag = "error" if skipped.kind in report.stops_on else "skipped"
+        SubElement(suites.case(skipped.config, skipped.what), tag, message=printable(skipped.why))
     for failure in report.failures:
         SubElement(suites.case(None, "not finished"), "error", message=printable(failure))
     if not len(suites.root):

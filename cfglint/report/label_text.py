@@ -9,7 +9,7 @@ from typing import Iterator
 from ..results import LabelRow, LabelTable, Report
 from ..wording import count
 from .label_cells import Column, Footnote, caption, columns, footnotes
-from .summary import outcome, skipped_lines, verdict
+from .summary import last_line, outcome, skipped_lines
 from .terminal import paint, printable, width
 
 ROWS_UNDER_A_HEADING = 50
@@ -26,7 +26,7 @@ def render(report: Report, colour: bool) -> str:
     remarks = [(f"{found.severity}[{found.rule}]: {found.summary}", found.severity) for found in report.findings]
     for text, style in [*remarks, *((line, "dim") for line in skipped_lines(report))]:
         lines += [paint(part, style, colour) for part in _wrapped(text, room, indent=4)]
-    lines += [paint(part, outcome(report), colour) for part in _wrapped(verdict(report), room)]
+    lines += [paint(part, outcome(report), colour) for part in _wrapped(last_line(report), room)]
     return "\n".join(lines) + "\n"
 
 

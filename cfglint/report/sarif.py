@@ -25,7 +25,7 @@ def render(report: Report, colour: bool) -> str:
     notifications += [_notification("note", f"skipped {gap.what}: {gap.why}", gap.config) for gap in report.skipped]
     driver = {"name": "cfglint", "version": __version__, "rules": [_rule(name, report) for name in rules]}
     invocation = {
-        "executionSuccessful": not report.failures,
+        "executionSuccessful": report.exit_code != 2,
         "exitCode": report.exit_code,
         "toolExecutionNotifications": notifications,
     }

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ..results import SEVERITIES, Checked, DryRun, Finding, Report, Skipped
+from ..results import INCOMPLETE, SEVERITIES, Checked, DryRun, Finding, Report, Skipped
 from ..wording import count, listing
 from .finding import fix_flags
+from .terminal import printable
 
 CONFIGS_LISTED = 5
+GAPS_LISTED = 2
 
 
 def describe_coverage(checked: Checked) -> str:
@@ -68,20 +70,56 @@ def skipped_lines(report: Report) -> list[str]:
     ]
 
 
-def verdict(report: Report) -> str:
-    """The report's last line."""
-    found = Counter(finding.severity for finding in report.findings)
-    counts = [count(found[level], "note" if level == "info" else level) for level in SEVERITIES if found[level]]
-    clean = "no new problems found" if report.baselined else "no problems found"
-    parts = ["not finished"] if report.failures else []
-    parts += [f"found {listing(counts)}"] if counts else [] if report.failures else [clean]
+def last_line(report: Report) -> str:
+    """The verdict in words. It is "no problems found" alone only when nothing was left out."""
+    parts = [_what_was_found(report), _what_was_left_out(report)]
     fixes = Counter(fix_flags(finding.fix) for finding in report.findings if finding.fix)
     parts += [f"{number:,} fixable with {flags}" for flags, number in sorted(fixes.items())]
-    parts += [f"{report.baselined:,} in the baseline"] if report.baselined else []
-    return "; ".join(parts)
+    if report.baselined:
+        parts.append(f"{report.baselined:,} in the baseline")
+    line = "; ".join(filter(None, parts))
+    return printable(f"incomplete: {line}" if report.verdict == "incomplete" else line)
+
+
+def _gaps(report: Report) -> list[Skipped]:
+    """The skips that qualify the verdict. No skip can make a failure less certain."""
+    if report.verdict == "failed":
+        return []
+    return [skipped for skipped in report.skipped if skipped.kind != "needless"]
+
+
+def _what_was_found(report: Report) -> str:
+    """Such as "found 1 warning in the static checks". Empty if nothing was checked."""
+    found = Counter(finding.severity for finding in report.findings)
+    counts = [count(found[level], "note" if level == "info" else level) for level in SEVERITIES if found[level]]
+    if counts:
+        words = f"found {listing(counts)}"
+    elif report.verdict == "incomplete":
+        words = "found nothing" if report.checked or report.dry_runs else ""
+    else:
+        words = "no new problems found" if report.baselined else "no problems found"
+    stages = [name for name, ran in [("the static checks", report.checked), ("the dry run", report.dry_runs)] if ran]
+    if _gaps(report) and stages and (not counts or report.verdict == "passed"):
+        return f"{words} in {listing(stages)}"
+    return words
+
+
+def _what_was_left_out(report: Report) -> str:
+    """What makes the check incomplete, with its reason; or else the names of the gaps. Empty if there are none."""
+    if report.failures:
+        return "not finished"
+    gaps = _gaps(report)
+    for kind in INCOMPLETE:
+        for gap in gaps:
+            if gap.kind == kind:
+                return f"skipped {gap.what}, since {gap.why}"
+    names = list(dict.fromkeys(gap.what for gap in gaps))
+    return f"skipped {listing(names, limit=GAPS_LISTED)}" if names else ""
 
 
 def outcome(report: Report) -> str:
     """The verdict's colour."""
+    if report.exit_code:
+        return "error"
     warns = any(finding.severity == "warning" for finding in report.findings)
-    return "error" if report.exit_code else "warning" if warns else "good"
+    return "warning" if warns or report.verdict == "incomplete" else "good"

@@ -8,14 +8,14 @@ from typing import Iterator
 from ..results import Finding, Report
 from .excerpt import excerpt
 from .finding import notes, remedies
-from .summary import coverage_lines, outcome, verdict
+from .summary import coverage_lines, last_line, outcome
 from .terminal import paint, printable, width
 
 
 def render(report: Report, colour: bool) -> str:
     lines = [line for finding in report.findings for line in [*finding_lines(finding, colour), ""]]
     lines += [paint(printable(line), "dim", colour) for line in coverage_lines(report)]
-    lines.append(paint(verdict(report), outcome(report), colour))
+    lines.append(paint(last_line(report), outcome(report), colour))
     return "\n".join(lines) + "\n"
 
 

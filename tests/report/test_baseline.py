@@ -135,4 +135,5 @@ def test_the_setting_serves_a_checkout_in_another_place(cli, project):
     for name in ("sample_configs", "cfglint.toml", "known.json"):
         os.rename(name, f"elsewhere/{name}")
     done = cli(*arguments, cwd="elsewhere")
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "no new problems found; 1 in the baseline")
+    last_line = "no new problems found in the static checks; skipped dry run; 1 in the baseline"
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, last_line)

@@ -119,7 +119,7 @@ def test_concise_starts_each_line_with_a_place():
 
 
 def test_an_unfinished_run_never_reads_as_clean():
-    assert render(Report(failures=["no GPU"]), "text") == "not finished\n"
+    assert render(Report(failures=["no GPU"]), "text") == "incomplete: not finished\n"
     assert sarif(Report(failures=["no GPU"]))["invocations"][0]["executionSuccessful"] is False
     assert list(annotations(Report(failures=["no GPU"]))) == [("error", {"title": "cfglint"}, "no GPU")]
     assert list(junit(Report(failures=["no GPU"]))[1].values()) == [[Error]]
