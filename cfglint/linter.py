@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from contextlib import ExitStack
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
 
 from . import progress, startup
-from .config.discovery import find_configs
+from .config.discovery import search
 from .config.failures import LoadFailure
 from .config.loader import Config, Loader
 from .errors import CfglintError
 from .options import Options
-from .results import Checked, CheckedSplit, Finding, Report, Skipped
+from .results import INCOMPLETE, Checked, CheckedSplit, Finding, Report, Skipped
 from .settings import find_settings
 from .source.environment import Environment, find_environment
 from .wording import count
@@ -21,6 +21,9 @@ from .wording import count
 if TYPE_CHECKING:
     from .dryrun.runner import DryRunner
     from .frameworks.job import Job, Split
+    from .results import SkipKind
+
+WHOLE_JOB = "the job as a whole"
 
 
 def lint(path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], **options: Any) -> Report:
@@ -33,9 +36,11 @@ def lint(path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], **opti
     unknown = sorted(set(options) - {field.name for field in fields(Options)})
     if unknown:
         raise CfglintError(f"lint() has no option {unknown[0]!r}")
-    configs = find_configs(paths)
+    found = search(paths)
     with Linter(Options(**{**find_settings(paths), **options})) as linter:
-        return linter.check(configs)
+        report = linter.check(found.configs)
+    report.skipped += found.skipped
+    return report
 
 
 class Linter:
@@ -82,16 +87,19 @@ class Linter:
         )
         if self.dry_runner and files:
             self.dry_runner.expect(files[0])
+        bases: set[str] = set()
         with progress.task("checking configs", len(files)) as task:
             for config in self.loader.load_all(files, self.options.cfg_options):
                 if isinstance(config, LoadFailure):
                     self._report_failure(config, report)
                 else:
+                    bases.update(os.path.realpath(base) for own in config.bases.values() for base in own)
                     job = self.job_of(config)
                     self._check_job(job, report)
                     if on_job:
                         on_job(job)
                 task.done += 1
+        report.skipped = _excusing_bases(report.skipped, bases)
         report.rule_pages = {name: rule.page for name, rule in self.plugins.rules.items()}
         if baseline := self.selection.baseline:
             report.baselined = len(baseline.covered)
@@ -129,6 +137,7 @@ class Linter:
 
         findings = check_job(job, self.plugins.rules, self.selection) if self.options.static else []
         report.findings += findings
+        _note_if_fragment(job)
         if not self.options.static:
             job.skip("static checks", "--no-static", "chosen")
         if not self.options.data:
@@ -150,6 +159,28 @@ class Linter:
             report.label_tables += filter(None, [label_table(job)])
 
 
+def _note_if_fragment(job: Job) -> None:
+    """Most rules need a model and its data. With neither, there was nothing to check."""
+    present = {"model": bool(job.config["model"].type), "dataset": bool(job.splits)}
+    lacks = " and no ".join(part for part, is_present in present.items() if not is_present)
+    if lacks:
+        has_something = any(present.values()) or bool(job.heads)
+        kind: SkipKind = "unavailable" if has_something or not job.reads_data else "unfinished"
+        job.skip(WHOLE_JOB, f"the config has no {lacks}", kind)
+
+
+def _excusing_bases(gaps: list[Skipped], bases: set[str]) -> list[Skipped]:
+    """A fragment that other configs complete is not meant to be a job."""
+    fragments = {gap.config for gap in gaps if gap.what == WHOLE_JOB and gap.config and _is_base(gap.config, bases)}
+    return [
+        replace(gap, kind="needless") if gap.config in fragments and gap.kind in INCOMPLETE else gap for gap in gaps
+    ]
+
+
+def _is_base(file: str, bases: set[str]) -> bool:
+    return os.path.realpath(file) in bases or "_base_" in os.path.abspath(file).split(os.sep)
+
+
 def _coverage(job: Job) -> Checked:
     names = next((dataset.classes.names for dataset in job.datasets), None)
     heads = sum(head.copy_of is None for head in job.heads)
@@ -157,8 +188,12 @@ def _coverage(job: Job) -> Checked:
 
 
 def _read(split: Split) -> CheckedSplit:
-    read = [dataset.facts for dataset in split.datasets if dataset.facts]
-    read = [facts for facts in read if facts.complete or facts.images]
+    """What the job gets of a split, once its datasets have filtered their files."""
+    read = [(dataset.facts, dataset.labels) for dataset in split.datasets if dataset.facts]
+    read = [(facts, labels) for facts, labels in read if facts.complete or facts.images]
     if not read:
         return CheckedSplit(split.name, None, None, "annotation")
-    return CheckedSplit(split.name, sum(len(f.images) for f in read), sum(f.total() for f in read), read[0].unit)
+    listed = sum(len(facts.images) for facts, _ in read)
+    kept = sum(int(labels.kept_samples.sum()) if labels else len(facts.images) for facts, labels in read)
+    units = sum(facts.total(labels.loaded if labels else None) for facts, labels in read)
+    return CheckedSplit(split.name, kept, units, read[0][0].unit, left_out=listed - kept)

@@ -123,12 +123,16 @@ class DryRun:
 
 @dataclass(frozen=True)
 class CheckedSplit:
-    """How much of one split was read. `annotations` counts in `unit`s, and both counts are None if it was not read."""
+    """What the job gets of one split. `annotations` counts in `unit`s, and both counts are None if it was not read.
+
+    `left_out` is how many more images the files list, which the dataset filters out.
+    """
 
     name: str
     images: int | None
     annotations: int | None
     unit: str
+    left_out: int = 0
 
 
 @dataclass(frozen=True)

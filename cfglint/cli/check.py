@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 
 from .. import __version__
-from ..config.discovery import find_configs
+from ..config.discovery import search
 from ..errors import CfglintError
 from ..linter import Linter
 from ..options import Options
@@ -50,11 +50,12 @@ def main(arguments: list[str]) -> int:
     parsed = parser.parse_intermixed_args(arguments)
     _refuse_mistyped_command(parsed.paths)
     options = flags.options_from(parsed, parsed.paths)
-    configs = find_configs(parsed.paths, parsed.only_configs)
+    found = search(parsed.paths, parsed.only_configs)
     if parsed.fix or parsed.diff:
-        options = _fix(configs, parsed, options)
+        options = _fix(found.configs, parsed, options)
     with showing_progress(), Linter(options) as linter:
-        report = linter.check(configs)
+        report = linter.check(found.configs)
+    report.skipped += found.skipped
     return deliver(report, parsed, sys.stderr if parsed.diff else None)
 
 

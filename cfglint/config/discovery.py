@@ -4,62 +4,127 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Sequence
 
 from ..errors import CfglintError
+from ..results import Skipped
 
 # Evaluating a file runs it, so a folder's scripts, modules and data must not be mistaken for configs.
-JOB_KEYS = rb"(?:model|data|(?:train|val|test)_dataloader)"
+JOB_KEYS = r"(?:model|data|(?:train|val|test)_dataloader)"
+ASSIGNED = r"\s*(?::[^=\n]+)?=(?!=)[\s\\(]*"
+BASES = re.compile(rf"^(?:_base_{ASSIGNED}|with +(?:\w+\.)*read_base\()", re.M)
 SIGNS = {
-    ".py": re.compile(rb"^(?:\xef\xbb\xbf)?(?:_base_\s*=|with read_base\(|%s\s*=\s*(?:dict\(|\{))" % JOB_KEYS, re.M),
-    ".json": re.compile(rb'"_base_"\s*:|"(?:model|train_dataloader)"\s*:\s*\{.*"type"', re.S),
-    ".yaml": re.compile(rb"^_base_:|^(?:model|train_dataloader):.*\btype:", re.M | re.S),
+    ".py": re.compile(rf"{BASES.pattern}|^{JOB_KEYS}{ASSIGNED}(?:(?:Config)?[Dd]ict\s*\(|\{{)", re.M),
+    ".json": re.compile(r'"_base_"\s*:|"(?:model|train_dataloader)"\s*:\s*\{.*"type"', re.S),
+    ".yaml": re.compile(r"""^['"]?(?:_base_|(?:model|train_dataloader)['"]? *:.*\btype)['"]? *:""", re.M | re.S),
 }
 SIGNS[".yml"] = SIGNS[".yaml"]
-SCRIPT = re.compile(rb"^if __name__\s*==|\.parse_args\(|Runner(?:\.from_cfg)?\(", re.M)
-LARGEST_CONFIG = 1 << 20
+MAIN_GUARD = re.compile(r"^if __name__\s*==", re.M)
+STARTS_A_JOB = re.compile(r"\.parse_args\(|Runner(?:\.from_cfg)?\(")
+COMMENT_OR_STRING = re.compile(r"""#[^\n]*|("{3}|'{3})(?:\\.|[^\\])*?\1|(["'])(?:\\.|[^\\\n])*?\2""", re.S)
+# A JSON or YAML file that is larger than this is data. A Python config may hold long lists before its model.
+LARGEST_DOCUMENT = 1 << 20
+LARGEST_SOURCE = 16 << 20
 NOT_SEARCHED = ("work_dirs", "__pycache__", "site-packages", "node_modules")
 
 
-def find_configs(paths: Sequence[str], only_configs: bool = False) -> list[str]:
+@dataclass
+class Search:
+    """The configs that were found, and the places where more may be."""
+
+    configs: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def find_configs(paths: Sequence[str]) -> list[str]:
+    return search(paths).configs
+
+
+def search(paths: Sequence[str], only_configs: bool = False) -> Search:
     """With `only_configs`, a named file is judged as one in a folder is, and there may be no config at all."""
-    configs: list[str] = []
+    found = Search()
     for path in paths:
         if os.path.isdir(path):
-            found = list(_configs_under(path))
-            if not found:
-                raise CfglintError(f"there is no config in {path}")
-            configs += found
-        elif not os.path.isfile(path):
+            configs, gaps = len(found.configs), len(found.skipped)
+            _add_folder(path, found)
+            if len(found.configs) == configs:
+                reasons = [f"; skipped {gap.what}, since {gap.why}" for gap in found.skipped[gaps:]]
+                raise CfglintError(f"there is no config in {path}{''.join(reasons[:1])}")
+        elif not os.path.exists(path):
             raise CfglintError(f"there is no file or folder {path}")
-        elif only_configs and not looks_like_config(path):
-            continue
+        elif not os.path.isfile(path):
+            raise CfglintError(f"{path} is no ordinary file, and mmengine loads a config only from one")
+        elif only_configs:
+            _add_file(path, found)
         elif os.path.splitext(path)[1] not in SIGNS:
             raise CfglintError(f"{path} is not a config: those end in .py, .json, .yaml or .yml")
         else:
-            configs.append(path)
+            found.configs.append(path)
     if not paths:
         raise CfglintError("name a config, or a folder of them")
-    return list(dict.fromkeys(configs))
+    gaps_left = [gap for gap in dict.fromkeys(found.skipped) if gap.what not in found.configs]
+    return Search(list(dict.fromkeys(found.configs)), gaps_left)
 
 
-def _configs_under(top: str) -> Iterator[str]:
-    for folder, folders, files in os.walk(top):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in NOT_SEARCHED)
-        for name in sorted(files):
-            if not name.startswith(".") and looks_like_config(os.path.join(folder, name)):
-                yield os.path.normpath(os.path.join(folder, name))
+def _add_folder(top: str, found: Search) -> None:
+    """Linked folders come last, so that a config with two paths is checked once, under its own."""
+
+    def note_unreadable(error: OSError) -> None:
+        what = f"the folder {os.path.normpath(error.filename)}"
+        found.skipped.append(Skipped(None, what, f"it can't be listed: {error.strerror}", "unfinished"))
+
+    roots, seen, real_top = [top], set(), os.path.realpath(top)
+    for root in roots:
+        for folder, folders, files in os.walk(root, onerror=note_unreadable):
+            real = os.path.realpath(folder)
+            is_above = real != real_top and os.path.commonpath([real, real_top]) == real
+            if real in seen or is_above:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in NOT_SEARCHED)
+            roots += filter(os.path.islink, (os.path.join(folder, name) for name in folders))
+            for name in sorted(name for name in files if name.endswith(tuple(SIGNS)) and not name.startswith(".")):
+                _add_file(os.path.normpath(os.path.join(folder, name)), found)
+
+
+def _add_file(file: str, found: Search) -> None:
+    try:
+        role = _role(file)
+    except OSError as error:
+        why = "it is a link to nothing" if isinstance(error, FileNotFoundError) else f"{error.strerror}".lower()
+        found.skipped.append(Skipped(None, file, why, "unfinished" if file.endswith(".py") else "partial"))
+        return
+    if role == "config":
+        found.configs.append(file)
+    elif role == "unclear":
+        found.skipped.append(Skipped(None, file, "it may be a script, which loading would run; name it to check it"))
 
 
 def looks_like_config(file: str) -> bool:
-    sign = SIGNS.get(os.path.splitext(file)[1])
-    if sign is None or not os.path.isfile(file):
-        return False
     try:
-        with open(file, "rb") as stream:
-            head = stream.read(LARGEST_CONFIG)
+        return _role(file) == "config"
     except OSError:
-        return file.endswith(".py")
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        head = head.decode("utf-16", errors="replace").encode()
-    return bool(sign.search(head)) and not SCRIPT.search(head)
+        return file.endswith(".py") and os.path.isfile(file)
+
+
+def _role(file: str) -> Literal["config", "unclear", "other"]:
+    """A file is "unclear" if it has the signs of both a config and a script."""
+    extension = os.path.splitext(file)[1]
+    if extension not in SIGNS or (os.path.exists(file) and not os.path.isfile(file)):
+        return "other"
+    with open(file, "rb") as stream:
+        head = stream.read(LARGEST_SOURCE if extension == ".py" else LARGEST_DOCUMENT)
+    encoding = "utf-16" if head.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    text = head.decode(encoding, errors="replace").replace("\r", "\n")
+    if not SIGNS[extension].search(text):
+        return "other"
+    if extension != ".py":
+        return "config"
+    code = COMMENT_OR_STRING.sub("''", text)
+    if not SIGNS[extension].search(code):
+        return "other"
+    # mmengine never runs what is under a main guard, and no script names bases.
+    is_script = STARTS_A_JOB.search(code) or (MAIN_GUARD.search(code) and not BASES.search(code))
+    return "unclear" if is_script else "config"

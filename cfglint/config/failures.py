@@ -43,6 +43,11 @@ def failure_without_answer(file: str, error: Exception, timeout: float, child: C
     return LoadFailure(file, f"the config was still running after {timeout:g} s", location, advice)
 
 
+def without_settings(file: str) -> LoadFailure:
+    advice = "a config sets `model` and its data, or names a `_base_` that does; was the file saved?"
+    return LoadFailure(file, f"{file} holds no settings", Location(file), advice)
+
+
 def explain_failure(file: str, error: dict[str, Any], overrides: Sequence[str]) -> LoadFailure:
     kind, text = error["types"][0], error["text"]
     raised = f"{kind}: {text}" if text else kind
@@ -56,7 +61,8 @@ def explain_failure(file: str, error: dict[str, Any], overrides: Sequence[str]) 
     culprit = chain[-1]
     is_missing = not os.path.isfile(culprit)
     if len(chain) > 1 and (is_missing or kind == "RecursionError"):
-        summary = f"the base config {short_path(os.path.normpath(culprit))} does not exist" if is_missing else text
+        flaw = "is no ordinary file" if os.path.exists(culprit) else "does not exist"
+        summary = f"the base config {short_path(os.path.normpath(culprit))} {flaw}" if is_missing else text
         advice = "a `_base_` path starts at the folder of the file that names it" if is_missing else None
         return LoadFailure(file, summary, _line_with(chain[-2], os.path.basename(culprit), "_base_"), advice)
 

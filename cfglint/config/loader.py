@@ -13,7 +13,7 @@ from ..child import Child, ChildEnded
 from ..errors import CfglintError
 from ..guest.values import decode
 from ..source.environment import Environment
-from .failures import LoadFailure, explain_failure, failure_without_answer
+from .failures import LoadFailure, explain_failure, failure_without_answer, without_settings
 
 if TYPE_CHECKING:
     from .origins import Origins
@@ -115,6 +115,8 @@ class Loader:
         if "error" in reply:
             return explain_failure(file, reply["error"], overrides)
         values, module_path = decode(reply["values"]), tuple(reply["path"])
+        if not values:
+            return without_settings(file)
         return Config(file, values, reply["bases"], tuple(overrides), reply["lazy"], module_path=module_path)
 
     def _wait_until_ready(self) -> None:

@@ -8,11 +8,12 @@ option `extensions` lists the files that count. With `labelled: false`, the imag
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .facts import Facts, Source
+from .folders import files_under, is_visible_file, note_if_dead
 
 if TYPE_CHECKING:
     from .scanner import Scanner
@@ -50,8 +51,10 @@ def _read_classes(root: str, extensions: tuple[str, ...], facts: Facts) -> None:
             facts.categories.append((len(sizes), entry.name))
             names += images
             sizes.append(len(images))
-        elif _is_visible_file(entry) and entry.name.lower().endswith(extensions):
+        elif is_visible_file(entry) and entry.name.lower().endswith(extensions):
             facts.add_defect("image-outside-class", root, entry.name)
+        else:
+            note_if_dead(entry, (), facts)
     facts.images = names
     facts.values = [value for value, _ in facts.categories]
     facts.sample = np.arange(len(facts.images), dtype=np.int32)
@@ -65,24 +68,9 @@ def _passed_over(facts: Facts) -> int:
 
 def _images(folder: str, prefix: str, extensions: tuple[str, ...], facts: Facts) -> list[str]:
     images = []
-    for name in sorted(_files(folder, prefix, frozenset([os.path.realpath(folder)]))):
+    for name in files_under(folder, extensions, facts, prefix):
         if name.lower().endswith(extensions):
             images.append(name)
         elif name.lower().endswith(IMAGE_EXTENSIONS):
             facts.add_defect("extension-not-listed", folder, name)
     return images
-
-
-def _files(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
-    """The visible files at any depth, through links but not round a loop of them."""
-    with os.scandir(folder) as scan:
-        entries = list(scan)
-    for entry in entries:
-        if _is_visible_file(entry):
-            yield prefix + entry.name
-        elif entry.is_dir() and (real := os.path.realpath(entry.path)) not in ancestors:
-            yield from _files(entry.path, f"{prefix}{entry.name}/", ancestors | {real})
-
-
-def _is_visible_file(entry: os.DirEntry[str]) -> bool:
-    return not entry.name.startswith(".") and entry.is_file()

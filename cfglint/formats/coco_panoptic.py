@@ -20,6 +20,8 @@ import numpy as np
 
 from ..wording import listing
 from .facts import Facts, Source
+from .limits import open_within
+from .mask_file import MOST_BYTES
 
 if TYPE_CHECKING:
     from .scanner import Scanner
@@ -61,10 +63,10 @@ def _compare(facts: Facts, sample: int, mask: str, row_of: dict[int, int], paint
 
 def _painted(file: str) -> dict[str, Any]:
     """A PNG's size and the ids in it. An id is red + 256 * green + 65,536 * blue."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
-        with Image.open(file) as image:
+        with open_within(file, MOST_BYTES) as stream, Image.open(stream) as image:
             if image.mode.startswith("I"):  # OpenCV keeps the high byte of 16-bit grey.
                 colours = (np.asarray(image).astype(np.uint32).ravel() >> 8) * 0x010101
             else:
@@ -72,6 +74,8 @@ def _painted(file: str) -> dict[str, Any]:
             size = image.size
     except (FileNotFoundError, NotADirectoryError) as error:
         return {"defect": "missing", "reason": error.strerror}
+    except UnidentifiedImageError:
+        return {"defect": "unreadable", "error": "it is no picture that Pillow knows"}
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         return {"defect": "unreadable", "error": getattr(error, "strerror", None) or str(error)}
     runs = np.append(colours[:1], colours[1:][colours[1:] != colours[:-1]])

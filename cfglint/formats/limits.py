@@ -31,13 +31,13 @@ def megabytes(size: int) -> str:
 
 def open_within(path: str, limit: int) -> BinaryIO:
     """Open an ordinary file of at most `limit` bytes. A pipe or a device might never end."""
-    _size_within(path, limit)
+    size_within(path, limit)
     return open(path, "rb")
 
 
 def read_within(path: str, limit: int) -> bytes:
     """All of such a file, in half the system calls of a file object."""
-    size, parts = _size_within(path, limit), []
+    size, parts = size_within(path, limit), []
     descriptor = os.open(path, os.O_RDONLY)
     try:
         while part := os.read(descriptor, size + 1):
@@ -49,7 +49,8 @@ def read_within(path: str, limit: int) -> bytes:
     return b"".join(parts)
 
 
-def _size_within(path: str, limit: int) -> int:
+def size_within(path: str, limit: int) -> int:
+    """The size of an ordinary file of at most `limit` bytes. Anything else is `Unreadable`."""
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable("it is a folder, not a file" if stat.S_ISDIR(status.st_mode) else "it is no ordinary file")

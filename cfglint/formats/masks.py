@@ -20,11 +20,12 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Mapping
 
 import numpy as np
 
 from .facts import Facts, Source, Value
+from .folders import files_under
 from .lines import read_lines
 from .mask_file import count_mask
 
@@ -39,7 +40,7 @@ def read(source: Source, scanner: Scanner) -> Facts:
     facts, options = Facts(unit="pixel"), source.options
     try:
         if "masks" not in options:
-            facts.images = names = [name for name in _files_under(source.path) if _is_picture(name)]
+            facts.images = names = list(filter(_is_picture, files_under(source.path, PICTURE_EXTENSIONS, facts)))
         elif options.get("listed"):
             names = _pair_listed(facts, source.path, options)
         else:
@@ -55,27 +56,9 @@ def _is_picture(name: str) -> bool:
     return name.lower().endswith(PICTURE_EXTENSIONS)
 
 
-def _files_under(folder: str) -> list[str]:
-    """As the frameworks scan: hidden files are left out, but hidden and linked folders are entered."""
-
-    def scan(prefix: str, ancestors: tuple[str, ...]) -> Iterator[str]:
-        place = os.path.join(folder, prefix) if prefix else folder
-        real = os.path.realpath(place)
-        if real in ancestors:
-            return
-        with os.scandir(place) as entries:
-            for entry in entries:
-                if entry.is_file() and not entry.name.startswith("."):
-                    yield prefix + entry.name
-                elif entry.is_dir():
-                    yield from scan(prefix + entry.name + os.sep, (*ancestors, real))
-
-    return sorted(scan("", ()))
-
-
 def _pair_scanned(facts: Facts, folder: str, options: Mapping[str, Any]) -> list[str]:
     suffix, mask_suffix = options["image_suffix"], options["mask_suffix"]
-    files = _files_under(folder)
+    files = files_under(folder, (suffix,), facts)
     facts.images = [name for name in files if name.endswith(suffix)]
     facts.extra["passed_over"] = [name for name in files if _is_picture(name) and not name.endswith(suffix)]
     if options.get("replace_all"):

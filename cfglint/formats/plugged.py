@@ -13,7 +13,7 @@ from ..engine.blame import blaming
 from ..engine.extensions import Annotation, Extension
 from .columns import Keys
 from .facts import Facts, Source
-from .limits import Unreadable
+from .limits import Unreadable, size_within
 from .masks import add_masks
 from .stamps import code_in
 
@@ -32,8 +32,9 @@ def read(source: Source, scanner: Scanner) -> Facts:
     reader = source.plugin
     assert reader
     try:
-        os.stat(source.path)
-    except OSError as error:
+        if not os.path.isdir(source.path):
+            size_within(source.path, sys.maxsize)
+    except (OSError, Unreadable) as error:
         return Facts.unreadable(source.path, error)
     with blaming(f"{reader} failed on {source.path}"):
         try:

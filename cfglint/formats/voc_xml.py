@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 from xml.etree import ElementTree
 from xml.parsers import expat
 
@@ -25,7 +25,11 @@ def read_xml(file: str) -> dict[str, Any]:
         content = read_within(file, XML_BYTES)
         if b"<!ENTITY" in content or b"\0" in content or content.count(b"<") > XML_DEPTH:
             _check_limits(content)
-        return _fields(ElementTree.fromstring(content))
+        root = ElementTree.fromstring(content)
+        fields = _fields(root)
+        if not fields["names"] or content.count(b"bject") + content.count(b"BJECT") > 2 * len(fields["names"]):
+            fields["faults"] += [["xml-hidden", None, words] for words in _hidden_objects(root)]
+        return fields
     except (FileNotFoundError, NotADirectoryError) as error:
         return {"defect": "missing", "reason": error.strerror}
     except OSError as error:
@@ -92,6 +96,21 @@ def _fields(root: ElementTree.Element) -> dict[str, Any]:
     except _BadField as fault:
         faults.append(["xml-size", None, str(fault)])
     return {"names": names, "numbers": numbers, "size": sides, "folder": root.findtext("folder"), "faults": faults}
+
+
+def _hidden_objects(root: ElementTree.Element) -> Iterator[str]:
+    """What keeps `findall("object")` from each object that it doesn't find."""
+    for parent in root.iter():
+        for element in parent:
+            namespace, _, tag = element.tag.lstrip("{").rpartition("}")
+            if tag.lower() != "object" or not len(element):
+                continue
+            if namespace:
+                yield f'an <object> in the namespace xmlns="{namespace}"'
+            elif tag != "object":
+                yield f"<{tag}> for <object>"
+            elif parent is not root:
+                yield f"an <object> inside <{parent.tag}>"
 
 
 def _object(element: ElementTree.Element) -> list[int]:

@@ -105,7 +105,7 @@ class JobBuilder:
         if is_url(source.path) or (backend and not was_mapped):
             job.skip(what, f"it is on {backend or source.path}, and cfglint reads only local files")
         elif not split.needed and not os.path.exists(source.path):
-            job.skip(what, f"{source.path} is absent, which doesn't stop training")
+            job.skip(what, f"{source.path} is absent, which doesn't stop training", "needless")
         else:
             part.facts = scanner.facts(source)
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import os
 from typing import Any
 
 from ..config.node import Node
 from ..engine.extensions import extension_for
+from ..formats.limits import open_within
+from ..formats.lines import LIST_BYTES
 from ..guest.paths import is_url as is_url
 from ..guest.values import UNKNOWN
 from ..source.definition import Definition
@@ -55,7 +58,7 @@ def as_names(value: Any) -> tuple[str, ...] | None:
 def names_in_file(path: str) -> tuple[str, ...] | None:
     """As the frameworks read one: only line ends are stripped, so blank lines and a byte-order mark stay."""
     try:
-        with open(path, encoding="utf-8") as file:
+        with io.TextIOWrapper(open_within(path, LIST_BYTES), encoding="utf-8") as file:
             return tuple(line.rstrip("\r\n") for line in file)
     except (OSError, ValueError):
         return None

@@ -24,6 +24,7 @@ class Labels:
         dropped: the rows that the loader discards, by reason, apart from those whose value has no label.
         ignored: the rows that it keeps only as regions to ignore, by reason.
         filtered: the samples that it leaves out, by reason.
+        unwanted: the samples that the config asks it to leave out, as with `indices`; None if there are none.
         void: the label that means "ignore this pixel" to whatever reads this split.
         exact: False if something on the way, such as an unknown transform, may change the labels again.
     """
@@ -36,6 +37,7 @@ class Labels:
     filtered: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
     void: int | None = None
     exact: bool = True
+    unwanted: NDArray[np.bool_] | None = None
 
     @cached_property
     def label(self) -> NDArray[np.int64]:
@@ -50,7 +52,7 @@ class Labels:
     @cached_property
     def kept_samples(self) -> NDArray[np.bool_]:
         """Which samples the dataset holds."""
-        kept = np.ones(len(self.facts.images), bool)
+        kept = np.ones(len(self.facts.images), bool) if self.unwanted is None else ~self.unwanted
         for samples in self.filtered.values():
             kept &= ~samples
         return kept

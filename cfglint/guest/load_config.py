@@ -119,11 +119,13 @@ def as_stand_in(module: Any) -> Iterator[None]:
 
 
 @contextmanager
-def reading_draft(module: Any, file: str, draft: str) -> Iterator[None]:
-    """mmengine reads `draft` wherever it opens `file`."""
+def opening_files(module: Any, file: str, draft: str | None) -> Iterator[None]:
+    """mmengine reads `draft`, if there is one, wherever it opens `file`. It doesn't wait on a base that is a pipe."""
 
     def opened(name: str, *args: Any, **kwargs: Any) -> Any:
-        is_drafted = os.path.abspath(name) == os.path.abspath(file)
+        if os.path.exists(name) and not os.path.isfile(name):
+            raise OSError(f"{os.path.basename(name)} is no ordinary file")
+        is_drafted = draft is not None and os.path.abspath(name) == os.path.abspath(file)
         return io.StringIO(draft, newline=None) if is_drafted else open(name, *args, **kwargs)
 
     module.open = opened
@@ -157,8 +159,7 @@ def evaluate(request: dict[str, Any], legacy: bool) -> dict[str, Any]:
             for name in ("_file2dict", "_parse_lazy_import"):
                 if hasattr(module.Config, name):
                     patches.enter_context(patched(module.Config, name, chain.watching(getattr(module.Config, name))))
-            if request.get("draft") is not None:
-                patches.enter_context(reading_draft(module, request["file"], request["draft"]))
+            patches.enter_context(opening_files(module, request["file"], request.get("draft")))
             if request["stand_in"]:
                 patches.enter_context(as_stand_in(module))
             if legacy:

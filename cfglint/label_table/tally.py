@@ -83,6 +83,8 @@ def _losses(labels: Labels) -> Iterator[tuple[Group, Value | None, int]]:
     """The rows of a class that aren't learned or scored, each under the first reason that applies to it."""
     facts = labels.facts
     left_out = {reason: np.append(samples, False)[facts.sample] for reason, samples in labels.filtered.items()}
+    if labels.unwanted is not None:
+        left_out["`indices` doesn't take the image"] = np.append(labels.unwanted, False)[facts.sample]
     reasons: dict[Kind, dict[str, NDArray[np.bool_]]] = {
         "dropped": {"their image isn't listed": facts.sample < 0, **left_out, **labels.dropped},
         "ignored": labels.ignored,

@@ -18,6 +18,7 @@ def describe_coverage(checked: Checked) -> str:
     parts += [] if checked.classes is None else [count(checked.classes, "class")]
     splits = [
         f"{split.name}: {count(split.images, 'image')}, {count(split.annotations or 0, split.unit)}"
+        + (f" ({count(split.left_out, 'more image')} filtered out)" if split.left_out else "")
         for split in checked.splits
         if split.images is not None
     ]

@@ -22,6 +22,7 @@ RANGE_RULES = ("label-out-of-range", "labels-start-at-one", "label-count-mismatc
 RULES = (
     *RANGE_RULES,
     *("file-missing", "file-unreadable", "split-empty", "list-malformed", "labels-conflict", "stray-class-folder"),
+    "image-missing",
     *("id-undeclared", "id-repeated", "category-repeated", "mask-in-colour", "mask-lossy", "foreground-ignored"),
 )
 # What these find stops or misleads the usual loaders, but the script's own may cope.

@@ -10,7 +10,9 @@ from ..errors import CfglintError
 from ..formats.box_list import NUMBERS_IN_BOX, parse_line
 from ..formats.class_folders import IMAGE_EXTENSIONS
 from ..formats.facts import Facts, Source
+from ..formats.limits import open_within
 from ..formats.lines import read_lines
+from ..formats.mask_file import MOST_BYTES
 from ..wording import quoted
 
 READERS = {
@@ -120,7 +122,7 @@ def _labels_in(file: str) -> int:
     from PIL import Image
 
     try:
-        with Image.open(file) as picture:
+        with open_within(file, MOST_BYTES) as stream, Image.open(stream) as picture:
             if picture.format == "JPEG" or len(picture.getbands()) > 1:
                 return 0
             return len(picture.convert("I").getcolors(MOST_LABELS_IN_A_MASK) or ())

@@ -4,6 +4,7 @@ from typing import Iterator
 
 from cfglint.plugin import Flag, Job, Problem, count, listing, rule
 
+from ..common import severity_of_loss
 from .segmentations import makes_bitmaps, mask_loader
 from .uses import LOSSES, Found, Rows, Use, merged, uses
 
@@ -33,7 +34,8 @@ def annotation_field_invalid(job: Job) -> Iterator[Problem]:
 
     The job stops with a bare KeyError, TypeError or ValueError. Only the evaluator needs `iscrowd` and numeric
     annotation ids, so those faults wait for the first validation, as does a missing `info` under pycocotools 2.0.9
-    and 2.0.10. `"iscrowd": "0"` raises nothing, and counts as true.
+    and 2.0.10. `"iscrowd": "0"` raises nothing, and counts as true. Nor does an XML object in a namespace, in another
+    element or in capitals, which the loader never finds.
 
     ## Given
 
@@ -55,8 +57,19 @@ def annotation_field_invalid(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    checks = (_of_entries, _of_annotations, _of_ids, _false_as_text, _without_info)
+    checks = (_hidden_objects, _of_entries, _of_annotations, _of_ids, _false_as_text, _without_info)
     return merged(found for use in uses(job) for check in checks for found in check(use))
+
+
+def _hidden_objects(use: Use) -> Iterator[Found]:
+    hidden = use.facts.defects.get("xml-hidden")
+    if hidden:
+        total = hidden.count + use.facts.total()
+        summary = f"the loader doesn't find {hidden.count:,} of {count(total, 'object')} in the XML files of {use.file}"
+        details = [listing(list(dict.fromkeys(hidden.examples)), len(set(hidden.samples)))]
+        otherwise = "they count as background, or their images are filtered out"
+        advice = "write each as <object>, directly inside the root element, and take out any xmlns attribute"
+        yield use, "hidden", use.problem(severity_of_loss(hidden.count, total), summary, details, otherwise, advice)
 
 
 def _of_entries(use: Use) -> Iterator[Found]:

@@ -54,6 +54,10 @@ def classes_string(job: Job) -> Iterator[Problem]:
             if job.reads_data and not _is_utf_8(job.local_path(text)):
                 summary = f"the names file {text} is not UTF-8"
                 yield Problem("error", summary, node, help="save it as UTF-8", about=about)
+        elif job.reads_data and os.path.exists(job.local_path(text)) and (is_path or not os.path.isdir(text)):
+            summary = f"classes names {text}, which is a folder, a pipe or a device, and no ordinary file"
+            otherwise = "the dataset raises on it, or waits for ever"
+            yield Problem("error", summary, node, otherwise=otherwise, help="name a text file", about=about)
         elif is_path:
             summary = f"classes names the file {text}, which does not exist"
             yield Problem("error", summary, node, help=advice_for(text, job.file), about=about)

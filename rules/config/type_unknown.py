@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, listing, near_match, rule
@@ -8,6 +9,7 @@ from ..common import grouped
 from .built import builder_of, built_nodes, norm_layers
 
 SIBLINGS = ("mmdet", "mmseg", "mmpretrain", "mmcls", "mmyolo")
+DISTRIBUTIONS = {"mmdetection": "mmdet", "mmsegmentation": "mmseg", "mmclassification": "mmpretrain"}
 REGISTERED_IN_A_LOOP = ("torchvision/",)
 TORCH_OPTIMIZERS = ("SGD", "Adam", "AdamW", "Adamax", "NAdam", "RAdam", "RMSprop", "Adagrad", "Adadelta")
 
@@ -39,8 +41,7 @@ def type_unknown(job: Job) -> Iterator[Problem]:
     """
     installation = job.config.installation
     if not installation.has_source(job.framework.name):
-        if built_nodes(job):
-            job.skip("types and arguments", f"{job.framework.name} is not installed in {installation.python}")
+        yield from _absent_scope(job)
         return
     typed = [*built_nodes(job), *norm_layers(job)]
     lost = [node for node in typed if not (node.definition and installation.is_imported(node.definition))]
@@ -61,6 +62,23 @@ def type_unknown(job: Job) -> Iterator[Problem]:
             job.skip(f"the class {name}", "the project's modules may register it in a way that can't be read")
         else:
             yield _problem(job, name, package if is_elsewhere else None, nodes)
+
+
+def _absent_scope(job: Job) -> Iterator[Problem]:
+    """A scope that names no package is misspelt if another package has all the types. Else it isn't installed."""
+    installation, name = job.config.installation, job.framework.name
+    lost = [node for node in built_nodes(job) if node.definition is None and "." not in node.value["type"]]
+    owners = [scope for scope in SIBLINGS if all(installation.find(node.value["type"], scope) for node in lost)]
+    meant = DISTRIBUTIONS.get(name.strip().casefold()) or near_match(name, owners)
+    scope = meant if meant in owners else next(iter(owners), None)
+    if lost and scope:
+        # A project may have a package of this name that only its own script finds, or that is absent from here.
+        if scope == meant and (installation.has(scope) or name.strip().casefold() in (scope, *DISTRIBUTIONS)):
+            yield _wrong_scope(job, scope, lost)
+            return
+        yield replace(_wrong_scope(job, scope, lost), severity="warning", fix=None)
+    if built_nodes(job):
+        job.skip("types and arguments", f"{name} is not installed in {installation.python}", "unavailable")
 
 
 def _scope_meant(job: Job, lost: list[Node]) -> str | None:

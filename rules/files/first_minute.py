@@ -25,6 +25,8 @@ def _checkpoints(job: Job) -> Iterator[Node]:
 
 
 def _flaw(path: str) -> str | None:
+    if os.path.exists(path) and not os.path.isfile(path):
+        return "is a folder" if os.path.isdir(path) else "is no ordinary file"
     try:
         with open(path, "rb") as file:
             start = file.read(64)
@@ -39,6 +41,12 @@ def _flaw(path: str) -> str | None:
 
         return None if zipfile.is_zipfile(path) else "is cut short"
     return None
+
+
+def _advice(path: str, job: Job) -> str:
+    if not os.path.exists(path):
+        return advice_for(path, job.file)
+    return "download or copy it again" if os.path.isfile(path) else "name the file that holds the weights"
 
 
 @rule("checkpoint-missing", needs_data=True)
@@ -73,7 +81,7 @@ def checkpoint_missing(job: Job) -> Iterator[Problem]:
                 f"the checkpoint {path} {flaw}",
                 at=nodes[0],
                 otherwise="the job stops when it loads its weights",
-                help="download or copy it again" if os.path.isfile(path) else advice_for(path, job.file),
+                help=_advice(path, job),
             )
 
 

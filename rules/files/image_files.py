@@ -56,12 +56,14 @@ def _problem(
 
 @rule("image-missing", follows=["file-missing"], needs_data=True)
 def image_missing(job: Job) -> Iterator[Problem]:
-    """An image that the annotations name doesn't exist.
+    """An image that the annotations name doesn't exist, or one in a scanned folder is a link to nothing.
 
     ## Why it matters
 
     Images are opened one at a time, so the job stops only when it gets to this one. If a loader of your own
     comes first and every image is missing, this is a warning, since that loader may look elsewhere.
+
+    A dataset that scans a folder passes over a link to nothing without a message, and trains on what is left.
 
     ## Wrong
 
@@ -87,6 +89,32 @@ def image_missing(job: Job) -> Iterator[Problem]:
         if similar and os.path.dirname(similar) == os.path.dirname(paths[0]):
             advice = f"{similar} exists, but the loader opens exactly {os.path.basename(paths[0])!r}; make them agree"
         yield _problem(dataset, samples, summary, details, advice, *(data for data, _ in rest))
+    for dataset in job.datasets:
+        yield from _dead_links(dataset)
+
+
+def _dead_links(dataset: Dataset) -> Iterator[Problem]:
+    if dataset.facts is None:
+        return
+    images, folders = (dataset.facts.defects.get(kind) for kind in ("dead-link", "dead-folder-link"))
+    problem = Problem(
+        "warning",
+        "",
+        at=dataset.image_node if dataset.image_node is not None else dataset.node,
+        otherwise="the dataset leaves them out without a message",
+        help="restore what they lead to, or remove them; if it is on a disk that only the job mounts, check it there",
+        about=[dataset.node],
+    )
+    if images:
+        total = images.count + len(dataset.facts.images)
+        verb = "is a link" if images.count == 1 else "are links"
+        share = f"{images.count:,} of {count(total, f'{split_word(dataset)} image')}"
+        summary = f"{share} {verb} to nothing: {listing(images.examples, images.count)}"
+        yield replace(problem, severity=severity_of_loss(images.count, total), summary=summary)
+    if folders:
+        links = f"{count(folders.count, 'link')} to nothing: {listing(folders.examples, folders.count)}"
+        summary = f"the {split_word(dataset)} folder holds {links}"
+        yield replace(problem, summary=summary, otherwise="any images that were behind them are left out")
 
 
 def _cause(path: str) -> str:

@@ -42,7 +42,8 @@ def split_empty(job: Job) -> Iterator[Problem]:
         empty = [(data, labels) for data, labels in read if not labels.kept_samples.any()]
         is_fatal = job.framework.era == 3 or len(empty) == len(split.datasets)
         for dataset, labels in empty:
-            yield _without_images(dataset, labels, is_fatal)
+            if "dead-link" not in labels.facts.defects:  # image-missing gives that cause.
+                yield _without_images(dataset, labels, is_fatal)
         is_unlabelled = all(labels.exact and not labels.targets.any() for _, labels in read)
         is_supervised = split.needed and any(head.covers for head in job.heads) and not _only_predicts(split)
         if not empty and read and len(read) == len(split.datasets) and is_unlabelled and is_supervised:

@@ -61,9 +61,9 @@ def coco_labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
     occupied = _holding(facts, occupants)
     if is_cityscapes and era == 2:
         occupied &= _holding(facts, ~facts.flagged(Flag.CROWD))
-    _finish(job, dataset, labels, occupied)
     if node.is_a("Objects365V2Dataset"):
         labels.filtered["Objects365V2Dataset excludes their images"] = np.isin(facts.images, OBJECTS365_V2_EXCLUDED)
+    _finish(job, dataset, labels, occupied)
     return labels
 
 
@@ -102,6 +102,7 @@ def listed_labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
     labels = Labels(facts, [value if isinstance(value, int) else None for value in facts.values], names)
     labels.ignored = {"they have ignore_flag set": facts.flagged(Flag.IGNORE)}
     labels.exact = _is_exact(job, dataset)
+    _take_indices(dataset.node["indices"], labels)
     return labels
 
 
@@ -132,9 +133,31 @@ def _holding(facts: Facts, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _finish(job: Job, dataset: Dataset, labels: Labels, occupied: NDArray[np.bool_] | None) -> None:
-    """Filter the images. `occupied` says which of them `filter_empty_gt` keeps."""
-    node, era, sizes = dataset.node, job.framework.era, labels.facts.sizes
     labels.exact = _is_exact(job, dataset)
+    _filter_images(job, dataset, labels, occupied)
+    if job.framework.era == 3:
+        _take_indices(dataset.node["indices"], labels)
+
+
+def _take_indices(indices: Node, labels: Labels) -> None:
+    """Of the images that the filters leave, mmengine takes the first n, the last -n, or those that a list names."""
+    kept = np.ones(len(labels.facts.images), bool)
+    for samples in labels.filtered.values():
+        kept &= ~samples
+    left, number = np.flatnonzero(kept), indices.get(int)
+    positions = [entry.get(int) for entry in indices]
+    if number is not None:
+        kept[left[:number] if number >= 0 else left[number:]] = False
+    elif positions and all(at is not None and -len(left) <= at < len(left) for at in positions):
+        kept[left[np.array(positions)]] = False
+    else:
+        return
+    labels.unwanted = kept
+
+
+def _filter_images(job: Job, dataset: Dataset, labels: Labels, occupied: NDArray[np.bool_] | None) -> None:
+    """`occupied` says which of them `filter_empty_gt` keeps."""
+    node, era, sizes = dataset.node, job.framework.era, labels.facts.sizes
     if node["test_mode"] if node["test_mode"].written or era == 3 else dataset.split != "train":
         return
     limit = _number(node["filter_cfg"]["min_size"]) if era == 3 else FIXED_MIN_SIZE
