@@ -12,6 +12,7 @@ from .config.discovery import search
 from .config.failures import LoadFailure
 from .config.loader import Config, Loader
 from .errors import CfglintError
+from .inputs import inputs_of, refuse_inputs
 from .options import Options
 from .results import INCOMPLETE, Checked, CheckedSplit, Finding, Report, Skipped
 from .settings import find_settings
@@ -113,6 +114,7 @@ class Linter:
             self.dry_runner.prepare(job)
         if job.reads_data:
             self.builder.read_data(job, self.scanner)
+        refuse_inputs(self.options.output, inputs_of(config, job))
         return job
 
     def _report_failure(self, failure: LoadFailure, report: Report) -> None:

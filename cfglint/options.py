@@ -35,6 +35,7 @@ class Options:
     strict: bool = False
     baseline: str | None = None
     write_baseline: bool = False
+    output: str | None = None  # The file that the report will replace, which must be no input.
     label_tables: bool = False
     cache: bool = True
     jobs: int | None = None

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import os
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, Sequence
 
+from ..errors import CfglintError
+from ..inputs import refuse_inputs, words_in
 from ..options import Options
 from ..report import FORMATS
 from ..settings import find_settings, read_settings
+from .output import replaced_file
 
 
 def _names(text: str) -> list[str]:
@@ -83,4 +87,8 @@ def options_from(parsed: argparse.Namespace, paths: Sequence[str]) -> Options:
     for name in ("ignore", "plugins"):
         flags[name] = [*settings.get(name, ()), *flags.get(name, ())]
     flags["path_map"] = {**settings.get("path_map", {}), **dict(flags.get("path_map", ()))}
-    return Options(**{**settings, **flags})
+    options = Options(**{**settings, **flags, "output": replaced_file(parsed)})
+    if options.output and options.baseline and os.path.realpath(options.output) == os.path.realpath(options.baseline):
+        raise CfglintError(f"--output would replace the baseline {options.baseline}; name another file")
+    refuse_inputs(options.output, words_in([options.baseline, options.plugins]))
+    return options

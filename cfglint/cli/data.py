@@ -9,7 +9,7 @@ from ..standalone import check_data
 from ..standalone.detect import READERS, find_source
 from . import arguments as flags
 from .main import COMMANDS
-from .output import deliver
+from .output import deliver, replaced_file
 from .spinner import showing_progress
 
 
@@ -40,6 +40,7 @@ def main(arguments: list[str]) -> int:
         cache=parsed.cache,
         jobs=parsed.jobs,
         label_tables=parsed.format == "html",
+        output=replaced_file(parsed),
     )
     with showing_progress():
         report = check_data(source, parsed.num_classes, parsed.ignore_index, options)

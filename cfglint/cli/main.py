@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import sys
@@ -9,8 +10,8 @@ from importlib import import_module
 from typing import Callable, NoReturn, Sequence
 
 from .. import startup
-from ..errors import CfglintError
-from ..report.terminal import printable
+from ..errors import CfglintError, Terminated
+from .output import tell, write
 
 COMMANDS = {
     "labels": "show the path of each label as a table",
@@ -31,29 +32,49 @@ def main(arguments: Sequence[str]) -> int:
 
 def guarded(work: Callable[[], int]) -> int:
     try:
-        return work()
+        try:
+            return work()
+        finally:
+            write("")  # What argparse or a plugin has printed may still be in the buffer.
     except CfglintError as error:
-        print(f"cfglint: {printable(str(error))}", file=sys.stderr)
+        tell(str(error))
+    except MemoryError:
+        tell("ran out of memory, which says nothing about the job; raise the limit, or lower --jobs")
     except Exception:
         import traceback
 
-        traceback.print_exc()
-        print("cfglint: this is a bug in cfglint, and says nothing about the job", file=sys.stderr)
+        with contextlib.suppress(OSError):
+            traceback.print_exc()
+        tell("this is a bug in cfglint, and says nothing about the job")
     return 2
 
 
 def console() -> NoReturn:
     def leave(number: int, frame: object) -> None:
-        raise SystemExit(128 + number)
+        raise Terminated(number)
 
     startup.take_process()
+    _stand_in_for_closed_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, leave)
     try:
         sys.exit(main(sys.argv[1:]))
+    except Terminated as ending:
+        tell(f"stopped by {signal.Signals(ending.number).name}")
+        raise
     except KeyboardInterrupt:
-        print("cfglint: interrupted", file=sys.stderr)
+        tell("interrupted")
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Dying of the signal lets a calling script stop too.
         os.kill(os.getpid(), signal.SIGINT)
         sys.exit(130)
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Each takes the free descriptor, which a file or a pipe would get otherwise. Writing to stdout still fails."""
+    if sys.stdin is None:
+        sys.stdin = os.fdopen(os.open(os.devnull, os.O_RDONLY))
+    if sys.stdout is None:
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")

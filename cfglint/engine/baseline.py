@@ -11,6 +11,7 @@ from typing import Iterable, List, Optional
 
 from ..errors import CfglintError
 from ..results import SEVERITIES, Finding, Severity
+from ..writing import write_whole
 
 FORMAT_VERSION = 1
 # What may change in a message while the fault stays the same: a line number, and the size of the data around it.
@@ -60,7 +61,7 @@ class Baseline:
         ordered = sorted(entries, key=lambda entry: [part or "" for part in astuple(entry)])
         document = {"version": FORMAT_VERSION, "findings": [asdict(entry) for entry in ordered]}
         try:
-            Path(self._file).write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+            write_whole(self._file, json.dumps(document, indent=2).encode() + b"\n")
         except OSError as error:
             raise CfglintError(f"can't write the baseline {self._file}: {error.strerror}") from None
 

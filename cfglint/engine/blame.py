@@ -6,7 +6,7 @@ import sys
 from contextlib import contextmanager, redirect_stdout
 from typing import Iterator
 
-from ..errors import CfglintError
+from ..errors import CfglintError, Terminated
 
 
 @contextmanager
@@ -14,7 +14,7 @@ def blaming(culprit: str) -> Iterator[None]:
     try:
         with redirect_stdout(sys.stderr):
             yield
-    except CfglintError:
+    except (CfglintError, Terminated, MemoryError):
         raise
     except (Exception, SystemExit) as error:
         import traceback

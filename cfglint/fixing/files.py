@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import difflib
 import os
-import shutil
-import tempfile
+from pathlib import Path
 from typing import Iterator, Sequence
 
 from ..errors import CfglintError
 from ..linter import Linter
+from ..writing import write_whole
 from .fixer import Fixer, Outcome
 
 
@@ -54,18 +54,9 @@ def _diff(file: str, outcome: Outcome) -> Iterator[str]:
 
 
 def _write(file: str, outcome: Outcome) -> None:
-    real = os.path.realpath(file)
     try:
-        with open(real, "r+b") as current:
-            if current.read() != outcome.before.encode():
-                raise CfglintError(f"{file} changed while it was being fixed, and is left as it is")
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(real), prefix=".cfglint-") as folder:
-            draft = os.path.join(folder, "draft")
-            with open(draft, "wb") as stream:
-                stream.write(outcome.after.encode())
-                stream.flush()
-                os.fsync(stream.fileno())
-            shutil.copymode(real, draft)
-            os.replace(draft, real)
+        if Path(file).read_bytes() != outcome.before.encode():
+            raise CfglintError(f"{file} changed while it was being fixed, and is left as it is")
+        write_whole(file, outcome.after.encode())
     except OSError as error:
         raise CfglintError(f"can't write {file}: {error.strerror}") from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -17,6 +18,7 @@ from .terminal import printable
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 ROOT = "%SRCROOT%"
+LONGEST_DESCRIPTION = 1024
 
 
 def render(report: Report, colour: bool) -> str:
@@ -39,12 +41,22 @@ def render(report: Report, colour: bool) -> str:
     return dump({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-def _rule(name: str, report: Report) -> dict[str, Any]:
-    page = report.rule_pages.get(name)
-    if page is None:
-        return {"id": name}
-    summary = _message(" ".join(page.partition("\n\n")[0].split()))
-    return {"id": name, "shortDescription": summary, "help": {**summary, "markdown": _without_placeholders(page)}}
+def _rule(name: str, report: Report) -> dict[str, object]:
+    """GitHub requires both descriptions and the help, and takes none of them empty."""
+    page = report.rule_pages.get(name) or name
+    prose = page.partition("\n```")[0].split("\n\n")
+    paragraphs = [" ".join(paragraph.split()) for paragraph in prose if not paragraph.startswith("#")] or [name]
+    return {
+        "id": name,
+        "name": name,
+        "shortDescription": _description(paragraphs[0]),
+        "fullDescription": _description(" ".join(paragraphs)),
+        "help": {**_message(*page.splitlines()), "markdown": _without_placeholders(page)},
+    }
+
+
+def _description(text: str) -> dict[str, str]:
+    return {"text": textwrap.shorten(_message(text)["text"], LONGEST_DESCRIPTION, placeholder=" ...")}
 
 
 def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
@@ -73,11 +85,13 @@ def _locations(place: Location) -> list[dict[str, Any]]:
     """The place as a list of one, or of none if it is in no file."""
     if not place.file:
         return []
-    path = project_path(place.file)
+    path, target = project_path(place.file), project_path(os.path.realpath(place.file))
+    if not os.path.isabs(target):
+        path = target  # GitHub shows no result in a link.
     uri = quote(os.fsencode(path))
     artifact = {"uri": f"file://{uri}"} if os.path.isabs(path) else {"uri": uri, "uriBaseId": ROOT}
-    region = {"startLine": place.line or 1, "startColumn": place.column, "endColumn": place.end_column}
-    region = {name: number for name, number in region.items() if number}
+    line, column = place.line or 1, place.column or 1
+    region = {"startLine": line, "startColumn": column, "endLine": line, "endColumn": place.end_column or column + 1}
     return [{"physicalLocation": {"artifactLocation": artifact, "region": region}}]
 
 

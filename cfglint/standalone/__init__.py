@@ -12,6 +12,7 @@ from ..formats.facts import Facts, Source
 from ..formats.scanner import Scanner
 from ..formats.store import Store
 from ..frameworks.job import Dataset
+from ..inputs import annotation_files, refuse_inputs
 from ..label_table import label_table
 from ..options import Options
 from ..results import Checked, CheckedSplit, Finding, Location, Report, Skipped
@@ -35,6 +36,7 @@ def check_data(source: Source, num_classes: int, ignore_index: int | None, optio
     selection = Selection(rules, options)
     with closing(Scanner(Store(options.cache), options.jobs, False, options.slurm_jobs)) as scanner:
         facts = scanner.facts(source)
+    refuse_inputs(options.output, annotation_files(facts))
     is_assumed = ignore_index is None and _has_usual_void(facts, num_classes)
     job = job_of(source, facts, num_classes, USUAL_VOID if is_assumed else ignore_index)
     found = check_job(job, {name: rules[name] for name in RULES}, selection)

@@ -132,13 +132,29 @@ def test_sarif_places_and_describes_each_finding():
     assert [result["level"] for result in run["results"]] == ["error", "warning", "note"]
     assert first["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "roads.py", "uriBaseId": "%SRCROOT%"},
-        "region": {"startLine": 2, "startColumn": 22, "endColumn": 36},
+        "region": {"startLine": 2, "startColumn": 22, "endLine": 2, "endColumn": 36},
     }
     rule = run["tool"]["driver"]["rules"][first["ruleIndex"]]
     assert (rule["id"], rule["shortDescription"]["text"]) == (FINDING.rule, "A label is past the head.")
     assert "--cfg-options a=1" in second["message"]["text"]
     assert third["locations"] == []
     assert sarif(Report())["results"] == []
+
+
+def test_sarif_has_all_that_github_requires():
+    long = "Too long.\n\n## Why it matters\n\n" + "Words. " * 200 + "\n\n## Wrong\n\n```python a.py\nx = 1\n```"
+    Path("link.py").symlink_to("roads.py")
+    findings = [Finding(name, "error", "a", location=Location("link.py")) for name in ("long", "pageless")]
+    run = sarif(Report(findings, rule_pages={"long": long}))
+    described, bare = run["tool"]["driver"]["rules"]
+    full = described["fullDescription"]["text"]
+    assert full.startswith("Too long. Words.")
+    assert 1000 < len(full) <= 1024
+    assert "x = 1" in described["help"]["text"]
+    assert [bare[part]["text"] for part in ("shortDescription", "fullDescription", "help")] == ["pageless"] * 3
+    place = run["results"][0]["locations"][0]["physicalLocation"]
+    assert place["region"] == {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 2}
+    assert place["artifactLocation"]["uri"] == "roads.py"
 
 
 @pytest.mark.parametrize("base", ["/opt/mmdet/base.py", ".venv/lib/site-packages/mmdet/base.py"])

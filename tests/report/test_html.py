@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+import resource
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -57,6 +58,23 @@ def test_one_bad_pixel_in_two_million_is_ringed_and_enlarged(x, y):
     )
     assert span(marked(close_up)) == pytest.approx([125, 125, 135, 135], abs=2)
     assert draw(evidence).legend == f"1 pixel of value 19, at x {x}, y {y}"
+
+
+def test_a_huge_mask_is_drawn_in_2_gb_and_left_out_in_less(cli):
+    masks = "sample_configs/data/masks"
+    mask = Image.new("L", (13000, 13000))
+    mask.putpixel((12000, 77), 19)
+    mask.save(f"{masks}/labels/train/000.png", compress_level=1)
+    Image.new("RGB", mask.size).save(f"{masks}/images/train/000.jpg")
+
+    def page(limit):
+        arguments = "sample_configs/segmenter.py --no-dry-run --jobs 1 --select label-out-of-range --format html"
+        done = cli(*arguments.split(), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit)))
+        assert (done.returncode, done.stderr) == (1, "")
+        return done.stdout
+
+    assert "1 pixel of value 19, at x 12000, y 77" in page(2_000_000_000)
+    assert "not drawn, since it would take too much memory" in page(700_000_000)
 
 
 def test_shrinking_loses_none_of_many_lone_pixels():

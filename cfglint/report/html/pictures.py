@@ -9,7 +9,7 @@ import math
 import os
 import struct
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Tuple
 
 import numpy as np
@@ -25,7 +25,11 @@ OUTSIDE = (225, 228, 234)
 LARGEST_VIEW = (420, 260)
 SMALL = 14  # A mark that is drawn smaller than this gets a ring and a close-up.
 CLOSE_UP_PIXELS = 24
-DAMAGED = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+LARGEST_BACKDROP = 4096
+BAND_HEIGHT = 256
+ORIENTATION = 0x0112
+SIDEWAYS = (5, 6, 7, 8)
+DAMAGED = (OSError, ValueError, SyntaxError, EOFError)
 
 
 @dataclass(frozen=True)
@@ -39,21 +43,35 @@ class Picture:
 
 @dataclass(frozen=True)
 class _Scene:
-    """An image with the pixels or the box to mark on it. `focus` surrounds the mark, or one of its pixels."""
+    """An image with the pixels or the box to mark on it. `focus` surrounds the mark, or one of its pixels.
+
+    Places are given in a frame of `size`, and `image` is stretched over that frame.
+    """
 
     image: Image.Image
+    size: tuple[int, int]
     pixels: NDArray[np.bool_] | None = None
     box: Box | None = None
     focus: Box | None = None
 
 
 def draw(evidence: Evidence) -> Picture | None:
-    """None if neither the image nor the mask can be read."""
-    image, mask = _open(evidence.image), _open(evidence.mask)
+    """None if neither the image nor the mask can be read. One that is too large to draw has no views."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _drawn(evidence)
+    except (MemoryError, Image.DecompressionBombError):
+        return Picture(str(evidence.mask or evidence.image), "not drawn, since it would take too much memory", [])
+
+
+def _drawn(evidence: Evidence) -> Picture | None:
+    backdrop = _backdrop(_open(evidence.image))
+    mask = _open(evidence.mask)
     if mask is not None:
-        scene, legend = _mask_scene(image, mask, evidence.values)
-    elif image is not None:
-        scene, legend = _box_scene(image, evidence.box)
+        scene, legend = _mask_scene(backdrop, mask, evidence.values)
+    elif backdrop is not None:
+        scene, legend = _box_scene(backdrop, evidence.box)
     else:
         return None
     views = [_view(scene, _whole(scene), ring=_is_small(scene))]
@@ -68,8 +86,7 @@ def _open(file: str | None) -> Image.Image | None:
     if not file or not os.path.isfile(file):
         return None
     try:
-        with warnings.catch_warnings(), open(file, "rb") as stream:
-            warnings.simplefilter("ignore")
+        with open(file, "rb") as stream:
             image = Image.open(stream)
             image.load()
     except DAMAGED:
@@ -77,46 +94,64 @@ def _open(file: str | None) -> Image.Image | None:
     return image
 
 
-def _as_loaded(image: Image.Image) -> Image.Image:
-    """Turned as its EXIF tag says, like the frameworks' loaders, and with any wide range of values made visible."""
+def _backdrop(image: Image.Image | None) -> _Scene | None:
+    """The image alone, turned as its EXIF tag says, like the frameworks' loaders. A large one is shrunk first."""
+    if image is None:
+        return None
+    (width, height), shrinking = image.size, math.ceil(max(image.size) / LARGEST_BACKDROP)
+    small = image.resize((math.ceil(width / shrinking), math.ceil(height / shrinking)), Image.Resampling.NEAREST)
     with contextlib.suppress(*DAMAGED, TypeError, struct.error):
-        image = ImageOps.exif_transpose(image) or image
+        is_sideways = small.getexif().get(ORIENTATION) in SIDEWAYS
+        small = ImageOps.exif_transpose(small) or small
+        width, height = (height, width) if is_sideways else (width, height)
+    return _Scene(_in_colour(small), (width, height))
+
+
+def _in_colour(image: Image.Image) -> Image.Image:
+    """As RGB, with any wide range of values made visible."""
     if image.mode.startswith(("I", "F")):
         values = np.nan_to_num(np.asarray(image, np.float32))
         image = Image.fromarray(((values - values.min()) * (255 / (np.ptp(values) or 1))).astype(np.uint8))
     return (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
 
 
-def _mask_scene(image: Image.Image | None, mask: Image.Image, values: tuple[int, ...]) -> tuple[_Scene, str]:
-    raw = np.atleast_3d(np.asarray(mask))
+def _pixels_with(mask: Image.Image, values: tuple[int, ...]) -> NDArray[np.bool_]:
+    """A band at a time, since the comparison takes several times the memory of what it compares."""
     wanted = [min(value, 1) for value in values] if mask.mode == "1" else values
-    pixels: NDArray[np.bool_] = np.isin(raw[..., :3], wanted).max(axis=2)
-    backdrop = ImageOps.autocontrast(_as_loaded(mask)) if image is None else _as_loaded(image)
-    backdrop = backdrop.resize(mask.size)
+    pixels = np.zeros((mask.height, mask.width), bool)
+    for top in range(0, mask.height, BAND_HEIGHT):
+        band = mask.crop((0, top, mask.width, min(top + BAND_HEIGHT, mask.height)))
+        pixels[top : top + BAND_HEIGHT] = np.isin(np.atleast_3d(np.asarray(band))[..., :3], wanted).any(axis=2)
+    return pixels
+
+
+def _mask_scene(photo: _Scene | None, mask: Image.Image, values: tuple[int, ...]) -> tuple[_Scene, str]:
+    pixels, backdrop = _pixels_with(mask, values), photo or _backdrop(mask)
+    assert backdrop
+    image = backdrop.image if photo else ImageOps.autocontrast(backdrop.image)
     if not pixels.any():
-        return _Scene(backdrop), ""
-    muted = ImageEnhance.Color(backdrop).enhance(0.4)  # No colour of the image's own is then as vivid as the mark.
+        return _Scene(image, mask.size), ""
+    muted = ImageEnhance.Color(image).enhance(0.4)  # No colour of the image's own is then as vivid as the mark.
     y, x = divmod(int(pixels.argmax()), mask.width)
     total = int(np.count_nonzero(pixels))
     legend = (
         f"{count(total, 'pixel')} of value {listing(values)}, " + ("at" if total == 1 else "from") + f" x {x}, y {y}"
     )
-    return _Scene(muted, pixels, focus=(x, y, x + 1, y + 1)), legend
+    return _Scene(muted, mask.size, pixels, focus=(x, y, x + 1, y + 1)), legend
 
 
-def _box_scene(image: Image.Image, box: Box | None) -> tuple[_Scene, str]:
-    image = _as_loaded(image)
-    size = f"{image.width} x {image.height} image"
+def _box_scene(photo: _Scene, box: Box | None) -> tuple[_Scene, str]:
+    size = "{} x {} image".format(*photo.size)
     if box is None or not all(map(math.isfinite, box)):
-        return _Scene(image), f"a {size}"
+        return photo, f"a {size}"
     (x1, x2), (y1, y2) = sorted(box[::2]), sorted(box[1::2])
     legend = "box from ({:g}, {:g}) to ({:g}, {:g})".format(*(round(number, 2) for number in box))
-    return _Scene(image, box=(x1, y1, x2, y2), focus=(x1, y1, x2, y2)), f"{legend} in a {size}"
+    return replace(photo, box=(x1, y1, x2, y2), focus=(x1, y1, x2, y2)), f"{legend} in a {size}"
 
 
 def _whole(scene: _Scene) -> Box:
     """The image, widened to take in a box that lies outside it, with a margin if the mark is at an edge."""
-    width, height = scene.image.size
+    width, height = scene.size
     x1, y1, x2, y2 = scene.focus or (0, 0, width, height)
     margin = max(width, height, x2, y2) / 14 if scene.focus else 0
     return min(0, x1 - margin), min(0, y1 - margin), max(width, x2 + margin), max(height, y2 + margin)
@@ -152,12 +187,19 @@ def _view(scene: _Scene, region: Box, ring: bool) -> Image.Image:
 
     view = Image.new("RGB", placed(region)[2:], OUTSIDE)
     x1, y1 = max(0, math.floor(region[0])), max(0, math.floor(region[1]))
-    x2, y2 = min(scene.image.width, math.ceil(region[2])), min(scene.image.height, math.ceil(region[3]))
+    (width, height), image = scene.size, scene.image
+    x2, y2 = min(width, math.ceil(region[2])), min(height, math.ceil(region[3]))
     if x1 < x2 and y1 < y2:
         left, top, right, bottom = placed((x1, y1, x2, y2))
         size = right - left, bottom - top
         resampling = Image.Resampling.NEAREST if scale >= 2 else Image.Resampling.BILINEAR
-        view.paste(scene.image.crop((x1, y1, x2, y2)).resize(size, resampling), (left, top))
+        part = (
+            x1 * image.width / width,
+            y1 * image.height / height,
+            x2 * image.width / width,
+            y2 * image.height / height,
+        )
+        view.paste(image.resize(size, resampling, part), (left, top))
         if scene.pixels is not None:
             view.paste(MARK, (left, top, right, bottom), _stencil(scene.pixels[y1:y2, x1:x2], size))
     pen = ImageDraw.Draw(view)
