@@ -24,7 +24,7 @@ class _ShowVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *given: object, **named: object) -> None:
         from ..formats.png import decoder
 
-        print(f"cfglint {__version__} (mask decoder: {decoder()})")
+        write(f"cfglint {__version__} (mask decoder: {decoder()})\n")
         parser.exit()
 
 

@@ -1,6 +1,7 @@
 """What happens to the report and to the user's files when writing goes wrong."""
 
 import errno
+import json
 import os
 import resource
 import signal
@@ -11,11 +12,13 @@ from pathlib import Path
 import pytest
 
 from cfglint import writing
+from cfglint.cli.main import main
 
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
 WRONG = CASCADE + "_base_.model.roi_head.bbox_head[2].num_classes = 80\n"
 STATIC = ("config.py", "--no-dry-run")
 BASELINE = '{"version": 1, "findings": []}'
+SIZE_LIMIT = 6000
 COCO = "sample_configs/data/coco"
 
 
@@ -82,20 +85,38 @@ def test_output_replaces_a_report_and_adds_to_a_stream(cli, project):
 @pytest.mark.parametrize("is_linked", [False, True])
 @pytest.mark.parametrize(
     ("file", "flags"),
-    [("config.py", "--fix"), ("known.json", "--baseline known.json --write-baseline"), ("out", "--output out")],
+    [("known.json", "--baseline known.json --write-baseline"), ("out", "--format html --output out")],
 )
 def test_a_failed_write_loses_nothing(cli, project, file, flags, is_linked):
-    (project / "known.json").write_text(BASELINE)
+    """Each file is under the limit, and what is to replace it is over."""
+    old = {"config": "base.py", "rule": "a", "at": None, "severity": "error", "message": "a" * (SIZE_LIMIT - 200)}
+    (project / "known.json").write_text(json.dumps({"version": 1, "findings": [old]}))
     (project / "out").write_text("an earlier report")
     (project / "base.py").write_text(WRONG)
     (project / "config.py").write_text("_base_ = 'base.py'\n")
     if is_linked:
         os.link(file, "twin")
     before = {path: path.read_bytes() for path in project.iterdir() if path.is_file()}
-    done = cli(*STATIC, *flags.split(), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50)))
+    done = cli(*STATIC, *flags.split(), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (SIZE_LIMIT,) * 2))
     assert done.returncode == 2
     assert f"{file}: File too large" in done.stderr
     assert {path: path.read_bytes() for path in project.iterdir() if path.name != "sample_configs"} == before
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_fix_that_meets_a_full_disk_is_undone(project, monkeypatch, capsys, is_linked):
+    def sync(descriptor):
+        if "= 3" in Path(f"/proc/self/fd/{descriptor}").read_text():
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    (project / "config.py").write_text(WRONG)
+    if is_linked:
+        os.link("config.py", "twin")
+    before = os.listdir()
+    monkeypatch.setattr(os, "fsync", sync)
+    assert main([*STATIC, "--fix"]) == 2
+    assert capsys.readouterr().err == "cfglint: can't write config.py: No space left on device\n"
+    assert ((project / "config.py").read_text(), os.listdir()) == (WRONG, before)
 
 
 @pytest.mark.parametrize("is_linked", [False, True])
