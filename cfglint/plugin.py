@@ -4,7 +4,7 @@ from .config.node import Node
 from .engine.extensions import Annotation, head, reader, transform
 from .engine.rules import Problem, rule
 from .formats.facts import Defect, Facts, Flag, Source
-from .formats.images import Images, ImageStatus
+from .formats.images import Images, ImageStatus, ImageTrait
 from .formats.limits import Unreadable
 from .frameworks.job import Classes, Dataset, Evaluator, Framework, Head, Job, Split
 from .frameworks.labels import Labels
@@ -29,6 +29,7 @@ __all__ = [
     "Framework",
     "Head",
     "ImageStatus",
+    "ImageTrait",
     "Images",
     "Job",
     "Labels",

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
+import re
 import sys
 import tempfile
 from dataclasses import dataclass, replace
@@ -11,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Iterator, Sequence
 
 from ..child import Child, ChildEnded
 from ..errors import CfglintError
+from ..frameworks.identify import identify
 from ..guest.values import decode
 from ..source.environment import Environment
 from .failures import LoadFailure, explain_failure, failure_without_answer, without_settings
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 
 BASE_DEPTH_LIMIT = 100
 START_SECONDS = 120
+FIRST_MMDET_2_WITH_DATA_ROOT, FIRST_MMDET_2_WITH_REFERENCES = 23, 25
 
 
 @dataclass
@@ -75,7 +79,7 @@ class Loader:
 
     def load(self, file: str, overrides: Sequence[str] = (), draft: str | None = None) -> Config | LoadFailure:
         self._request(file, overrides, draft)
-        loaded = self._answer(file, overrides)
+        loaded = self._as_script_sees(self._answer(file, overrides), draft)
         return replace(loaded, draft=draft) if isinstance(loaded, Config) else loaded
 
     def load_all(self, files: Sequence[str], overrides: Sequence[str] = ()) -> Iterator[Config | LoadFailure]:
@@ -83,14 +87,29 @@ class Loader:
         for position, file in enumerate(files):
             if position == 0:
                 self._request(file, overrides)
-            result = self._answer(file, overrides)
+            result = self._as_script_sees(self._answer(file, overrides))
             for following in files[position + 1 : position + 2]:
                 self._request(following, overrides)
             yield result
 
-    def _request(self, file: str, overrides: Sequence[str], draft: str | None = None) -> None:
+    def _as_script_sees(self, loaded: Config | LoadFailure, draft: str | None = None) -> Config | LoadFailure:
+        """mmdet 2's scripts edit a config before the overrides apply, so one that they would change is loaded again."""
+        if isinstance(loaded, LoadFailure) or identify(loaded.values) != ("mmdet", 2):
+            return loaded
+        version = self._environment.version("mmdet") or ""
+        minor = int(release[1]) if (release := re.match(r"2\.(\d+)", version)) else math.inf
+        has_references = "model_wrapper" in loaded.values or "${" in repr(loaded.values)
+        fills_references = has_references and minor >= FIRST_MMDET_2_WITH_REFERENCES
+        data_root = os.environ.get("MMDET_DATASETS") if minor >= FIRST_MMDET_2_WITH_DATA_ROOT else None
+        if not fills_references and data_root is None:
+            return loaded
+        self._request(loaded.file, loaded.overrides, draft, fills_references=fills_references, data_root=data_root)
+        return self._answer(loaded.file, loaded.overrides)
+
+    def _request(self, file: str, overrides: Sequence[str], draft: str | None = None, **edits: object) -> None:
         self._child.send(
             {
+                **edits,
                 "file": file,
                 "draft": draft,
                 "overrides": list(overrides),

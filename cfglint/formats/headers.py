@@ -7,12 +7,15 @@ import os
 import stat
 import struct
 import warnings
+import zlib
 from typing import IO, Any, NamedTuple
 
-from .png import SIGNATURE
+from .png import PALETTE, SIGNATURE
 
 BLOCK = 4096
 EXIF_ORIENTATION = 0x0112
+EXIF_PREFIX = b"Exif\0\0"
+PADDING = bytes(32)
 JPEG_START = b"\xff\xd8\xff"
 JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 JPEG_PROGRESSIVE = {0xC2, 0xCA}
@@ -30,7 +33,7 @@ class ImageStatus(enum.IntEnum):
     """
     Attributes:
         UNKNOWN: a file of a kind that cfglint doesn't read, and that the job's loader still may.
-        TRUNCATED: a JPEG that is cut short. Pillow refuses it; OpenCV up to 4.10 fills the rest with grey.
+        TRUNCATED: a JPEG that is cut short. It stays so only where the job's decoder may fill in the rest.
     """
 
     OK = 0
@@ -41,12 +44,41 @@ class ImageStatus(enum.IntEnum):
     TRUNCATED = 5
 
 
+class ImageTrait(enum.IntEnum):
+    """What makes decoders, or their releases, differ on a file.
+
+    Attributes:
+        CUT_SHORT: a JPEG without its end, and without padding that a decoder may take for the rest.
+        DEEP_SAMPLES: a TIFF of over 16 bits a sample, such as float32 or int32.
+        MANY_BANDS: a TIFF of over four bands.
+    """
+
+    NONE = 0
+    CUT_SHORT = 1
+    DEEP_SAMPLES = 2
+    MANY_BANDS = 3
+    GIF = 4
+    EXIF_IN_PNG = 5
+    EXIF_AFTER_XMP = 6
+    EXIF_IN_WEBP = 7
+    EXIF_WITH_PREFIX = 8
+
+
 class Header(NamedTuple):
     status: ImageStatus
     width: int = 0
     height: int = 0
     channels: int = 0
     orientation: int = 1
+    trait: ImageTrait = ImageTrait.NONE
+
+    def turned(self, exif: bytes, trait: ImageTrait) -> Header:
+        """With the orientation of an EXIF block, which only in a JPEG should come with its prefix."""
+        has_prefix = exif.startswith(EXIF_PREFIX)
+        orientation = _orientation(exif[len(EXIF_PREFIX) :] if has_prefix else exif)
+        if orientation == 1:
+            return self
+        return self._replace(orientation=orientation, trait=ImageTrait.EXIF_WITH_PREFIX if has_prefix else trait)
 
 
 def read_header(path: str, decode: bool = False) -> Header:
@@ -64,6 +96,8 @@ def read_header(path: str, decode: bool = False) -> Header:
         read = _jpeg if start.startswith(JPEG_START) else _png if start == SIGNATURE else None
         try:
             header = read(file) if read else _by_pillow(file, decode)
+            if start.startswith(TIFF_STARTS) and header.status != ImageStatus.UNREADABLE:
+                header = header._replace(trait=_tiff_trait(file))
         except (struct.error, KeyError, EOFError):
             return Header(ImageStatus.UNREADABLE)
         sides = header.width, header.height
@@ -76,7 +110,7 @@ def read_header(path: str, decode: bool = False) -> Header:
 
 def _jpeg(file: IO[bytes]) -> Header:
     file.seek(2)
-    frame, orientation = None, None
+    frame, exif, trait = None, None, ImageTrait.NONE
     while (marker := _next_marker(file)) != 0xDA:
         if marker in JPEG_WITHOUT_LENGTH:
             continue
@@ -84,13 +118,21 @@ def _jpeg(file: IO[bytes]) -> Header:
         body = file.read(max(0, length - 2))
         if marker in JPEG_FRAMES:
             frame = (marker, *struct.unpack_from(">xHHB", body))
-        elif marker == 0xE1 and orientation is None and body.startswith(b"Exif\0\0"):
-            orientation = _orientation(body[6:])
+        elif marker == 0xE1 and exif is None and body.startswith(EXIF_PREFIX):
+            exif = body[len(EXIF_PREFIX) :]
+        elif marker == 0xE1 and exif is None:
+            trait = ImageTrait.EXIF_AFTER_XMP
     if frame is None or not 0 < frame[3] <= 4:
         return Header(ImageStatus.UNREADABLE)
     kind, height, width, channels = frame
-    cut = ImageStatus.UNREADABLE if kind in JPEG_PROGRESSIVE else ImageStatus.TRUNCATED
-    return Header(ImageStatus.OK if _has_end(file, b"\xff\xd9") else cut, width, height, channels, orientation or 1)
+    header = Header(ImageStatus.OK, width, height, channels).turned(exif or b"", trait)
+    if _has_end(file, b"\xff\xd9"):
+        return header
+    if kind in JPEG_PROGRESSIVE:
+        return header._replace(status=ImageStatus.UNREADABLE)
+    file.seek(max(0, file.seek(0, os.SEEK_END) - len(PADDING)))
+    trait = header.trait if file.read() == PADDING else ImageTrait.CUT_SHORT
+    return header._replace(status=ImageStatus.TRUNCATED, trait=trait)
 
 
 def _next_marker(file: IO[bytes]) -> int:
@@ -105,19 +147,43 @@ def _next_marker(file: IO[bytes]) -> int:
 
 def _png(file: IO[bytes]) -> Header:
     length, kind, width, height, colour_type = struct.unpack(">I4sIIxB7x", file.read(25))
-    if (length, kind) != (13, b"IHDR"):
+    if (length, kind) != (13, b"IHDR") or not _checksum_holds(file, len(SIGNATURE), length):
         return Header(ImageStatus.UNREADABLE)
-    orientation = 1
+    exif = b""
     while kind != b"IDAT":
         length, kind = struct.unpack(">I4s", file.read(8))
         if not kind[0]:
             return Header(ImageStatus.UNREADABLE)
         body = file.tell()
         if kind == b"eXIf":
-            orientation = _orientation(file.read(min(length, 1 << 16)))
+            exif = exif or file.read(min(length, 1 << 16))
+        elif kind == b"PLTE" and colour_type == PALETTE and not _checksum_holds(file, body - 8, length):
+            return Header(ImageStatus.UNREADABLE)
         file.seek(body if kind == b"IDAT" else body + length + 4)
-    status = ImageStatus.OK if _has_end(file, b"IEND\xaeB`\x82") else ImageStatus.UNREADABLE
-    return Header(status, width, height, PNG_CHANNELS[colour_type], orientation)
+    header = Header(ImageStatus.OK, width, height, PNG_CHANNELS[colour_type])
+    if not _has_end(file, b"\0\0\0\0IEND"):  # Newer builds of OpenCV overlook a wrong checksum here.
+        return header._replace(status=ImageStatus.UNREADABLE)
+    return header.turned(exif or _exif_after_pixels(file, body - 8, length), ImageTrait.EXIF_IN_PNG)
+
+
+def _checksum_holds(file: IO[bytes], chunk: int, length: int) -> bool:
+    """Of a short PNG chunk that starts at this offset. It leaves the file at the chunk's end."""
+    file.seek(chunk + 4)
+    return zlib.crc32(file.read(4 + min(length, BLOCK))).to_bytes(4, "big") == file.read(4)
+
+
+def _exif_after_pixels(file: IO[bytes], first: int, length: int) -> bytes:
+    """Writers cut the pixels into chunks of one length, so the walk tries to start where the last would be."""
+    size = file.seek(0, os.SEEK_END)
+    last = first + max(0, size - 13 - first) // (length + 12) * (length + 12)
+    file.seek(last + 4)
+    file.seek(last if file.read(4) == b"IDAT" else first)
+    while len(start := file.read(8)) == 8 and start[4:].isalpha() and start[4:] != b"IEND":
+        length = int.from_bytes(start[:4], "big")
+        if start[4:] == b"eXIf":
+            return file.read(min(length, 1 << 16))
+        file.seek(length + 4, os.SEEK_CUR)
+    return b""
 
 
 def _has_end(file: IO[bytes], mark: bytes) -> bool:
@@ -152,6 +218,8 @@ def _by_pillow(file: IO[bytes], decode: bool) -> Header:
         warnings.simplefilter("ignore")
         try:
             image = Image.open(file)
+            if image.format == "GIF":
+                return Header(ImageStatus.UNKNOWN, image.width, image.height, 1, trait=ImageTrait.GIF)
             if image.format not in COMMON_FORMATS:
                 return Header(ImageStatus.UNKNOWN)
             if _pixels_end(image) > size:
@@ -159,11 +227,31 @@ def _by_pillow(file: IO[bytes], decode: bool) -> Header:
             width, height = _upright_size(image)
             if decode:
                 image.load()
-            return Header(ImageStatus.OK, width, height, len(image.getbands()))
+            header = Header(ImageStatus.OK, width, height, len(image.getbands()))
+            exif = image.info.get("exif", b"") if image.format == "WEBP" else b""
+            return header.turned(exif, ImageTrait.EXIF_IN_WEBP)
         except (Image.DecompressionBombError, MemoryError):
             return Header(ImageStatus.UNKNOWN)
         except Exception:  # Pillow's decoders raise many kinds.
             return Header(_refused(file, size))
+
+
+def _tiff_trait(file: IO[bytes]) -> ImageTrait:
+    """From the tags alone, which Pillow reads even where it has no mode for the pixels."""
+    from PIL.TiffImagePlugin import BITSPERSAMPLE, SAMPLESPERPIXEL, ImageFileDirectory_v2
+
+    file.seek(0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            tags = ImageFileDirectory_v2(file.read(8))
+            file.seek(tags.next)
+            tags.load(file)
+            if tags.get(SAMPLESPERPIXEL, 1) > 4:
+                return ImageTrait.MANY_BANDS
+            return ImageTrait.DEEP_SAMPLES if max(tags.get(BITSPERSAMPLE, (1,))) > 16 else ImageTrait.NONE
+        except Exception:  # A damaged tag may be of any type.
+            return ImageTrait.NONE
 
 
 def _upright_size(image: Any) -> tuple[int, int]:

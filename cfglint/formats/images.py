@@ -9,21 +9,27 @@ from typing import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .headers import Header, ImageStatus, read_header
+from .headers import Header, ImageStatus, ImageTrait, read_header
 from .stamps import Survey
 
-__all__ = ["ImageStatus", "Images", "decode_batch", "join_batches", "read_batch"]
+__all__ = ["ImageStatus", "ImageTrait", "Images", "decode_batch", "join_batches", "read_batch"]
 Table = NDArray[np.unsignedinteger]
 
 
 @dataclass
 class Images:
-    """One entry for each sample. `sizes` are width and height as stored, before any EXIF `orientation` (1 to 8)."""
+    """One entry for each sample. `sizes` are width and height as stored, before any EXIF `orientation` (1 to 8).
+
+    A dataset's `status` and `orientation` are as its loader has them. `decoder` names that loader's library, where
+    any file has an `ImageTrait`.
+    """
 
     status: NDArray[np.int32]
     sizes: NDArray[np.int32]
     channels: NDArray[np.int32]
     orientation: NDArray[np.int32]
+    trait: NDArray[np.int32]
+    decoder: str = "OpenCV"
 
     @property
     def upright_sizes(self) -> NDArray[np.int32]:
@@ -35,7 +41,7 @@ def read_batch(folder: str, names: Sequence[str], decode: bool = False) -> tuple
     """A row of `Header` for each image, in the narrowest integers that hold them."""
     survey = Survey(folder, names, headers=not decode)
     table = np.empty((len(names), len(Header._fields)), np.int32)
-    table[:, 0], table[:, 1:4], table[:, 4] = ImageStatus.OK, survey.headers, 1
+    table[:, 0], table[:, 1:4], table[:, 4], table[:, 5] = ImageStatus.OK, survey.headers, 1, ImageTrait.NONE
     may_change = False
     for row in np.flatnonzero(table[:, 3] == 0).tolist():
         try:
@@ -55,4 +61,4 @@ def join_batches(batches: Iterable[Table], count: int) -> Images:
     for batch in batches:
         table[filled : filled + len(batch)] = batch
         filled += len(batch)
-    return Images(table[:, 0], table[:, 1:3], table[:, 3], table[:, 4])
+    return Images(table[:, 0], table[:, 1:3], table[:, 3], table[:, 4], table[:, 5])

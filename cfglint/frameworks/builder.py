@@ -11,13 +11,15 @@ from ..config.imports import imported_modules
 from ..config.loader import Config
 from ..config.node import Node
 from ..engine.extensions import Extension
+from ..formats.decoders import as_decoded
+from ..formats.images import Images, ImageStatus
 from ..formats.store import Store
 from ..guest.paths import map_path
 from ..options import Options
 from ..source.environment import Environment
 from ..source.index import Index
 from ..source.registry import Registry
-from .datasets import configured_classes, is_url, project_computes, remote_backend
+from .datasets import configured_classes, decoder_of, is_url, project_computes, remote_backend
 from .extended import extend
 from .identify import identify
 from .job import Dataset, Evaluator, Framework, Job, Split
@@ -94,7 +96,16 @@ class JobBuilder:
                 part.labels = part.labeller(part.facts)
         for dataset in with_images:
             assert dataset.facts and dataset.image_folder is not None
-            dataset.images = scanner.images(dataset.facts, dataset.image_folder)
+            dataset.images = self._as_loaded(job, dataset, scanner.images(dataset.facts, dataset.image_folder))
+
+    def _as_loaded(self, job: Job, dataset: Dataset, images: Images) -> Images:
+        if not images.trait.any():
+            return images
+        decoded = as_decoded(images, decoder_of(job, dataset, self._environment.opencv_version))
+        if ((images.status == ImageStatus.OK) & (decoded.status == ImageStatus.UNKNOWN)).any():
+            why = "their EXIF orientation depends on the job's OpenCV, whose version isn't known"
+            job.skip(f"the sizes of some images of {dataset.node.key}", why)
+        return decoded
 
     def _read(self, job: Job, split: Split, part: Dataset | Evaluator, scanner: Scanner, backend: str | None) -> None:
         if part.source is None:

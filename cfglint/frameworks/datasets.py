@@ -8,6 +8,7 @@ from typing import Any
 
 from ..config.node import Node
 from ..engine.extensions import extension_for
+from ..formats.decoders import Decoder
 from ..formats.limits import open_within
 from ..formats.lines import LIST_BYTES
 from ..guest.paths import is_url as is_url
@@ -100,6 +101,17 @@ def under_root(node: Node, path: str) -> str:
     """A dataset's path joined to its `data_root`, unless it is absolute."""
     root = node["data_root"].get(str)
     return os.path.join(root, path) if root and not is_url(path) else path
+
+
+def decoder_of(job: Job, dataset: Dataset, opencv: str | None) -> Decoder:
+    """The decoder of a dataset's images. A loader that has no setting for it, as mmdet 2's, uses OpenCV."""
+    loader = next(iter(dataset.pipeline), None)
+    if job.framework.era == 1 and loader is None:
+        return Decoder("cv2", opencv, converts=True)
+    if loader is None or loader.type != "LoadImageFromFile" or not loader.is_stock:
+        return Decoder(None, opencv, converts=False)
+    flag = loader["color_type"].get(str) or ""
+    return Decoder(loader["imdecode_backend"].get(str) or "cv2", opencv, flag.startswith(("color", "grayscale")))
 
 
 def remote_backend(dataset: Dataset) -> str | None:

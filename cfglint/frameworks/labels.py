@@ -25,6 +25,7 @@ class Labels:
         ignored: the rows that it keeps only as regions to ignore, by reason.
         filtered: the samples that it leaves out, by reason.
         unwanted: the samples that the config asks it to leave out, as with `indices`; None if there are none.
+        misread: the values that a fault of the installed release gives another label, and the label that was meant.
         void: the label that means "ignore this pixel" to whatever reads this split.
         exact: False if something on the way, such as an unknown transform, may change the labels again.
     """
@@ -38,6 +39,7 @@ class Labels:
     void: int | None = None
     exact: bool = True
     unwanted: NDArray[np.bool_] | None = None
+    misread: dict[int, int] = field(default_factory=dict)
 
     @cached_property
     def label(self) -> NDArray[np.int64]:

@@ -21,6 +21,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Callable, Iterator
 
 from .channel import Channel
+from .mmdet_script import move_data_root, with_references_filled
 from .probe import locate
 from .values import encode
 
@@ -166,6 +167,10 @@ def evaluate(request: dict[str, Any], legacy: bool) -> dict[str, Any]:
                 patches.enter_context(as_mmcv_1(module))
                 arguments.update(lazy_import=False, use_environment_variables=False)
             config = module.Config.fromfile(request["file"], **arguments)
+        if request.get("fills_references"):
+            config = module.Config(with_references_filled(config._cfg_dict))
+        if request.get("data_root") is not None:
+            move_data_root(config, request["data_root"])
         stage = "override"
         if request["overrides"]:
             config.merge_from_dict(parse_overrides(request["overrides"]))

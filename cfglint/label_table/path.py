@@ -31,6 +31,7 @@ class LabelPath:
         self._is_exact = all(labels.exact for _, _, labels in job.labelled())
         training = [dataset for dataset in job.datasets if dataset.split == "train"]
         self._training_is_known = bool(training) and all(d.labels and d.labels.facts.complete for d in training)
+        self._misread = {value for _, _, labels in job.labelled() for value in labels.misread}
         self._trained = {group.label for group, tally in tallies.items() if tally.counts["train"]}
 
     def rows(self) -> Iterator[LabelRow]:
@@ -61,6 +62,8 @@ class LabelPath:
         label = group.label if group.kind == "class" else None
         onward = [] if label is None else list(self._breaks_of_class(label, group.name))
         breaks = [*self._breaks_in_files(group), *onward[:1]]
+        if self._misread.intersection(tally.values):
+            breaks = [f"{self._job.framework} gives some of these values the wrong label"]
         notes = list(self._notes(group))
         if breaks and not self._is_exact:
             breaks, notes = [], [*breaks, UNFOLLOWED, *notes]

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Iterator, Sequence
 
 from ..child import Child, ChildEnded
@@ -14,6 +15,10 @@ from ..errors import CfglintError
 
 FRAMEWORKS = ("mmdet", "mmseg", "mmpretrain", "mmcls", "mmyolo")
 PROBE_SECONDS = 60
+STATED_VERSION = re.compile(
+    r"^(?:_|opencv)_version_*\s*=\s*(?P<lookup>[\w.]*version\(\s*)?['\"](?P<text>[^'\"]+)", re.MULTILINE
+)
+OPENCV_DISTRIBUTIONS = [f"opencv{extra}-python{kind}" for extra in ("", "-contrib") for kind in ("", "-headless")]
 
 
 @dataclass
@@ -52,13 +57,30 @@ class Environment:
         return place is not None and (not os.path.isdir(place) or os.path.isfile(os.path.join(place, "__init__.py")))
 
     def version(self, package: str) -> str | None:
-        """The version that an installed package states in its `version.py`."""
+        """The version that an installed package states in its `version.py`, or that it looks up there by name."""
         try:
             with open(os.path.join(self.locate(package) or os.devnull, "version.py"), encoding="utf-8") as file:
-                stated = re.search(r"^__version__\s*=\s*['\"]([^'\"]+)", file.read(), re.MULTILINE)
+                stated = STATED_VERSION.search(file.read())
         except (OSError, UnicodeDecodeError):
             return None
-        return stated and stated[1]
+        if stated and stated["lookup"]:
+            return self.distribution_version(stated["text"])
+        return stated and stated["text"]
+
+    def distribution_version(self, name: str) -> str | None:
+        """The version in the installer's record of a distribution."""
+        from importlib.metadata import distributions
+
+        return next((record.version for record in distributions(name=name.replace("-", "_"), path=self.path)), None)
+
+    @cached_property
+    def opencv_version(self) -> str | None:
+        """That of the job's `cv2`. Its distributions overwrite each other, so the package has the first word."""
+        if not self.is_for_training or not self.locate("cv2"):
+            return None
+        versions = {self.version("cv2")} - {None} or set(map(self.distribution_version, OPENCV_DISTRIBUTIONS)) - {None}
+        version = versions.pop() if len(versions) == 1 else None
+        return version and ".".join(version.split(".")[:3])
 
     @property
     def is_for_training(self) -> bool:

@@ -37,6 +37,9 @@ class Installation:
     def has(self, package: str) -> bool:
         return self._environment.has(package)
 
+    def folder(self, package: str) -> str | None:
+        return self._environment.locate(package) if self.has(package) else None
+
     def version(self, package: str) -> str | None:
         return self._environment.version(package)
 

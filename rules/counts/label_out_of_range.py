@@ -6,7 +6,7 @@ from cfglint.plugin import Dataset, Head, Job, Problem, count, listing, rule
 
 from ..classification.model import indexes_by_label
 from ..common import evidence_of, found_in, is_needed, severity_of_loss
-from ..segmentation.advice import advice_on_masks
+from ..segmentation.advice import advice_on_bare_masks, advice_on_masks
 from .targets import rows_outside
 
 if TYPE_CHECKING:
@@ -85,14 +85,15 @@ def _problem(job: Job, head: Head, found: list[tuple[Dataset, NDArray[np.bool_]]
     in_evaluation = "those labels can never be predicted, so the scores are wrong"
     if _stops_evaluation(job, first):
         in_evaluation = "evaluation raises when it makes those labels one-hot"
-    for_mmseg = advice_on_masks(first.labels, limit, strays) if first.labels and job.framework.era else None
+    advise = advice_on_masks if job.framework.era else advice_on_bare_masks
+    for_masks = advise(first.labels, limit, strays) if first.labels else None
     return Problem(
         "error" if head.when_smaller and _is_certain(job, first, rows) else "warning",
         f"{subject} a head that has {count(limit, 'class')} (0 to {limit - 1})",
         at=head.count,
         details=details,
         otherwise=head.when_smaller if first.split == "train" else in_evaluation,
-        help=for_mmseg or _advice(first, head, strays),
+        help=for_masks or _advice(first, head, strays),
         about=[head.node, *(data.node for data, _ in found)],
         evidence=list(evidence_of(first, rows)),
     )

@@ -61,6 +61,9 @@ def file_missing(job: Job) -> Iterator[Problem]:
         part, defect = group[0]
         details = [f"{_role(other)} also needs {its.file}" for other, its in group[1:]]
         advice = advice_for(defect.file, job.file)
+        root = os.environ.get("MMDET_DATASETS")
+        if root and job.framework.era == 2 and job.config["data_root"].value == root and root in defect.file:
+            details.append(f"MMDET_DATASETS replaces the config's data_root with {root}")
         if not defect.file:
             summary, advice = f"{_role(part)} opens an empty path", "name the file, or write None if there is none"
         elif _is_whole_source(part, defect):

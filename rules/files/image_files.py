@@ -2,14 +2,16 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Iterator
 
 import numpy as np
 
-from cfglint.plugin import Dataset, ImageStatus, Job, Problem, count, listing, rule
+from cfglint.plugin import Dataset, ImageStatus, ImageTrait, Job, Problem, count, listing, rule
 
 from ..common import EXAMPLES_SHOWN, grouped, severity_of_loss, split_word
 from .hints import advice_for, first_missing, lookalike
+from .whereabouts import where_images_are
 
 COMMON_SUFFIXES = (".jpg", ".jpeg", ".png")
 FLAWS: dict[int, str] = {
@@ -17,6 +19,20 @@ FLAWS: dict[int, str] = {
     ImageStatus.UNREADABLE: "damaged",
     ImageStatus.TRUNCATED: "cut short",
     ImageStatus.UNKNOWN: "another format under this name",
+}
+COPY_AGAIN = "copy or convert the files again, or take them out of the split"
+# What one decoder refuses and another may read: the kind of file, and the remedy.
+REFUSALS: dict[int, tuple[str, str]] = {
+    ImageTrait.CUT_SHORT: ("a JPEG that is cut short", COPY_AGAIN),
+    ImageTrait.DEEP_SAMPLES: (
+        "to turn a TIFF of 32 or 64 bits a sample into 8 bits",
+        "set color_type='unchanged' in LoadImageFromFile, with a mean and std for those values; or convert the files",
+    ),
+    ImageTrait.MANY_BANDS: (
+        "a TIFF of over four bands",
+        "set imdecode_backend='tifffile' in LoadImageFromFile, or save only the bands that the model takes",
+    ),
+    ImageTrait.GIF: ("a GIF, under any name", "convert the files to JPEG or PNG"),
 }
 
 
@@ -88,6 +104,8 @@ def image_missing(job: Job) -> Iterator[Problem]:
         advice = advice_for(paths[0], job.file)
         if similar and os.path.dirname(similar) == os.path.dirname(paths[0]):
             advice = f"{similar} exists, but the loader opens exactly {os.path.basename(paths[0])!r}; make them agree"
+        elif not similar or os.path.isabs(dataset.facts.images[samples[0]] if dataset.facts else ""):
+            advice = where_images_are(job, dataset, samples) or advice
         yield _problem(dataset, samples, summary, details, advice, *(data for data, _ in rest))
     for dataset in job.datasets:
         yield from _dead_links(dataset)
@@ -125,12 +143,16 @@ def _cause(path: str) -> str:
 
 @rule("image-unreadable", needs_data=True)
 def image_unreadable(job: Job) -> Iterator[Problem]:
-    """An image file is empty or damaged.
+    """An image file is empty or damaged, or of a kind that the job's decoder refuses.
 
     ## Why it matters
 
     The decoder returns nothing, and the job stops with an error that seldom names the file. cfglint reads each image's
     header. `--decode-images` also finds damage further in.
+
+    A JPEG that is cut short is an error under Pillow and under OpenCV from 4.11. An older OpenCV fills the rest with
+    grey, so there, and where the version isn't known, it is a warning. OpenCV reads a TIFF of 32 or 64 bits a sample
+    only with `color_type='unchanged'`, and none of over four bands.
 
     ## Given
 
@@ -150,22 +172,41 @@ def image_unreadable(job: Job) -> Iterator[Problem]:
     ```
     """
     for dataset, samples in _samples_with(job, ImageStatus.EMPTY, ImageStatus.UNREADABLE):
-        yield _damaged(dataset, samples, "can't be read")
+        for trait, own in grouped(samples, partial(_refused_trait, dataset)).items():
+            yield _damaged(dataset, own, "can't be read") if trait is None else _refused(dataset, own, trait)
     for dataset, samples in _samples_with(job, ImageStatus.TRUNCATED):
         problem = _damaged(dataset, samples, "can't be read to the end")
-        if not any(step["imdecode_backend"].value == "pillow" for step in dataset.pipeline[:1]):
-            severity = severity_of_loss(len(samples), len(dataset.facts.images) if dataset.facts else 0)
-            problem = replace(problem, severity=severity, otherwise="OpenCV fills the rest with grey, or refuses it")
-        yield problem
+        otherwise = "what is missing is filled with grey; Pillow, and OpenCV from 4.11, stop at such a file"
+        yield replace(problem, severity="warning", otherwise=otherwise)
     for dataset, samples in _samples_with(job, ImageStatus.UNKNOWN):
-        misnamed = [sample for sample in samples if dataset.image_path(sample).lower().endswith(COMMON_SUFFIXES)]
+        misnamed = [sample for sample in samples if _is_misnamed(dataset, sample)]
         if misnamed:
             problem = _damaged(dataset, misnamed, "may not load")
-            yield replace(problem, severity="warning", otherwise="OpenCV can't read GIF, AVIF or HEIC in most builds")
+            yield replace(problem, severity="warning", otherwise="OpenCV reads GIF and AVIF from 4.12, and never HEIC")
+
+
+def _is_misnamed(dataset: Dataset, sample: int) -> bool:
+    assert dataset.images
+    is_foreign = dataset.images.trait[sample] in (ImageTrait.NONE, ImageTrait.GIF)
+    return is_foreign and dataset.image_path(sample).lower().endswith(COMMON_SUFFIXES)
+
+
+def _refused_trait(dataset: Dataset, sample: int) -> int | None:
+    assert dataset.images
+    trait = int(dataset.images.trait[sample])
+    return trait if trait in REFUSALS else None
+
+
+def _refused(dataset: Dataset, samples: list[int], trait: int) -> Problem:
+    assert dataset.images
+    kind, advice = REFUSALS[trait]
+    paths = [dataset.image_path(sample) for sample in samples[:EXAMPLES_SHOWN]]
+    summary = f"{_share(dataset, samples)} can't be read: {listing(paths, len(samples))}"
+    return _problem(dataset, samples, summary, [f"the loader's {dataset.images.decoder} refuses {kind}"], advice)
 
 
 def _damaged(dataset: Dataset, samples: list[int], verdict: str) -> Problem:
     assert dataset.images
     named = [f"{dataset.image_path(at)} ({FLAWS[dataset.images.status[at]]})" for at in samples[:EXAMPLES_SHOWN]]
     summary = f"{_share(dataset, samples)} {verdict}: {listing(named, len(samples))}"
-    return _problem(dataset, samples, summary, [], "copy or convert the files again, or take them out of the split")
+    return _problem(dataset, samples, summary, [], COPY_AGAIN)

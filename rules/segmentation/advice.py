@@ -7,11 +7,24 @@ from cfglint.plugin import Labels, listing
 COMMON_SHARE = 0.5
 
 
+def _is_in_most_masks(labels: Labels, classes: int) -> bool:
+    facts, rows = labels.facts, labels.targets & ((labels.label >= classes) | (labels.label < 0))
+    return facts.unit == "pixel" and len(facts.samples_of(rows)) > COMMON_SHARE * len(facts.images)
+
+
+def advice_on_bare_masks(labels: Labels, classes: int, strays: list[int]) -> str | None:
+    """For `cfglint data`, where one stray value in most masks is likely the void label, if they have no other."""
+    if len(strays) > 1 or labels.void in labels.facts.values or not _is_in_most_masks(labels, classes):
+        return None
+    (stray,) = strays
+    advice = f"if {stray} means unlabelled, give the loss ignore_index={stray}, and pass --ignore-index {stray}"
+    return advice + (f"; if it is a class, pass --num-classes {classes + 1}" if stray == classes else "")
+
+
 def advice_on_masks(labels: Labels, classes: int, strays: list[int]) -> str | None:
     """None where the strays look like slips in a few files."""
     facts, present = labels.facts, sorted(labels.counts(labels.loaded))
-    rows = labels.targets & (labels.label >= classes)
-    if facts.unit != "pixel" or len(facts.samples_of(rows)) <= COMMON_SHARE * len(facts.images):
+    if not _is_in_most_masks(labels, classes):
         return None
     if strays == [classes] and all(value in (label, 0) for value, label in zip(facts.values, labels.of_value)):
         if 0 not in present:

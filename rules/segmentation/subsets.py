@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Job, Problem, listing, near_match, quoted, rule
+from cfglint.plugin import Dataset, Job, Labels, Problem, listing, near_match, quoted, rule
 
-from ..common import grouped
+from ..common import grouped, split_word
 from .masks import WHITE, find, is_exact, located, segmentation_sets, values_in, with_value
 
 EFFECTS = ["class-empty", "split-empty", "label-out-of-range", "palette-mismatch"]
@@ -63,12 +63,15 @@ def classes_not_subset(job: Job) -> Iterator[Problem]:
 
 @rule("masks-renumbered", follows=["classes-not-subset"], explains=EFFECTS[:3], needs_data=True)
 def masks_renumbered(job: Job) -> Iterator[Problem]:
-    """Masks that follow the config's class list are read as if they followed the dataset class's.
+    """An mmseg dataset renumbers its masks for a subset of its classes, and gives pixels the wrong labels.
 
     ## Why it matters
 
     Given a subset of its classes, an mmseg dataset takes each value for a position in its own list, and maps the
     classes that were left out to 255. Masks that were numbered for the short list lose their labels.
+
+    Before 0.24, mmseg also overwrites the mask while it renumbers it, so a class that moves up the list is renumbered
+    again and merges with another. From 0.18 to 0.23, evaluation renumbers every mask twice.
 
     ## Given
 
@@ -94,8 +97,34 @@ def masks_renumbered(job: Job) -> Iterator[Problem]:
     ```
     """
     suspects = [dataset for dataset in _with_subset(job) if is_exact(dataset)]
-    if not suspects:
+    if suspects:
+        yield from list(_numbered_for_the_subset(job, suspects)) or _misread_by_the_release(job, suspects)
+
+
+def _misread_by_the_release(job: Job, suspects: list[Dataset]) -> Iterator[Problem]:
+    misread = [(dataset, dataset.labels) for dataset in suspects if dataset.labels and dataset.labels.misread]
+    if not misread:
         return
+    problem = Problem(
+        "error",
+        f"{job.framework} renumbers the masks wrongly for this subset of the classes of {misread[0][0].node.type}",
+        at=misread[0][0].classes.node,
+        details=[f"in {split_word(dataset)}, {listing(list(_misreadings(labels)))}" for dataset, labels in misread],
+        otherwise="those pixels are learned or scored as another class, or not at all",
+        help=f"upgrade to mmseg 0.24 or later; or renumber the mask files, and set type={_plain_type(job)!r}",
+    )
+    yield located(problem, find(job, lambda _, facts, labels: with_value(facts, labels.misread.__contains__)))
+
+
+def _misreadings(labels: Labels) -> Iterator[str]:
+    names = dict(enumerate(map(repr, labels.names or ())))
+    for value, label in zip(labels.facts.values, labels.of_value):
+        if isinstance(value, int) and label is not None and value in labels.misread:
+            fate = f"becomes {names[label]}" if label in names else "is ignored"
+            yield f"{names.get(labels.misread[value], f'the value {value}')} {fate}"
+
+
+def _numbered_for_the_subset(job: Job, suspects: list[Dataset]) -> Iterator[Problem]:
     first = suspects[0]
     names, built_in = first.classes.names or (), first.classes.built_in or ()
     shift = int(bool(first.node["reduce_zero_label"]))

@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from PIL import Image
 
 from cfglint.formats import stamps
 from cfglint.formats.facts import Facts
-from cfglint.formats.headers import Header, ImageStatus, read_header
+from cfglint.formats.headers import Header, ImageStatus, ImageTrait, read_header
 
 OK, MISSING, EMPTY, UNREADABLE, UNKNOWN, TRUNCATED = ImageStatus
 
@@ -31,6 +32,23 @@ def cut(data):
 
 
 JPEG, PNG = picture("JPEG"), picture("PNG")
+
+
+def png_chunk(kind, body):
+    return len(body).to_bytes(4, "big") + kind + body + zlib.crc32(kind + body).to_bytes(4, "big")
+
+
+def in_chunks(lengths, trailer=b""):
+    stream = io.BytesIO(PNG[41:-16])
+    return PNG[:33] + b"".join(png_chunk(b"IDAT", stream.read(length)) for length in lengths) + trailer + PNG[-12:]
+
+
+def flipped(data, at):
+    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+
+
+EXIF = png_chunk(b"eXIf", b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0")
+TURNED_PNG = Header(OK, 64, 48, 3, 6, ImageTrait.EXIF_IN_PNG)
 THUMBNAIL = b"\xff\xe3" + (len(JPEG) + 2).to_bytes(2, "big") + JPEG
 CASES = {
     "plain.jpg": (JPEG, Header(OK, 64, 48, 3)),
@@ -43,19 +61,32 @@ CASES = {
     "no-such-turn.jpg": (picture("JPEG", orientation=9), Header(OK, 64, 48, 3)),
     "appended.jpg": (JPEG + bytes(10_000), Header(OK, 64, 48, 3)),
     "stray-bytes.jpg": (JPEG[:20] + b"\0\0\xff" + JPEG[20:], Header(OK, 64, 48, 3)),
-    "cut.jpg": (cut(JPEG), Header(TRUNCATED, 64, 48, 3)),
-    "cut-after-thumbnail.jpg": (JPEG[:2] + THUMBNAIL + cut(JPEG[2:]), Header(TRUNCATED, 64, 48, 3)),
+    "cut.jpg": (cut(JPEG), Header(TRUNCATED, 64, 48, 3, trait=ImageTrait.CUT_SHORT)),
+    "cut-after-thumbnail.jpg": (
+        JPEG[:2] + THUMBNAIL + cut(JPEG[2:]),
+        Header(TRUNCATED, 64, 48, 3, 1, ImageTrait.CUT_SHORT),
+    ),
     "cut-progressive.jpg": (cut(picture("JPEG", progressive=True)), Header(UNREADABLE, 64, 48, 3)),
     "cut-in-header.jpg": (JPEG[:200], Header(UNREADABLE)),
     "png.jpg": (PNG, Header(OK, 64, 48, 3)),
     "jpeg.png": (JPEG, Header(OK, 64, 48, 3)),
     "webp.jpg": (picture("WEBP"), Header(OK, 64, 48, 3)),
-    "gif.jpg": (picture("GIF"), Header(UNKNOWN)),
+    "gif.jpg": (picture("GIF"), Header(UNKNOWN, 64, 48, 1, trait=ImageTrait.GIF)),
     "page.jpg": (b"<html>Not found</html>", Header(UNREADABLE)),
     "empty.jpg": (b"", Header(EMPTY)),
     "alpha.png": (picture("PNG", "RGBA"), Header(OK, 64, 48, 4)),
     "palette.png": (picture("PNG", "P"), Header(OK, 64, 48, 1)),
-    "turned.png": (picture("PNG", orientation=6), Header(OK, 64, 48, 3, 6)),
+    "turned.png": (picture("PNG", orientation=6), TURNED_PNG),
+    "turned-after-pixels.png": (in_chunks([9999], EXIF), TURNED_PNG),
+    "turned-after-even-chunks.png": (
+        in_chunks([1000] * 10, EXIF + png_chunk(b"tEXt", b"a\0" + b"b" * 5000)),
+        TURNED_PNG,
+    ),
+    "turned-after-odd-chunks.png": (in_chunks([100, 3000, 9000], EXIF), TURNED_PNG),
+    "even-chunks.png": (in_chunks([1000] * 10), Header(OK, 64, 48, 3)),
+    "odd-chunks.png": (in_chunks([100, 3000, 9000]), Header(OK, 64, 48, 3)),
+    "header-checksum.png": (flipped(PNG, 32), Header(UNREADABLE)),
+    "palette-checksum.png": (flipped(picture("PNG", "P"), 50), Header(UNREADABLE)),
     "cut.png": (cut(PNG), Header(UNREADABLE, 64, 48, 3)),
     "cut-and-too-wide.png": (cut(PNG[:16] + b"\x80" + PNG[17:]), Header(UNREADABLE)),
     "plain.bmp": (picture("BMP"), Header(OK, 64, 48, 3)),
@@ -78,7 +109,7 @@ def folder(tmp_path):
 
 def headers(scanner, folder, names):
     images = scanner.images(Facts(images=list(names)), str(folder))
-    rows = np.column_stack([images.status, images.sizes, images.channels, images.orientation]).tolist()
+    rows = np.column_stack([images.status, images.sizes, images.channels, images.orientation, images.trait]).tolist()
     return dict(zip(names, map(tuple, rows)))
 
 
@@ -152,7 +183,7 @@ print(json.dumps([getattr(cv2.imdecode(data, cv2.IMREAD_COLOR), "shape", None) f
     names = [name for name, (_, header) in CASES.items() if header.status not in (EMPTY, UNKNOWN)]
     shapes = json.loads(subprocess.check_output([{"mm3": mm3, "mm2": mm2}[stack], "-c", code, *names], cwd=folder))
     for name, shape in zip(names, shapes):
-        status, width, height, _, orientation = CASES[name][1]
+        status, width, height, _, orientation, _ = CASES[name][1]
         upright = [width, height, 3] if orientation >= 5 else [height, width, 3]
         assert shape == (None if status == UNREADABLE else upright), name
 

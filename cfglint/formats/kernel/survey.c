@@ -82,6 +82,28 @@ static int read_jpeg(Window *window, Row *row)
     return 0;
 }
 
+/* Of the PNG chunk at `at`. Only the header and a palette are checked, and they are short. */
+static int checksum_holds(Window *window, int64_t at, int64_t length)
+{
+    const uint8_t *bytes = peek(window, at + 4, length + 8);
+    if (!bytes)
+        return 0;
+    uint32_t sum = UINT32_MAX;
+    for (int64_t i = 0; i < length + 4; i++) {
+        sum ^= bytes[i];
+        for (int bit = 0; bit < 8; bit++)
+            sum = sum >> 1 ^ (sum & 1 ? 0xEDB88320 : 0);
+    }
+    return (uint32_t)~sum == number(bytes + length + 4, 4);
+}
+
+/* Writers cut the pixels into chunks of one length, so this tries where the last would start. */
+static int64_t last_pixels(Window *window, int64_t first, int64_t length, int64_t size)
+{
+    const int64_t last = first + (size - 13 - first) / (length + 12) * (length + 12);
+    return last > first && peek(window, last, 12) && holds(window, last + 4, "IDAT", 4) ? last : first;
+}
+
 static int read_png(Window *window, Row *row)
 {
     static const int channels[] = {1, 0, 3, 1, 2, 0, 4};
@@ -91,11 +113,21 @@ static int read_png(Window *window, Row *row)
     row->width = number(chunk, 4);
     row->height = number(chunk + 4, 4);
     row->channels = channels[chunk[9]];
-    for (int64_t at = 8; (chunk = peek(window, at, 8)) && chunk[4]; at += 12 + number(chunk, 4)) {
+    int has_pixels = 0;
+    for (int64_t at = 8; (chunk = peek(window, at, 12)) && chunk[4];) {
+        const int64_t length = number(chunk, 4);
+        if (length == 0 && memcmp(chunk + 4, "IEND", 4) == 0)
+            return has_pixels;
         if (memcmp(chunk + 4, "eXIf", 4) == 0)
             break;
-        if (memcmp(chunk + 4, "IDAT", 4) == 0)
-            return holds(window, row->size - 8, "IEND\xAE\x42\x60\x82", 8);
+        if (!has_pixels && memcmp(chunk + 4, "IDAT", 4) == 0) {
+            has_pixels = 1;
+            at = last_pixels(window, at, length, row->size);
+            continue;
+        }
+        if ((at == 8 || memcmp(chunk + 4, "PLTE", 4) == 0) && !checksum_holds(window, at, length))
+            break;
+        at += 12 + length;
     }
     return 0;
 }

@@ -13,6 +13,7 @@ from ...guest.values import UNKNOWN
 from ..datasets import as_names, project_changes, under_root
 from ..job import Dataset, Job
 from ..labels import Labels
+from .releases import label_maps
 from .transforms import MASK_KEYS, REDUCE_ZERO_LABEL, VOID, Relabelling, label_of, relabelling, subset_of
 
 BASE_CLASSES = ("mmseg.BaseSegDataset", "mmseg.CustomDataset")
@@ -117,7 +118,11 @@ def _loader(job: Job, dataset: Dataset) -> Node:
 
 
 def mask_labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
-    steps = list(_relabellings(job, dataset))
+    label_map, doubt = _label_map(job, dataset)
+    applied: tuple[Relabelling, Relabelling] = (label_map, {})
+    if job.framework.era < 3:
+        applied = label_maps(job, label_map, _is_scored_by_dataset(job, dataset))
+    steps = [({}, doubt), *_relabellings(job, dataset, *applied)]
     gaps = [why for _, why in steps if why]
     void = _void(job, dataset)
     gaps += [] if void is not None else ["cfglint can't tell which label is ignored"]
@@ -127,10 +132,18 @@ def mask_labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
         job.skip(f"some masks of {dataset.node.key}", facts.defects["undecoded"].examples[0])
     known = [step for step, _ in steps]
     of_value = [label_of(value, known) if isinstance(value, int) else None for value in facts.values]
-    return Labels(facts, of_value, dataset.classes.names, void=VOID if void is None else void, exact=not gaps)
+    labels = Labels(facts, of_value, dataset.classes.names, void=VOID if void is None else void, exact=not gaps)
+    if applied != (label_map, {}):
+        as_meant = [step for step, _ in _relabellings(job, dataset, label_map, {})]
+        for value, label in zip(facts.values, of_value):
+            if isinstance(value, int) and label_of(value, as_meant) != label:
+                labels.misread[value] = label_of(value, as_meant)
+    return labels
 
 
-def _relabellings(job: Job, dataset: Dataset) -> Iterator[tuple[Relabelling, str | None]]:
+def _relabellings(
+    job: Job, dataset: Dataset, loader_map: Relabelling, metric_map: Relabelling
+) -> Iterator[tuple[Relabelling, str | None]]:
     """Each change to the labels in its turn, with the reason where it can't be followed."""
     node, is_scored = dataset.node, _is_scored_by_dataset(job, dataset)
     methods = SUBSET_METHODS + LABELLING_METHODS + OLD_LABELLING_METHODS + (OLD_SCORING_METHODS if is_scored else ())
@@ -138,11 +151,11 @@ def _relabellings(job: Job, dataset: Dataset) -> Iterator[tuple[Relabelling, str
     if not is_vouched_for and _overrides(node, methods, ("label_map", "reduce_zero_label", "gt_seg_map_loader")):
         yield {}, f"{node.type} prepares its labels in its own way"
     if job.framework.era == 3:
-        yield from (_reduction(node), _label_map(job, dataset))
+        yield from (_reduction(node), (loader_map, None))
     else:
-        yield from (_label_map(job, dataset), _reduction(_loader(job, dataset)))
+        yield from ((loader_map, None), _reduction(_loader(job, dataset)))
     if is_scored:
-        yield _reduction(node)
+        yield from ((metric_map, None), _reduction(node))
         return
     for step in dataset.pipeline:
         change = relabelling(step)
