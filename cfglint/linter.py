@@ -39,7 +39,7 @@ def lint(path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], **opti
         raise CfglintError(f"lint() has no option {unknown[0]!r}")
     found = search(paths)
     with Linter(Options(**{**find_settings(paths), **options})) as linter:
-        report = linter.check(found.configs)
+        report = linter.check(found.configs, named=paths)
     report.skipped += found.skipped
     return report
 
@@ -81,8 +81,10 @@ class Linter:
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
 
-    def check(self, files: Sequence[str], on_job: Callable[[Job], None] | None = None) -> Report:
-        """`on_job` sees each job once its data is read."""
+    def check(
+        self, files: Sequence[str], on_job: Callable[[Job], None] | None = None, named: Sequence[str] | None = None
+    ) -> Report:
+        """`on_job` sees each job once its data is read. `named` are the paths as given, if some were folders."""
         report = Report(
             python=self.environment.python, python_source=self.environment.source, strict=self.options.strict
         )
@@ -106,11 +108,15 @@ class Linter:
             report.baselined = len(baseline.covered)
             if self.options.write_baseline:
                 baseline.save(checked.config for checked in report.checked)
+        if self.options.try_fixes and any(finding.fix for finding in report.findings):
+            from .fixing.offers import with_real_offers
+
+            report.findings = with_real_offers(self, report.findings, files if named is None else named, bases)
         return report
 
-    def job_of(self, config: Config) -> Job:
+    def job_of(self, config: Config, is_draft: bool = False) -> Job:
         job = self.builder.build(config)
-        if self.dry_runner:
+        if self.dry_runner and not is_draft:
             self.dry_runner.prepare(job)
         if job.reads_data:
             self.builder.read_data(job, self.scanner)

@@ -27,12 +27,15 @@ def _inside(folder: Path) -> Iterator[None]:
 
 
 def lint_files(folder: Path, files: Mapping[str, str | bytes], **options: Any) -> Report:
-    """Write `files` into `folder`, and check its `config.py` from there. The dry run is off unless asked for."""
+    """Write `files` into `folder`, and check its `config.py` from there.
+
+    Unless asked for, there is no `dry_run`, and no `try_fixes`: each finding has the fix that its rule gave it.
+    """
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     with _inside(folder):
-        return lint("config.py", **{"dry_run": False, **options})
+        return lint("config.py", **{"dry_run": False, "try_fixes": False, **options})
 
 
 def check_examples(rule: str, page: str, wrong: Path, right: Path, **options: Any) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Callable, Hashable, Iterable, Iterator, TypeVar
+from typing import TYPE_CHECKING, Callable, Hashable, Iterable, Iterator, Sequence, TypeVar
 
-from cfglint.plugin import Dataset, Evaluator, Evidence, Job, Node, Severity, count, listing
+from cfglint.plugin import Dataset, Evaluator, Evidence, Fix, Job, Node, Severity, count, listing
 
 if TYPE_CHECKING:
     import numpy as np
@@ -16,6 +16,13 @@ K = TypeVar("K", bound=Hashable)
 MATERIAL_SHARE = 0.01
 SPLIT_WORDS = {"train": "training", "val": "validation", "test": "test"}
 EXAMPLES_SHOWN = 3
+# The rules by which the heads or the data disagree with a list of class names.
+AGAINST_A_LIST = (
+    *("num-classes-mismatch", "categories-left-out", "class-not-in-annotations", "masks-renumbered"),
+    *("splits-disagree", "class-folders-mismatch"),
+)
+# Those that doubt a head's class count.
+AGAINST_A_COUNT = ("num-classes-mismatch", "label-out-of-range", "label-count-mismatch", "labels-start-at-one")
 
 
 def severity_of_loss(lost: int, total: int, whole_class: bool = False) -> Severity:
@@ -46,6 +53,27 @@ def source_of(part: Dataset | Evaluator) -> str:
 
 def is_needed(job: Job, part: Dataset | Evaluator) -> bool:
     return any(split.needed for split in job.splits if split.name == part.split)
+
+
+def is_left_over(value: Node, *causes: Node) -> bool:
+    """Whether the value is a default, or was set further up the bases than one of the settings that it must follow.
+
+    Of two settings that disagree, only then is it clear which one the user meant.
+    """
+    return not value.written or any(
+        cause.written and cause.inheritance_depth < value.inheritance_depth for cause in causes
+    )
+
+
+def moved_inward(wrapper: Node, keys: Sequence[str], inner: Node) -> Fix:
+    """Moves a dataset wrapper's keys into its dataset. It is safe if it replaces nothing that is as recent."""
+    assign = {}
+    for key in keys:
+        old, new = inner[key], wrapper[key].value
+        merges = old.written and isinstance(old.value, dict) and isinstance(new, dict)
+        assign[old.path] = {**old.value, **new} if merges else new
+    is_clear = all(is_left_over(inner[key], wrapper[key]) or inner[key].value == wrapper[key].value for key in keys)
+    return Fix(assign, tuple(wrapper[key].path for key in keys), safe=is_clear)
 
 
 def preprocessor_of(job: Job) -> Node:

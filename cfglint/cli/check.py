@@ -54,7 +54,7 @@ def main(arguments: list[str]) -> int:
     if parsed.fix or parsed.diff:
         options = _fix(found.configs, parsed, options)
     with showing_progress(), Linter(options) as linter:
-        report = linter.check(found.configs)
+        report = linter.check(found.configs, named=parsed.paths)
     report.skipped += found.skipped
     return deliver(report, parsed, sys.stderr if parsed.diff else None)
 

@@ -23,7 +23,7 @@ def main(arguments: list[str]) -> int:
     options = replace(flags.options_from(parsed, [parsed.config]), dry_run=False, label_tables=True)
     configs = find_configs([parsed.config])
     with showing_progress(), Linter(options) as linter:
-        report = linter.check(configs)
+        report = linter.check(configs, named=[parsed.config])
     report.skipped = [
         replace(gap, why="`cfglint labels` has none") if gap.what == "dry run" else gap for gap in report.skipped
     ]

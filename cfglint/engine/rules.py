@@ -60,6 +60,7 @@ class Rule:
     explains: tuple[str, ...] = ()
     needs_data: bool = False
     origin: str = "cfglint"
+    contested_by: tuple[str, ...] = ()
 
     @property
     def is_built_in(self) -> bool:
@@ -71,7 +72,12 @@ class Rule:
 
 
 def rule(
-    name: str, *, follows: Sequence[str] = (), explains: Sequence[str] = (), needs_data: bool = False
+    name: str,
+    *,
+    follows: Sequence[str] = (),
+    explains: Sequence[str] = (),
+    needs_data: bool = False,
+    contested_by: Sequence[str] = (),
 ) -> Callable[[Check], Rule]:
     """Make a rule of a function that takes a `Job` and yields `Problem`s. Its docstring is the rule's page.
 
@@ -81,12 +87,16 @@ def rule(
             "*" stands for every other rule.
         explains: rules that see the effects of what this one finds. It is `follows`, said from the other side.
         needs_data: the rule looks at the disk, so `--no-data` turns it off.
+        contested_by: rules that find fault with what this one's fixes take to be right. A fix is not safe if one of
+            those still reports anything once every safe fix is made.
     """
     if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
         raise ValueError(f"a rule's name is lower-case words joined by hyphens, as in @rule('my-rule'), not {name!r}")
 
     def decorate(check: Check) -> Rule:
         page = inspect.cleandoc(check.__doc__ or name)
-        return Rule(name, page, check, tuple(follows), tuple(explains), needs_data, check.__module__)
+        return Rule(
+            name, page, check, tuple(follows), tuple(explains), needs_data, check.__module__, tuple(contested_by)
+        )
 
     return decorate

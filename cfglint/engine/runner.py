@@ -10,6 +10,7 @@ from ..config.node import Node
 from ..frameworks.job import Job
 from ..results import SEVERITIES, Finding, KeyPath, Location
 from .blame import blaming
+from .redefinitions import redefined_source, with_redefinition_fix
 from .rules import Problem, Rule
 from .selection import Selection
 
@@ -31,6 +32,7 @@ def check_job(job: Job, rules: Mapping[str, Rule], selection: Selection) -> list
                 for problem in rule.check(job):
                     if not isinstance(problem, Problem):
                         raise TypeError(f"it yielded {problem!r}, which is no Problem")
+                    problem = with_redefinition_fix(job, problem)
                     problem = _with_test_twin(job, _softened_if_optional(job, problem))
                     finding = as_finding(rule.name, problem, job.file)
                     is_suppressed = selection.is_suppressed(rule.name, job.file, _places(problem, finding))
@@ -119,14 +121,10 @@ def _with_test_twin(job: Job, problem: Problem) -> Problem:
 
 def _redefinitions(at: Node) -> list[str]:
     """A value may come from a base's variable that the user believes they have replaced."""
-    root = at
-    while root.parent is not None:
-        root = root.parent
-    return [
-        f"`{variable.name}` is set again at {root[variable.name].location}, after the base has used its own"
-        for variable in at.variables[:1]
-        if root[variable.name].written and root[variable.name].inheritance_depth < at.inheritance_depth
-    ]
+    variable = redefined_source(at)
+    if variable is None:
+        return []
+    return [f"`{variable.key}` is set again at {variable.location}, after the base has used its own"]
 
 
 def _follows(effect: tuple[Rule, Problem, Finding], cause: tuple[Rule, Problem, Finding]) -> bool:

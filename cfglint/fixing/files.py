@@ -5,12 +5,14 @@ from __future__ import annotations
 import difflib
 import os
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import TYPE_CHECKING, Iterator, Sequence
 
 from ..errors import CfglintError
-from ..linter import Linter
 from ..writing import write_whole
 from .fixer import Fixer, Outcome
+
+if TYPE_CHECKING:
+    from ..linter import Linter
 
 
 def fix_files(linter: Linter, named: Sequence[str], unsafe: bool, write: bool) -> tuple[str, list[str]]:
@@ -24,7 +26,7 @@ def fix_files(linter: Linter, named: Sequence[str], unsafe: bool, write: bool) -
     for file, outcome in outcomes.items():
         if outcome is None:
             continue
-        obstacle = _obstacle(file, bases) if outcome.applied else None
+        obstacle = obstacle_to_editing(file, bases) if outcome.applied else None
         if obstacle:
             notes.append(f"{file}: not edited, because {obstacle}")
             continue
@@ -36,13 +38,13 @@ def fix_files(linter: Linter, named: Sequence[str], unsafe: bool, write: bool) -
     return diff, notes
 
 
-def _obstacle(file: str, bases: set[str]) -> str | None:
+def obstacle_to_editing(file: str, bases: set[str]) -> str | None:
     real = os.path.realpath(file)
     if real in bases:
         return "it is a base of another of these configs"
     if {"site-packages", "dist-packages"} & set(real.split(os.sep)):
         return "it belongs to an installed package; name it as the `_base_` of a config of your own"
-    return None
+    return None if os.access(real, os.W_OK) else "you may not write to it"
 
 
 def _diff(file: str, outcome: Outcome) -> Iterator[str]:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, field
-from typing import Any, Optional, Tuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Collection, Optional, Tuple
 
 from ..config.loader import Config
+from ..engine.redefinitions import SETTING
 from ..engine.runner import check_job
-from ..linter import Linter
+from ..engine.selection import Selection
+from ..options import Options
 from ..results import Finding, KeyPath, spell_key
 from .document_edits import DocumentEdits
 from .goal import differences, goal_of
 from .python_edits import PythonEdits
 
+if TYPE_CHECKING:
+    from ..linter import Linter
+
 MOST_FIXES = 50
-# Any other top-level name is a variable, which may change along with the setting that it feeds.
-SETTING = re.compile(
-    r"model|data|\w+_(dataloader|evaluator|hooks?|from|config)|(train|val|test|env)_cfg|optim\w+|param_scheduler"
-    r"|runner|evaluation|work_dir|visualizer|default_scope|custom_imports"
-)
 Identity = Tuple[str, Optional[str]]
 
 
@@ -29,14 +28,23 @@ class Refused(Exception):
 
 @dataclass
 class State:
+    """A draft of the config.
+
+    Attributes:
+        findings: what a report on it would show.
+        known: what can speak against a fix. For a safe fix, that includes the findings that the user has turned off.
+        fixed: the finding whose fix made it from the draft before.
+    """
+
     config: Config
     era: int
     findings: list[Finding]
-    applied: list[Finding] = field(default_factory=list)
+    known: list[Finding]
+    fixed: Finding | None = None
 
     @property
     def errors(self) -> dict[Identity, Finding]:
-        return {_identity(finding): finding for finding in self.findings if finding.severity == "error"}
+        return {identity_of(finding): finding for finding in self.known if finding.severity == "error"}
 
 
 @dataclass
@@ -45,10 +53,14 @@ class Outcome:
     after: str
     applied: list[Finding]
     refused: list[tuple[Finding, str]]
+    left: list[Finding]
     bases: set[str]
 
+    def mends(self, finding: Finding) -> bool:
+        return identity_of(finding) not in map(identity_of, self.left)
 
-def _identity(finding: Finding) -> Identity:
+
+def identity_of(finding: Finding) -> Identity:
     return finding.rule, finding.key
 
 
@@ -58,46 +70,75 @@ class Fixer:
         self._unsafe = unsafe
 
     def fix(self, file: str) -> Outcome | None:
-        """None if the config doesn't load. A fix may uncover an error, which a further fix must then remove."""
+        """None if the config doesn't load.
+
+        One fix may uncover what the next removes, so the drafts are judged only when no fix is left. The fix that is
+        to blame for an objection is then taken back, and those after it are tried again.
+        """
         config = self._linter.loader.load(file, self._linter.options.cfg_options)
         if not isinstance(config, Config):
             return None
-        first = kept = state = self._checked(config, [])
-        refused: dict[Identity, tuple[Finding, str]] = {}
-        for _ in range(MOST_FIXES):
-            finding = self._next(state, refused)
-            if finding is None and state is kept:
+        states = [self._checked(config)]
+        refused: dict[Identity, str] = {}
+        while True:
+            finding = self._next(states, refused)
+            if finding:
+                try:
+                    states.append(self._applied(states[-1], finding))
+                except Refused as reason:
+                    refused[identity_of(finding)] = str(reason)
+            elif objection := self._contested(states) or _new_error(states):
+                step, why = objection
+                culprit = states[step].fixed
+                assert culprit
+                refused[identity_of(culprit)] = why
+                del states[step:]
+            else:
                 break
-            if finding is None:
-                new = next(error for identity, error in state.errors.items() if identity not in first.errors)
-                culprit, state = state.applied[len(kept.applied)], kept
-                hint = ", which --unsafe-fixes can fix too" if new.fix and not self._is_allowed(new) else ""
-                refused[_identity(culprit)] = culprit, f"it would leave the error [{new.rule}] {new.summary}{hint}"
-                continue
-            try:
-                state = self._applied(state, finding)
-            except Refused as reason:
-                refused[_identity(finding)] = finding, str(reason)
-            kept = state if state.errors.keys() <= first.errors.keys() else kept
-        left = [refused[identity] for identity in map(_identity, kept.findings) if identity in refused]
-        bases = {base for bases in config.bases.values() for base in bases}
-        return Outcome(config.source(), kept.config.source(), kept.applied, left, bases)
+        last = states[-1]
+        self._linter.selection.read_comments(file, None)
+        return Outcome(
+            before=config.source(),
+            after=last.config.source(),
+            applied=[state.fixed for state in states if state.fixed],
+            refused=[(left, refused[identity_of(left)]) for left in last.findings if identity_of(left) in refused],
+            left=last.findings,
+            bases={base for bases in config.bases.values() for base in bases},
+        )
 
-    def _is_allowed(self, finding: Finding) -> bool:
-        return finding.fix is not None and (finding.fix.safe or self._unsafe)
+    def _next(self, states: list[State], refused: Collection[Identity]) -> Finding | None:
+        """The next finding to fix: one with a safe fix, if there is any."""
+        if len(states) > MOST_FIXES:
+            return None
+        tried = [state.fixed.fix for state in states if state.fixed]
+        waiting = [f for f in states[-1].findings if identity_of(f) not in refused and f.fix not in tried]
+        safe = [finding for finding in waiting if finding.fix and finding.fix.safe]
+        unsafe = [finding for finding in waiting if finding.fix and self._unsafe]
+        return next(iter(safe or unsafe), None)
 
-    def _next(self, state: State, refused: dict[Identity, Any]) -> Finding | None:
-        tried = [finding.fix for finding in state.applied]
-        waiting = [
-            f for f in state.findings if self._is_allowed(f) and _identity(f) not in refused and f.fix not in tried
-        ]
-        return min(waiting, key=lambda finding: not (finding.fix and finding.fix.safe), default=None)
+    def _contested(self, states: list[State]) -> tuple[int, str] | None:
+        """The first step whose fix trusts something that another finding doubts, and that finding in words."""
+        if self._unsafe:
+            return None
+        for step, state in enumerate(states):
+            rivals = self._linter.plugins.rules[state.fixed.rule].contested_by if state.fixed else ()
+            for other in states[-1].known:
+                if other.rule in rivals:
+                    return step, f"the fault may lie elsewhere: [{other.rule}] {other.summary}"
+        return None
 
-    def _checked(self, config: Config, applied: list[Finding]) -> State:
-        linter = self._linter
-        linter.selection.read_comments(config.file, config.source())
-        job = linter.job_of(config)
-        return State(config, job.framework.era, check_job(job, linter.plugins.rules, linter.selection), applied)
+    def _checked(self, config: Config, fixed: Finding | None = None) -> State:
+        rules, selection = self._linter.plugins.rules, self._linter.selection
+        selection.read_comments(config.file, config.source())
+        job = self._linter.job_of(config, is_draft=True)
+        findings = known = check_job(job, rules, selection)
+        selected = selection.for_config(config.file)
+        if not self._unsafe and (selection.baseline or len(selected) < len(rules)):
+            witnesses = {name: rule for name, rule in rules.items() if rule.is_built_in or name in selected}
+            everything = Selection(witnesses, Options())
+            everything.read_comments(config.file, config.source())
+            known = check_job(job, witnesses, everything)
+        return State(config, job.framework.era, findings, known, fixed)
 
     def _applied(self, state: State, finding: Finding) -> State:
         assert finding.fix
@@ -106,8 +147,10 @@ class Fixer:
         named = {path[0] for path in waiting}
         while waiting:
             config, waiting = self._closer(config, goal, state.era, waiting, named)
-        after = self._checked(config, [*state.applied, finding])
-        if any(_identity(other) == _identity(finding) and other.summary == finding.summary for other in after.findings):
+        after = self._checked(config, finding)
+        if any(
+            identity_of(other) == identity_of(finding) and other.summary == finding.summary for other in after.findings
+        ):
             raise Refused("the finding would remain")
         return after
 
@@ -127,3 +170,13 @@ class Fixer:
                 if path not in left and set(left) <= set(waiting):
                     return draft, left
         raise Refused(f"no edit of this file sets {spell_key(path)} and nothing else")
+
+
+def _new_error(states: list[State]) -> tuple[int, str] | None:
+    """The step that brought in an error of the last draft, or failed to remove its own; and that error in words."""
+    for identity, error in states[-1].errors.items():
+        for step in range(len(states) - 1, 0, -1):
+            fixed = states[step].fixed
+            if identity not in states[step - 1].errors or (fixed and identity_of(fixed) == identity):
+                return step, f"it would leave the error [{error.rule}] {error.summary}"
+    return None

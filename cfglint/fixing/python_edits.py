@@ -80,9 +80,19 @@ class PythonEdits:
                 [(key, item)] = value.items()
                 names = [name for name, held in variables.items() if held == item and isinstance(item, (list, tuple))]
                 yield from ({key: Code(name)} for name in names)
+        if isinstance(value, str):
+            yield from self._under_own_folders(value)
         yield value
         if isinstance(value, dict) and not self._config.lazy:
             yield {"_delete_": True, **value}
+
+    def _under_own_folders(self, path: str) -> Iterator[Code]:
+        for name in self._own_names:
+            folder = self._config.values.get(name)
+            if isinstance(folder, str) and "/" in folder and path == folder:
+                yield Code(name)
+            elif isinstance(folder, str) and folder.endswith("/") and path.startswith(folder):
+                yield Code(f"{name} + {path[len(folder) :]!r}")
 
     def _overrides(self, path: KeyPath, value: Any) -> Iterator[str]:
         """Dicts merge, so a value can be set from the user's nearest dict, unless a list lies between."""

@@ -6,14 +6,14 @@ from typing import Iterator
 
 from cfglint.plugin import Dataset, Fix, Job, Location, Problem, Severity, listing, quoted, rule
 
-from ..common import grouped
+from ..common import AGAINST_A_LIST, grouped
 from ..files.hints import advice_for
 
 COUNT_EFFECTS = ["num-classes-mismatch", "class-empty", "split-empty", "splits-disagree"]
 NAMES_FILES = (".txt", ".names", ".csv", ".lst", ".json")
 
 
-@rule("classes-string", explains=COUNT_EFFECTS)
+@rule("classes-string", explains=COUNT_EFFECTS, contested_by=AGAINST_A_LIST)
 def classes_string(job: Job) -> Iterator[Problem]:
     """`classes` is a string that is no readable file of names, usually because one name lacks its comma.
 

@@ -4,13 +4,13 @@ from typing import Iterator
 
 from cfglint.plugin import Dataset, Fix, Job, Node, Problem, count, listing, quoted, rule
 
-from ..common import grouped, is_needed, split_word
+from ..common import AGAINST_A_LIST, grouped, is_needed, split_word
 
 SPELLINGS = ("classes", "class_names", "class_name")
 EFFECTS = ["num-classes-mismatch", "label-out-of-range", "split-empty", "class-empty", "splits-disagree"]
 
 
-@rule("classes-not-applied", explains=[*EFFECTS, "annotations-lost", "single-class"])
+@rule("classes-not-applied", explains=[*EFFECTS, "annotations-lost", "single-class"], contested_by=AGAINST_A_LIST)
 def classes_not_applied(job: Job) -> Iterator[Problem]:
     """The config lists class names, but a dataset doesn't get them and keeps those of its class.
 
@@ -133,13 +133,15 @@ def _problem(job: Job, group: list[tuple[Dataset, Node]]) -> Problem:
         harm = "annotations are dropped or renumbered" if job.task == "detection" else "evaluation lacks the classes"
     spelling = "metainfo=dict(classes=...)" if job.framework.era == 3 else "classes=..."
     is_near = place in _nearby(job, first)
+    rivals = [other.key for other in _rival_lists(job, datasets, place)]
+    choice = f", with the names of {place.key} or else those of {listing(rivals)}" if rivals else ""
     return Problem(
         "error" if is_harmed else "warning",
         f"the config's classes don't reach the {splits} {'dataset' if len(datasets) == 1 else 'datasets'}",
         at=place if is_near else first.classes.node,
         details=details,
         otherwise=harm or "the job runs, and reports the classes under other names",
-        help=f"give {listing([dataset.node.key for dataset in datasets])} {spelling}",
+        help=f"give {listing([dataset.node.key for dataset in datasets])} {spelling}{choice}",
         about=[dataset.node for dataset in datasets],
         related=[] if is_near else [("the names are here", place)],
         fix=_fix(job, datasets, place),
@@ -157,4 +159,12 @@ def _fix(job: Job, datasets: list[Dataset], place: Node) -> Fix:
         else:
             assign[dataset.classes.node.path] = place.value
     remove = [key.path for dataset in datasets for key in _misplaced(job, dataset)]
-    return Fix(assign, tuple(dict.fromkeys(remove)), safe=True)
+    return Fix(assign, tuple(dict.fromkeys(remove)), safe=not _rival_lists(job, datasets, place))
+
+
+def _rival_lists(job: Job, datasets: list[Dataset], place: Node) -> list[Node]:
+    """The other lists that may as well be the one that was meant."""
+    variables = [*_lists_in(job.config["data"]), *_lists_in(job.config)]
+    nearby = [other for dataset in datasets for other in _nearby(job, dataset)]
+    rivals = variables if place in variables else nearby
+    return [other for other in rivals if tuple(other.value) != tuple(place.value)]

@@ -4,13 +4,13 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, count, quoted, rule
 
-from ..common import preprocessor_of
+from ..common import AGAINST_A_COUNT, preprocessor_of
 from .model import batch_augments, has_plain_labels, has_scores, one_hot_makers, outputs, scorer
 
 MIXERS = ("Mixup", "BaseMixupLayer", "BaseCutMixLayer")
 
 
-@rule("batch-augment-invalid")
+@rule("batch-augment-invalid", contested_by=AGAINST_A_COUNT)
 def batch_augment_invalid(job: Job) -> Iterator[Problem]:
     """Mixup, CutMix or `to_onehot` lacks the class count, is under the wrong key, or has unfit probabilities.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cfglint.plugin import Dataset, Fix, ImageStatus, Job, Node, Problem, rule
 
-from ..common import split_word
+from ..common import is_left_over, split_word
 from .model import scorer
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ KEEP_THE_SIZE = (
 )
 RESNETS = ("ResNet", "ResNetV1c", "ResNetV1d", "ResNet_CIFAR", "ResNeXt", "SEResNet", "SEResNeXt")
 POOLINGS = ("GlobalAveragePooling", "GeneralizedMeanPooling")
+SET_THE_WIDTH = ("type", "depth", "base_channels", "num_stages", "out_indices", "expansion")
 # A ratio that differs by less may round to the same size.
 RATIO_TOLERANCE = 0.05
 
@@ -58,8 +59,9 @@ def head_input_mismatch(job: Job) -> Iterator[Problem]:
         yield Problem("error", summary, neck, (), otherwise, "set neck=dict(type='GlobalAveragePooling')")
     elif neck.is_stock and neck.is_a(*POOLINGS) and given.get(int) not in (width, None):
         summary = f"{head.type} has in_channels={given.value}, but {model['backbone'].type} gives {width} channels"
-        fix = Fix({given.path: width}, safe=True)
-        yield Problem("error", summary, given, (), otherwise, f"set in_channels={width}", fix=fix)
+        is_stale = is_left_over(given, *(model["backbone"][key] for key in SET_THE_WIDTH))
+        advice = f"set in_channels={width}" + ("" if is_stale else f", or give the backbone {given.value} channels")
+        yield Problem("error", summary, given, (), otherwise, advice, fix=Fix({given.path: width}, safe=is_stale))
 
 
 def _width(backbone: Node) -> int | None:

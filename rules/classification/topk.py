@@ -4,13 +4,14 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, count, rule
 
+from ..common import AGAINST_A_COUNT, is_left_over
 from ..counts.targets import reference_names
 from .model import old_scorer, outputs, stock_head
 
 MMCLS_DEFAULT = (1, 5)
 
 
-@rule("topk-invalid", follows=["num-classes-mismatch"])
+@rule("topk-invalid", contested_by=AGAINST_A_COUNT, follows=["num-classes-mismatch"])
 def topk_invalid(job: Job) -> Iterator[Problem]:
     """A metric or a head takes the top k of fewer than k classes, or has its `topk` in a form that it rejects.
 
@@ -85,6 +86,8 @@ def _too_large(job: Job, limit: int, found: list[tuple[Node, object, int]]) -> P
         for node, ks, _ in found
     }
     is_head_at_fault = len(reference_names(job) or ()) >= k
+    is_count_checked = bool(reference_names(job)) or any(job.labelled())
+    is_safe = not is_head_at_fault and (is_count_checked or is_left_over(key, job.heads[0].count))
     return Problem(
         "error",
         f"topk={given!r} asks for the top {k}, but the model has {count(limit, 'class')}",
@@ -94,7 +97,7 @@ def _too_large(job: Job, limit: int, found: list[tuple[Node, object, int]]) -> P
             *(f"so does {other.key}" for other, _, _ in found[1:]),
         ],
         otherwise="the first batch raises" if key.path[0] == "model" else "the first validation raises",
-        help=f"set {key.key}={kept[key.path]!r}",
+        help=f"set {key.key}={kept[key.path]!r}" + ("" if is_safe else f", or correct {job.heads[0].count.key}"),
         about=[job.heads[0].node] if is_head_at_fault else [node for node, _, _ in found],
-        fix=Fix(dict(kept), safe=not is_head_at_fault),
+        fix=Fix(dict(kept), safe=is_safe),
     )

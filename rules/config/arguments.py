@@ -4,7 +4,7 @@ from typing import Iterator
 
 from cfglint.plugin import Definition, Fix, Job, Node, Problem, Severity, listing, near_match, quoted, rule
 
-from ..common import grouped
+from ..common import grouped, is_left_over, moved_inward
 from .built import builder_of, built_nodes, ignored_wrappers, is_handled_above, is_job
 from .optimization import foreign_arguments
 from .required import absent_parts
@@ -73,7 +73,7 @@ def argument_unknown(job: Job) -> Iterator[Problem]:
     for group in grouped([item for item in found if item[2]], lambda item: item[1:]).values():
         node, definition, keys = group[0]
         nodes = [item[0] for item in group]
-        advice, fix = _remedy(nodes, definition, keys)
+        advice, fix = _remedy(job, nodes, definition, keys)
         yield Problem(
             _severity(job, definition),
             f"{definition.name} takes no argument {quoted(keys, limit=6).replace(' and ', ' or ')}",
@@ -94,7 +94,7 @@ def _unknown_keys(node: Node, definition: Definition) -> tuple[str, ...]:
     return tuple(key for key in keys if not is_handled_above(node, key))
 
 
-def _remedy(nodes: list[Node], definition: Definition, keys: tuple[str, ...]) -> tuple[str, Fix | None]:
+def _remedy(job: Job, nodes: list[Node], definition: Definition, keys: tuple[str, ...]) -> tuple[str, Fix | None]:
     node, key, accepted = nodes[0], keys[0], definition.signature.accepted
     removal = tuple(item[name].path for item in nodes for name in keys)
     if key == "_delete_":
@@ -106,15 +106,28 @@ def _remedy(nodes: list[Node], definition: Definition, keys: tuple[str, ...]) ->
             return f"that is the other generation's spelling; write {new}", None
     if node[key].inheritance_depth > node["type"].inheritance_depth:
         return f"it is inherited from a dict of another type: add _delete_=True to {node.key}", Fix(remove=removal)
+    wrapped = [[data.node for data in job.datasets if item in data.wrappers] for item in nodes]
+    if all(len(inner) == 1 and _takes_all(inner[0], keys) for inner in wrapped):
+        moves = [moved_inward(item, keys, inner) for item, [inner] in zip(nodes, wrapped)]
+        assign = {path: value for move in moves for path, value in move.assign.items()}
+        is_safe = all(move.safe for move in moves)
+        advice = f"move {listing(keys, limit=6)} further in, to {wrapped[0][0].key}"
+        return advice + ("" if is_safe else ", or keep what is there"), Fix(assign, removal, safe=is_safe)
     meant = near_match(key, accepted)
     if meant:
         moved = {item[meant].path: item[key].value for item in nodes}
-        renaming = Fix(moved, tuple(item[key].path for item in nodes), safe=meant.casefold() == key.casefold())
-        return f"did you mean {meant!r}?", renaming
+        is_rivalled = not all(is_left_over(item[meant], item[key]) for item in nodes)
+        is_safe = meant.casefold() == key.casefold() and not is_rivalled
+        other_way = " That is set too, so keep only one of the two" if is_rivalled else ""
+        return f"did you mean {meant!r}?{other_way}", Fix(moved, tuple(item[key].path for item in nodes), safe=is_safe)
     homes = [inner for inner in node.walk() if inner.definition and key in inner.definition.signature.accepted]
     if homes:
         return f"it belongs further in: {listing([f'{home.key}.{key}' for home in homes])}", None
     return f"take it out; {definition.name} takes {listing(accepted, limit=12) or 'none'}", Fix(remove=removal)
+
+
+def _takes_all(node: Node, keys: tuple[str, ...]) -> bool:
+    return node.definition is not None and all(key in node.definition.signature.accepted for key in keys)
 
 
 @rule("argument-missing", follows=["version-mismatch", "argument-unknown", "classes-not-applied"])

@@ -4,6 +4,7 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, Split, count, near_match, rule
 
+from ..common import is_left_over
 from .built import has_stock_runner, is_job
 
 TORCH_KEYS = (
@@ -69,7 +70,9 @@ def _unknown_keys(owner: Node, known: tuple[str, ...]) -> Iterator[Problem]:
 def _without_workers(workers: Node, persistent: Node) -> Problem:
     default = "" if persistent.written else ", the default,"
     summary = f"persistent_workers=True{default} needs workers, but {workers.key} is 0"
-    return _rejected(summary, persistent, "set persistent_workers=False", Fix({persistent.path: False}, safe=True))
+    is_new_wish = persistent.written and is_left_over(workers, persistent)
+    advice = "set persistent_workers=False" + (f", or raise {workers.path[-1]}" if is_new_wish else "")
+    return _rejected(summary, persistent, advice, Fix({persistent.path: False}, safe=not is_new_wish))
 
 
 def _mmengine_loader(job: Job, split: Split) -> Iterator[Problem]:

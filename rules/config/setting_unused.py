@@ -4,6 +4,7 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, listing, near_match, rule
 
+from ..common import moved_inward
 from .built import ignored_wrappers, is_job
 
 SHARED_KEYS = (
@@ -71,7 +72,9 @@ def setting_unused(job: Job) -> Iterator[Problem]:
         if keys:
             summary = f"{wrapper.type} ignores {listing(keys, limit=6)}"
             advice = f"move {'it' if len(keys) == 1 else 'them'} into {inner[0].key}"
-            yield Problem("warning", summary, wrapper[keys[0]], help=advice, about=[wrapper])
+            is_movable = len(inner) == 1 and inner[0] in [dataset.node for dataset in job.datasets]
+            fix = moved_inward(wrapper, keys, inner[0]) if is_movable else None
+            yield Problem("warning", summary, wrapper[keys[0]], help=advice, about=[wrapper], fix=fix)
 
 
 def _top_level(job: Job, variable: Node, read: tuple[str, ...]) -> Iterator[Problem]:

@@ -138,7 +138,8 @@ def _problem(job: Job, name: str, absent: str | None, nodes: list[Node]) -> Prob
         advice = "if the class is yours, register it, and list its module in custom_imports"
         if meant:
             advice = f"did you mean {meant!r}? Or {advice}"
-            fix = Fix({item["type"].path: meant for item in nodes}, safe=meant.casefold() == name.casefold())
+            is_slip = meant.casefold() == name.casefold() and job.framework.installed and is_registry_sure
+            fix = Fix({item["type"].path: meant for item in nodes}, safe=is_slip)
     return Problem(
         "error" if job.framework.installed and is_registry_sure else "warning",
         summary,

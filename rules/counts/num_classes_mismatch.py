@@ -4,13 +4,26 @@ from typing import Iterator
 
 from cfglint.plugin import Dataset, Fix, Head, Job, Problem, count, listing, quoted, rule
 
-from ..common import found_in, grouped, in_each
-from .targets import classes_due, classes_in, original, reference_dataset, reference_names, rows_outside
+from ..common import found_in, grouped, in_each, is_left_over
+from .targets import (
+    classes_due,
+    classes_in,
+    doubt_about_count,
+    original,
+    reference_dataset,
+    reference_names,
+    rows_outside,
+)
 
 NOUNS = {"things": "thing class", "stuff": "stuff class"}
+AGAINST_THE_NAMES = [
+    *("background-listed", "class-name-malformed", "classes-not-subset", "classes-string", "masks-renumbered"),
+    *("single-class", "splits-disagree", "stray-class-folder", "class-folders-mismatch", "label-out-of-range"),
+    *("reduce-zero-label-mismatch", "background-dropped", "foreground-ignored", "labels-start-at-one"),
+]
 
 
-@rule("num-classes-mismatch")
+@rule("num-classes-mismatch", contested_by=AGAINST_THE_NAMES)
 def num_classes_mismatch(job: Job) -> Iterator[Problem]:
     """A head's `num_classes`, or a copy of it in a loss or assigner, disagrees with the dataset's classes.
 
@@ -66,10 +79,11 @@ def _problem(job: Job, heads: list[Head]) -> Problem:
     reached = list(rows_outside(job, given + first.background)) if original(first).covers == "classes" else []
     details += [f"labels past it are in {found_in(data, rows)}" for data, rows in reached[:1]]
     outgrown = given > due and original(first).covers == "classes" and any(rows_outside(job, right))
+    doubt = _doubt(job, heads)
     if outgrown:
         advice = f"the data has labels past {right - 1}, so a class name seems to be missing: check the list's commas"
     else:
-        advice = f"set {name}={right}{in_each(len(heads), 'places')}"
+        advice = f"set {name}={right}{in_each(len(heads), 'places')}" + (f"; or, {doubt}" if doubt else "")
     assign = {head.count.path: due + head.background for head in heads}
     return Problem(
         "error" if harm else "warning",
@@ -80,7 +94,7 @@ def _problem(job: Job, heads: list[Head]) -> Problem:
         help=advice,
         about=[*(head.node for head in heads), *([dataset.node] if dataset else [])],
         related=[(head.count.key, head.count) for head in heads[1:] if head.count.location != first.count.location],
-        fix=None if outgrown else Fix(assign, safe=dataset is None or _is_confirmed(job, dataset)),
+        fix=None if outgrown else Fix(assign, safe=doubt is None),
     )
 
 
@@ -123,11 +137,12 @@ def _about_classes(job: Job, dataset: Dataset, head: Head) -> Iterator[str]:
         yield "a background is a class like any other here, and is counted"
 
 
-def _is_confirmed(job: Job, dataset: Dataset) -> bool:
-    """Whether the class list is the user's own or the files', and not one that was merely inherited."""
-    if dataset.classes.owner is None or not dataset.classes.names:
-        return True
-    labels = dataset.labels
-    if labels is None or None in labels.of_value:
-        return False
-    return len(labels.counts()) == len(reference_names(job) or ())
+def _doubt(job: Job, heads: list[Head]) -> str | None:
+    """Why these counts may be the right side. A head that already agrees with the class list settles its copies."""
+    if classes_due(job, heads[0]) is None:
+        is_stale = all(head.copy_of and is_left_over(head.count, original(head).count) for head in heads)
+        return None if is_stale else f"if {heads[0].count.value} is right, change {original(heads[0]).count.key}"
+    if all(head.copy_of and classes_in(original(head)) == classes_due(job, head) for head in heads):
+        return None
+    doubt = doubt_about_count(job, heads[0])
+    return doubt and f"if {heads[0].count.value} is right, correct the class list: {doubt}"

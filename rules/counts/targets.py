@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Iterator
 
-from cfglint.plugin import Dataset, Head, Job
+from cfglint.plugin import Dataset, Head, Job, Labels, count
+
+from ..common import is_needed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -52,3 +54,33 @@ def rows_outside(job: Job, limit: int) -> Iterator[tuple[Dataset, NDArray[np.boo
             rows = labels.targets & ((labels.label >= limit) | (labels.label < 0))
             if rows.any():
                 yield dataset, rows
+
+
+def doubt_about_count(job: Job, head: Head) -> str | None:
+    """Why the class list may be what is wrong. None if the data shows just the classes that it names."""
+    needed = [data for data in job.datasets if is_needed(job, data)]
+    read = [data.labels for data in needed if data.labels and data.labels.facts.complete and data.labels.facts.images]
+    if not read or len(read) < len(needed):
+        return "cfglint hasn't read all the data"
+    if not all(labels.exact for labels in read):
+        return "the labels may change on their way to the head"
+    for labels in read:
+        lost = (~labels.selected).nonzero()[0]
+        if len(lost):
+            value = labels.facts.values[labels.facts.value[lost[0]]]
+            return f"the data also has {dict(labels.facts.categories).get(value, value)!r}"
+    names, values = reference_names(job) or (), set().union(*map(_raw_classes, read))
+    if read[0].facts.unit == "pixel" and len(values) > len(names):
+        is_explained = all(data.node["reduce_zero_label"] for data in needed) and len(values - {0}) == len(names)
+        if not is_explained or len(values) == classes_in(head):
+            return f"the masks hold {count(len(values), 'value')}"
+    seen = {label for labels in read for label in labels.counts(labels.selected) if label != labels.void}
+    declared = {name for labels in read for _, name in labels.facts.categories}
+    if len(seen) < len(names) and not declared.issuperset(names):
+        return f"the data shows only {count(len(seen), 'class')}"
+    return None
+
+
+def _raw_classes(labels: Labels) -> set[int | str]:
+    """The values in the files, apart from the one that means "ignore" as it stands."""
+    return {value for value in labels.facts.values if value != labels.void}

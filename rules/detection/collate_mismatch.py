@@ -6,6 +6,7 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, rule
 
+from ..common import is_left_over
 from .parts import MASK_HEADS, as_list, class_of, parts
 from .pipelines import Pipeline, pipelines
 
@@ -69,13 +70,14 @@ def _against_preprocessor(job: Job) -> Iterator[Problem]:
     given = (collate.type or "pseudo_collate", collate["use_ms_training"].value is True)
     if given != (right["type"], "use_ms_training" in right):
         spelled = ", ".join(f"{key}={value!r}" for key, value in right.items())
+        is_stale = is_left_over(collate, preprocessor["type"])
         yield Problem(
             "error",
             f"{preprocessor.type} can't take the training batches that {given[0]} makes here",
             at=collate,
             otherwise="training stops at its first batch",
-            help=f"set collate_fn=dict({spelled})",
-            fix=Fix({collate.path: right}, safe=True),
+            help=f"set collate_fn=dict({spelled})" + ("" if is_stale else ", or use a preprocessor that suits it"),
+            fix=Fix({collate.path: right}, safe=is_stale),
         )
 
 

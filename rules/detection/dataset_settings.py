@@ -143,9 +143,9 @@ def box_filter_in_test_mode(job: Job) -> Iterator[Problem]:
                 f"{node.type} can't apply {limit.path[-1]}={limit.value} in test mode",
                 at=limit,
                 otherwise="it fails an assertion at the first object",
-                help="remove it from this dataset",
+                help="remove it from this dataset" + (", or set test_mode=False" if dataset.split == "train" else ""),
                 about=[node],
-                fix=Fix({limit.path: None}, safe=True),
+                fix=Fix({limit.path: None}, safe=dataset.split != "train"),
             )
 
 

@@ -5,12 +5,12 @@ from typing import Iterator
 
 from cfglint.plugin import Dataset, Evaluator, Facts, Fix, Job, Problem, Severity, Split, count, listing, rule
 
-from ..common import severity_of_loss, source_of, split_word
+from ..common import is_left_over, severity_of_loss, source_of, split_word
 
 HARM = "scoring stops, or compares the predictions with other images' objects"
 
 
-@rule("evaluator-other-file", explains=["file-missing", "splits-disagree"])
+@rule("evaluator-other-file", explains=["file-missing", "splits-disagree"], contested_by=["image-missing"])
 def evaluator_other_file(job: Job) -> Iterator[Problem]:
     """An evaluator reads another annotation file than the dataset that it scores.
 
@@ -70,7 +70,7 @@ def _names(facts: Facts) -> set[str]:
 
 
 def _is_same(path: str, other: str) -> bool:
-    return os.path.abspath(path) == os.path.abspath(other)
+    return os.path.realpath(path) == os.path.realpath(other)
 
 
 def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Problem]:
@@ -88,6 +88,7 @@ def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Probl
         verdict = _compared(ours, theirs) if theirs.complete else None
     if verdict and dataset.source_node is not None and evaluator.source_node is not None:
         right = os.path.join(dataset.node["data_root"].get(str) or "", dataset.source_node.value)
+        advice, fix = _remedy(job, dataset, evaluator, right, is_certain=verdict[0] == "error")
         yield Problem(
             verdict[0],
             f"the evaluator reads {source_of(evaluator)}, but the {split_word(dataset)} dataset reads "
@@ -95,10 +96,41 @@ def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Probl
             at=evaluator.source_node,
             details=[verdict[1]],
             otherwise=HARM,
-            help=f"set ann_file={right!r}: an evaluator's path isn't joined to data_root",
+            help=advice,
             about=[evaluator.node],
-            fix=Fix({evaluator.source_node.path: right}, safe=verdict[0] == "error"),
+            fix=fix,
         )
+
+
+def _remedy(job: Job, dataset: Dataset, evaluator: Evaluator, right: str, is_certain: bool) -> tuple[str, Fix | None]:
+    """The evaluator is the one to change if its path was left over, or leads nowhere and is no new choice of file."""
+    ours, theirs = dataset.source_node, evaluator.source_node
+    assert ours is not None and theirs is not None
+    other_way = f"point {dataset.node.key} at {source_of(evaluator)}"
+    if _is_trained_on(job, dataset):
+        return f"those are training images: {other_way}; or, to score on them, set ann_file={right!r}", None
+    is_missing = evaluator.facts is None or "missing" in evaluator.facts.defects
+    is_new_choice = is_left_over(ours, theirs) and os.path.basename(right) != os.path.basename(source_of(evaluator))
+    is_stale = is_left_over(theirs, ours, dataset.node["data_root"]) or (is_missing and not is_new_choice)
+    advice = f"set ann_file={right!r}: an evaluator's path isn't joined to data_root"
+    is_safe = is_certain and is_stale
+    return advice if is_safe else f"{advice}; or, if its file is right, {other_way}", Fix(
+        {theirs.path: right}, safe=is_safe
+    )
+
+
+def _is_trained_on(job: Job, dataset: Dataset) -> bool:
+    """Whether a training dataset reads the same annotation file, or most of the same images."""
+    trained = [other for other in job.datasets if other.split == "train" and other is not dataset]
+    if any(_is_same(source_of(other), source_of(dataset)) for other in trained):
+        return True
+    own = _image_paths(dataset)
+    return any(2 * len(own & _image_paths(other)) > len(own) for other in trained)
+
+
+def _image_paths(dataset: Dataset) -> set[str]:
+    folder = os.path.realpath(dataset.image_folder or "")
+    return {os.path.join(folder, name) for name in dataset.facts.images} if dataset.facts else set()
 
 
 def _renumbered(ours: Facts, theirs: Facts) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Problem, rule
 
-from ..common import in_each
+from ..common import in_each, is_left_over
 from .parts import parts
 
 OVERLAP_LOSSES = ("IoULoss", "GIoULoss", "DIoULoss", "CIoULoss", "EIoULoss", "SIoULoss")
@@ -45,13 +45,14 @@ def overlap_loss_on_offsets(job: Job) -> Iterator[Problem]:
         and head["reg_decoded_bbox"].value is False
     ]
     if heads:
+        is_stale = all(is_left_over(head["reg_decoded_bbox"], head["loss_bbox"]["type"]) for head in heads)
         yield Problem(
             "error",
             f"{heads[0].type} gives {heads[0]['loss_bbox'].type} encoded offsets, where it needs boxes",
             at=heads[0]["reg_decoded_bbox"],
             otherwise="the loss takes the offsets for corners, and the boxes never learn to fit",
-            help="set reg_decoded_bbox=True" + in_each(len(heads), "heads"),
-            fix=Fix({head["reg_decoded_bbox"].path: True for head in heads}, safe=True),
+            help="set reg_decoded_bbox=True" + in_each(len(heads), "heads") + ("" if is_stale else ", or use L1Loss"),
+            fix=Fix({head["reg_decoded_bbox"].path: True for head in heads}, safe=is_stale),
         )
 
 
@@ -80,11 +81,13 @@ def loss_activation_unsupported(job: Job) -> Iterator[Problem]:
     for loss in parts(job, *SIGMOID_REQUIRED) if job.task == "detection" and job.framework.era > 1 else ():
         given, required = loss["use_sigmoid"], SIGMOID_REQUIRED.get(loss.type or "")
         if loss.is_stock and required is not None and given.value is (not required):
+            is_stale = is_left_over(given, loss["type"])
             yield Problem(
                 "error",
                 f"{loss.type} doesn't support use_sigmoid={given.value}",
                 at=given,
                 otherwise="it fails an assertion when the model is built",
-                help=f"set use_sigmoid={required}",
-                fix=Fix({given.path: required}, safe=True),
+                help=f"set use_sigmoid={required}"
+                + ("" if is_stale else ", or use CrossEntropyLoss, which takes both"),
+                fix=Fix({given.path: required}, safe=is_stale),
             )

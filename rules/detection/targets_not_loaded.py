@@ -21,7 +21,11 @@ SEMANTIC_MAPS = Target("semantic maps", "with_seg", "gt_semantic_seg")
 WITHOUT_MASK_LOSS = ("BoxInstMaskHead", "mmyolo.RTMDetInsSepBNHead")
 
 
-@rule("targets-not-loaded", follows=["pipeline-for-other-split"])
+@rule(
+    "targets-not-loaded",
+    contested_by=["segmentation-missing", "metric-unavailable"],
+    follows=["pipeline-for-other-split"],
+)
 def targets_not_loaded(job: Job) -> Iterator[Problem]:
     """A head or a metric needs boxes, masks or semantic maps that its pipeline doesn't deliver.
 
@@ -110,7 +114,7 @@ def _surplus_masks(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
             f"{pipeline.name} collects 'gt_masks', which {model.type} doesn't take",
             at=collect["keys"],
             otherwise="training stops at its first batch with a TypeError",
-            help="take it out of Collect's keys",
+            help="take it out of Collect's keys, or use a model that predicts masks",
             fix=Fix({collect["keys"].path: [key for key in keys if key != MASKS.collected_as]}, safe=True),
         )
 

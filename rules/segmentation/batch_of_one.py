@@ -73,7 +73,7 @@ def batch_of_one(job: Job) -> Iterator[Problem]:
             details=[reason, *([] if job.gpus else on_one_gpu)],
             otherwise=f"at the end of the first epoch, {CRASH}",
             help=f"set drop_last=True in {split.node.key}",
-            fix=Fix({split.node["drop_last"].path: True}, safe=True),
+            fix=Fix({split.node["drop_last"].path: True}, safe=job.gpus is not None),
         )
 
 

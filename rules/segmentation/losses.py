@@ -6,7 +6,8 @@ from typing import Iterator, Tuple
 
 from cfglint.plugin import Fix, Head, Job, Node, Problem, listing, rule
 
-from ..common import grouped
+from ..common import AGAINST_A_COUNT, grouped, is_left_over
+from ..counts.targets import classes_due, doubt_about_count
 from .masks import class_count, find, is_exact, located
 from .model import QUERY_HEADS, fills, installed_code, is_sigmoid_entropy, losses_of, padded_example, pixel_heads
 
@@ -18,7 +19,12 @@ Fault = Tuple[Node, str, str, str]  # The key, the summary, what happens otherwi
 SIGMOID_ENTROPY = "dict(type='CrossEntropyLoss', use_sigmoid=True)"
 
 
-@rule("loss-channels-mismatch", follows=["num-classes-mismatch"], explains=["class-weight-length", "class-empty"])
+@rule(
+    "loss-channels-mismatch",
+    follows=["num-classes-mismatch"],
+    explains=["class-weight-length", "class-empty"],
+    contested_by=AGAINST_A_COUNT,
+)
 def loss_channels_mismatch(job: Job) -> Iterator[Problem]:
     """A segmentation head's `out_channels` doesn't suit its classes or its loss.
 
@@ -48,14 +54,16 @@ def loss_channels_mismatch(job: Job) -> Iterator[Problem]:
         if count is None or head.node.is_a(*QUERY_HEADS):
             continue
         if key.get(int) not in (None, count) and (key.value != 1 or count > 2):
+            is_count_right = count == classes_due(job, head) and not doubt_about_count(job, head)
+            is_safe = is_count_right or is_left_over(key, head.count)
             yield Problem(
                 "error",
                 f"{head.node.type} has out_channels={key.value}, but num_classes={count}",
                 at=key,
                 otherwise="one channel tells only two classes apart" if key.value == 1 else "building the head raises",
-                help=f"set out_channels={count}",
+                help=f"set out_channels={count}" + ("" if is_safe else f", or num_classes={max(key.value, 2)}"),
                 about=[head.node],
-                fix=Fix({key.path: count}, safe=True),
+                fix=Fix({key.path: count}, safe=is_safe),
             )
         else:
             faults += [(head, fault) for loss in losses_of(head) if (fault := _against_loss(head, loss))]

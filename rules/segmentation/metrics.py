@@ -91,11 +91,14 @@ def iou_metric_unknown(job: Job) -> Iterator[Problem]:
         for name in [key] if isinstance(key.value, str) else list(key):
             if known and name.value not in known and not evaluator.node["format_only"]:
                 meant = near_match(str(name.value), known) or near_match(f"m{name.value}", known)
+                is_slip = str(meant).casefold() in (str(name.value).casefold(), f"m{name.value}".casefold())
                 yield Problem(
                     "error",
                     f"{key.path[-1]} holds {name.value!r}, which is none of {quoted(known, limit=4)}",
                     at=name,
                     otherwise="the first evaluation ends in a KeyError",
-                    help=f"write {meant!r}" if meant else "take it out; accuracy, precision and recall come with those",
-                    fix=Fix({name.path: meant}, safe=True) if meant else None,
+                    help=f"write {meant!r}, or take it out"
+                    if meant
+                    else "take it out; accuracy, precision and recall come with those",
+                    fix=Fix({name.path: meant}, safe=is_slip) if meant else None,
                 )

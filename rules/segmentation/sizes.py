@@ -46,7 +46,7 @@ def preprocessor_size_invalid(job: Job) -> Iterator[Problem]:
         padding = batch_padding(job, dataset)
         given = [key for key in ("size", "size_divisor") if padding and padding[key].value is not None]
         if padding and given == ["size"] and padding["size"].get(int):
-            yield _one_side(padding["size"])
+            yield _one_side(job, padding["size"])
         if not padding or len(given) == 1:
             continue
         crops = [step["crop_size"].get(tuple) for step in dataset.pipeline if step.type == "RandomCrop"]
@@ -61,15 +61,17 @@ def preprocessor_size_invalid(job: Job) -> Iterator[Problem]:
         )
 
 
-def _one_side(size: Node) -> Problem:
+def _one_side(job: Job, size: Node) -> Problem:
     sides = size.value, size.value
+    crops = [step["crop_size"].value for data in job.datasets for step in data.pipeline if step.type == "RandomCrop"]
+    is_crop = bool(crops) and all(crop in (sides, size.value) for crop in crops)
     return Problem(
         "error",
         f"{size.key} is the number {size.value}, and not a height and a width",
         at=size,
         otherwise="the first batch fails with a TypeError",
-        help=f"set size={sides}",
-        fix=Fix({size.path: sides}, safe=True),
+        help=f"set size={sides}" + ("" if is_crop else ", or the crop's size; to pad to a multiple, use size_divisor"),
+        fix=Fix({size.path: sides}, safe=is_crop),
     )
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Job, Labels, Problem, listing, near_match, quoted, rule
+from cfglint.plugin import Dataset, Fix, Job, Labels, Problem, listing, near_match, quoted, rule
 
 from ..common import grouped, split_word
 from .masks import WHITE, find, is_exact, located, segmentation_sets, values_in, with_value
 
 EFFECTS = ["class-empty", "split-empty", "label-out-of-range", "palette-mismatch"]
+AGAINST_THE_MASKS = ["file-missing", "split-empty", "suffix-mismatch", "class-empty", "label-out-of-range"]
 
 
 def _with_subset(job: Job) -> list[Dataset]:
@@ -21,7 +22,7 @@ def _plain_type(job: Job) -> str:
     return "BaseSegDataset" if job.framework.era == 3 else "CustomDataset"
 
 
-@rule("classes-not-subset", follows=["classes-string"], explains=EFFECTS)
+@rule("classes-not-subset", follows=["classes-string"], explains=EFFECTS, contested_by=AGAINST_THE_MASKS)
 def classes_not_subset(job: Job) -> Iterator[Problem]:
     """An mmseg dataset is given class names that its class doesn't have.
 
@@ -58,7 +59,25 @@ def classes_not_subset(job: Job) -> Iterator[Problem]:
                 otherwise="building the dataset raises a ValueError",
                 help=f"did you mean {quoted(meant)}? Or, {own_classes}" if all(meant) else own_classes,
                 about=[dataset.node for dataset in datasets],
+                fix=None if all(meant) else _as_plain_type(job, datasets),
             )
+
+
+def _as_plain_type(job: Job, datasets: list[Dataset]) -> Fix | None:
+    """Keeps the old class's defaults where the files show them to be right. Other rules settle the rest."""
+    if not all(dataset.node.is_stock and dataset.source for dataset in datasets):
+        return None
+    has_scope = job.framework.era < 3 or job.config["default_scope"].value == "mmseg"
+    assign: dict[tuple[str | int, ...], object] = {}
+    for dataset in datasets:
+        node, facts = dataset.node, dataset.facts
+        assign[node["type"].path] = _plain_type(job) if has_scope else f"mmseg.{_plain_type(job)}"
+        values = values_in(facts) if facts else []
+        kept = ["img_suffix", "seg_map_suffix"] if values else []
+        if node["reduce_zero_label"] and len(dataset.classes.names or ()) in values:
+            kept.append("reduce_zero_label")
+        assign.update({node[key].path: node[key].value for key in kept})
+    return Fix(assign, safe=job.reads_data)
 
 
 @rule("masks-renumbered", follows=["classes-not-subset"], explains=EFFECTS[:3], needs_data=True)

@@ -13,7 +13,7 @@ EFFECTS = ["split-empty", "file-missing", "image-missing", "class-empty"]
 NAMES_TRIED = 20
 
 
-@rule("suffix-mismatch", explains=EFFECTS, needs_data=True)
+@rule("suffix-mismatch", explains=EFFECTS, needs_data=True, contested_by=["mask-lossy", "mask-in-colour"])
 def suffix_mismatch(job: Job) -> Iterator[Problem]:
     """`img_suffix` or `seg_map_suffix` doesn't fit the files, or a split file's names already have one.
 

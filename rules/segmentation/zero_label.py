@@ -6,7 +6,7 @@ from typing import Iterator
 
 from cfglint.plugin import Dataset, Fix, Job, Node, Problem, Severity, listing, rule
 
-from ..common import split_word
+from ..common import is_left_over, split_word
 from .masks import (
     WHITE,
     can_set,
@@ -26,7 +26,11 @@ EFFECTS = ["label-out-of-range", "class-empty"]
 BACKGROUND_NAMES = ("background", "bg", "back", "backgrounds")
 
 
-@rule("reduce-zero-label-mismatch", explains=[*EFFECTS, "background-dropped"])
+@rule(
+    "reduce-zero-label-mismatch",
+    explains=[*EFFECTS, "background-dropped"],
+    contested_by=["class-empty", "background-dropped"],
+)
 def reduce_zero_label_mismatch(job: Job) -> Iterator[Problem]:
     """`reduce_zero_label` differs between two datasets that number their masks alike, or from `LoadAnnotations`.
 
@@ -99,11 +103,22 @@ def _conflict(job: Job, datasets: list[Dataset]) -> Problem:
         at=keys[0],
         details=[f"so has {key.key}" for key in keys[1:]],
         otherwise="the loader's assertion fails on the first sample",
-        help=f"set {FLAG} on the dataset, and take it out of LoadAnnotations",
+        help=f"take it out of LoadAnnotations, and if {keys[0].value} is right, set that on the dataset",
         about=[dataset.node for dataset in datasets],
         related=[(own.key, own)],
-        fix=Fix(remove=tuple(key.path for key in keys)),
+        fix=Fix(remove=tuple(key.path for key in keys), safe=all(_is_dataset_right(job, data) for data in datasets)),
     )
+
+
+def _is_dataset_right(job: Job, dataset: Dataset) -> bool:
+    """Masks that go up to the class count need the flag. Those that stop one short may only lack their last class."""
+    values, classes = _values(dataset), class_count(job)
+    if not values or not classes:
+        return False
+    if dataset.node[FLAG]:
+        return max(values) == classes
+    is_stale = is_left_over(mask_loader(job, dataset)[FLAG], dataset.node[FLAG], dataset.node["type"])
+    return is_stale and (min(values), max(values)) == (0, classes - 1)
 
 
 def _values(dataset: Dataset) -> set[int]:

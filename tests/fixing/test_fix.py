@@ -1,13 +1,8 @@
 import os
 import stat
-import sys
 
 import pytest
 from support import REPOSITORY, train
-
-from cfglint.fixing.files import fix_files
-from cfglint.linter import Linter
-from cfglint.options import Options
 
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
 RETINA = "_base_ = 'sample_configs/voc_retinanet.py'\n"
@@ -16,26 +11,6 @@ STALE = "_base_.model.roi_head.bbox_head[1].num_classes = 80\n"
 NAMES = "('disc', 'square', 'wedge')"
 NO_NAMES = (REPOSITORY / "sample_configs/cascade_rcnn.py").read_text().replace("        metainfo=metainfo,\n", "")
 NO_NAMES = NO_NAMES.replace("metainfo = ", "# ")
-
-
-@pytest.fixture
-def fix(project, warm_loader):
-    """The text of the config after a fix, and the notes. Nothing else may change, and nor may a second fix."""
-
-    def run(text, files=None, unsafe=False, name="config.py", **options):
-        others = {project / other: content.encode() for other, content in (files or {}).items()}
-        for path, content in {**others, project / name: text.encode()}.items():
-            path.write_bytes(content)
-        results = []
-        for _ in range(2):
-            with Linter(Options(python=sys.executable, dry_run=False, **options)) as linter:
-                results.append(fix_files(linter, [name], unsafe, write=True))
-        assert results[1][0] == ""
-        assert all(path.read_bytes() == content for path, content in others.items())
-        assert set(project.iterdir()) == {project / "sample_configs", project / name, *others}
-        return (project / name).read_bytes().decode(), "\n".join(results[0][1])
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -98,7 +73,7 @@ data = dict(train=dict(type='CocoDataset', classes={NAMES}, ann_file='a.json', i
 
 
 def test_mmcv_1_gets_the_whole_list(fix):
-    text, _ = fix(INHERITS, {"base.py": OLD}, data=False, select=["num-classes-mismatch"])
+    text, _ = fix(INHERITS, {"base.py": OLD}, unsafe=True, data=False, select=["num-classes-mismatch"])
     merged = {}
     exec(text, merged)
     assert merged["model"] == {"roi_head": {"bbox_head": [{"type": "Shared2FCBBoxHead", "num_classes": 3}] * 2}}
@@ -162,7 +137,6 @@ def test_a_fix_that_would_leave_a_new_error_is_not_made(fix):
     text, notes = fix(before)
     assert text == before
     assert "would leave the error [class-weight-length]" in notes
-    assert "--unsafe-fixes" in notes
     assert fix(before, unsafe=True)[0] == WEIGHTED.format(3, [2.0, 1.0, 1.0, 0.1])
 
 

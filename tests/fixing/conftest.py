@@ -1,0 +1,27 @@
+import sys
+
+import pytest
+
+from cfglint.fixing.files import fix_files
+from cfglint.linter import Linter
+from cfglint.options import Options
+
+
+@pytest.fixture
+def fix(project, warm_loader):
+    """The text of the config after a fix, and the notes. Nothing else may change, and nor may a second fix."""
+
+    def run(text, files=None, unsafe=False, name="config.py", **options):
+        others = {project / other: content.encode() for other, content in (files or {}).items()}
+        for path, content in {**others, project / name: text.encode()}.items():
+            path.write_bytes(content)
+        results = []
+        for _ in range(2):
+            with Linter(Options(python=sys.executable, dry_run=False, **options)) as linter:
+                results.append(fix_files(linter, [name], unsafe, write=True))
+        assert results[1][0] == ""
+        assert all(path.read_bytes() == content for path, content in others.items())
+        assert set(project.iterdir()) == {project / "sample_configs", project / name, *others}
+        return (project / name).read_bytes().decode(), "\n".join(results[0][1])
+
+    return run
