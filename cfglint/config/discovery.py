@@ -27,6 +27,12 @@ COMMENT_OR_STRING = re.compile(r"""#[^\n]*|("{3}|'{3})(?:\\.|[^\\])*?\1|(["'])(?
 LARGEST_DOCUMENT = 1 << 20
 LARGEST_SOURCE = 16 << 20
 NOT_SEARCHED = ("work_dirs", "__pycache__", "site-packages", "node_modules")
+Role = Literal["config", "other", "unclear", "empty", "miscased"]
+WHY_NOT_LOADED: dict[Role, str] = {
+    "unclear": "it may be a script, which loading would run; name it to check it",
+    "empty": "it is empty",
+    "miscased": "mmengine loads a config only if its extension is in lower case",
+}
 
 
 @dataclass
@@ -85,7 +91,7 @@ def _add_folder(top: str, found: Search) -> None:
             seen.add(real)
             folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in NOT_SEARCHED)
             roots += filter(os.path.islink, (os.path.join(folder, name) for name in folders))
-            for name in sorted(name for name in files if name.endswith(tuple(SIGNS)) and not name.startswith(".")):
+            for name in sorted(name for name in files if name.lower().endswith(tuple(SIGNS)) and name[0] != "."):
                 _add_file(os.path.normpath(os.path.join(folder, name)), found)
 
 
@@ -98,8 +104,8 @@ def _add_file(file: str, found: Search) -> None:
         return
     if role == "config":
         found.configs.append(file)
-    elif role == "unclear":
-        found.skipped.append(Skipped(None, file, "it may be a script, which loading would run; name it to check it"))
+    elif role in WHY_NOT_LOADED:
+        found.skipped.append(Skipped(None, file, WHY_NOT_LOADED[role]))
 
 
 def looks_like_config(file: str) -> bool:
@@ -109,17 +115,21 @@ def looks_like_config(file: str) -> bool:
         return file.endswith(".py") and os.path.isfile(file)
 
 
-def _role(file: str) -> Literal["config", "unclear", "other"]:
+def _role(file: str) -> Role:
     """A file is "unclear" if it has the signs of both a config and a script."""
-    extension = os.path.splitext(file)[1]
+    extension = os.path.splitext(file)[1].lower()
     if extension not in SIGNS or (os.path.exists(file) and not os.path.isfile(file)):
         return "other"
     with open(file, "rb") as stream:
         head = stream.read(LARGEST_SOURCE if extension == ".py" else LARGEST_DOCUMENT)
     encoding = "utf-16" if head.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     text = head.decode(encoding, errors="replace").replace("\r", "\n")
+    if extension == ".py" and not text.strip() and not os.path.basename(file).startswith("__"):
+        return "empty"
     if not SIGNS[extension].search(text):
         return "other"
+    if not file.endswith(extension):
+        return "miscased"
     if extension != ".py":
         return "config"
     code = COMMENT_OR_STRING.sub("''", text)

@@ -19,6 +19,7 @@ from ..options import Options
 from ..source.environment import Environment
 from ..source.index import Index
 from ..source.registry import Registry
+from ..wording import count
 from .datasets import configured_classes, decoder_of, is_url, project_computes, remote_backend
 from .extended import extend
 from .identify import identify
@@ -99,12 +100,16 @@ class JobBuilder:
             dataset.images = self._as_loaded(job, dataset, scanner.images(dataset.facts, dataset.image_folder))
 
     def _as_loaded(self, job: Job, dataset: Dataset, images: Images) -> Images:
-        if not images.trait.any():
-            return images
-        decoded = as_decoded(images, decoder_of(job, dataset, self._environment.opencv_version))
-        if ((images.status == ImageStatus.OK) & (decoded.status == ImageStatus.UNKNOWN)).any():
-            why = "their EXIF orientation depends on the job's OpenCV, whose version isn't known"
-            job.skip(f"the sizes of some images of {dataset.node.key}", why)
+        decoded = images
+        if images.trait.any():
+            decoded = as_decoded(images, decoder_of(job, dataset, self._environment.opencv_version))
+        unknown = (decoded.status == ImageStatus.UNKNOWN).nonzero()[0]
+        if len(unknown):
+            first = dataset.image_path(unknown[0])
+            why = f"cfglint can't tell how a file such as {first} is decoded"
+            if images.status[unknown[0]] == ImageStatus.OK:
+                why = f"the EXIF orientation of {first} depends on the job's OpenCV, whose version isn't known"
+            job.skip(f"the contents of {count(len(unknown), 'image')} of {dataset.node.key}", why)
         return decoded
 
     def _read(self, job: Job, split: Split, part: Dataset | Evaluator, scanner: Scanner, backend: str | None) -> None:

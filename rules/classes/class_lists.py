@@ -54,6 +54,11 @@ def classes_string(job: Job) -> Iterator[Problem]:
             if job.reads_data and not _is_utf_8(job.local_path(text)):
                 summary = f"the names file {text} is not UTF-8"
                 yield Problem("error", summary, node, help="save it as UTF-8", about=about)
+            elif datasets[0].classes.names == ():
+                # A COCO dataset without classes takes every category, but an XML one drops every object.
+                is_fatal = any(dataset.node.is_a("XMLDataset") for dataset in datasets)
+                summary, advice = f"the names file {text} is empty", "write one class name on each line"
+                yield Problem("error" if is_fatal else "warning", summary, node, help=advice, about=about)
         elif job.reads_data and os.path.exists(job.local_path(text)) and (is_path or not os.path.isdir(text)):
             summary = f"classes names {text}, which is a folder, a pipe or a device, and no ordinary file"
             otherwise = "the dataset raises on it, or waits for ever"

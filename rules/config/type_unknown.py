@@ -68,12 +68,18 @@ def _absent_scope(job: Job) -> Iterator[Problem]:
     """A scope that names no package is misspelt if another package has all the types. Else it isn't installed."""
     installation, name = job.config.installation, job.framework.name
     lost = [node for node in built_nodes(job) if node.definition is None and "." not in node.value["type"]]
+    plain = name.strip().casefold()
+    alias = DISTRIBUTIONS.get(plain, plain)
+    owned = [node for node in lost if alias in SIBLINGS and installation.find(node.value["type"], alias)]
+    if owned:
+        yield _wrong_scope(job, alias, owned)
+        return
     owners = [scope for scope in SIBLINGS if all(installation.find(node.value["type"], scope) for node in lost)]
-    meant = DISTRIBUTIONS.get(name.strip().casefold()) or near_match(name, owners)
-    scope = meant if meant in owners else next(iter(owners), None)
+    meant = near_match(name, owners)
+    scope = meant or next(iter(owners), None)
     if lost and scope:
         # A project may have a package of this name that only its own script finds, or that is absent from here.
-        if scope == meant and (installation.has(scope) or name.strip().casefold() in (scope, *DISTRIBUTIONS)):
+        if meant and installation.has(meant):
             yield _wrong_scope(job, scope, lost)
             return
         yield replace(_wrong_scope(job, scope, lost), severity="warning", fix=None)

@@ -75,7 +75,7 @@ def test_what_cant_be_checked_is_not_started(cli, arguments, message):
 
 
 def test_a_config_that_holds_no_job_is_not_started(cli, train, write):
-    done = cli(*STATIC, "--config", write("empty.py", ""), "--", *train)
+    done = cli(*STATIC, "--config", write("seed.py", "seed = 1"), "--", *train)
     assert (done.returncode, done.stdout) == (2, "")
     assert "no job in it" in done.stderr
 

@@ -52,6 +52,12 @@ def test_a_file_that_may_be_either_is_listed_unless_it_is_named(folder):
     assert gaps(search(["jobs", "jobs/run.py"])) == []
 
 
+def test_an_empty_file_and_an_extension_in_capitals_are_listed(folder):
+    for name, text in {"unsaved.py": "\n", "__init__.py": "", "LOUD.PY": BASE}.items():
+        (folder / name).write_text(text)
+    assert gaps(search(["jobs"])) == [("jobs/LOUD.PY", "partial"), ("jobs/unsaved.py", "partial")]
+
+
 def test_linked_folders_are_searched_once_each(folder, tmp_path):
     for place in (tmp_path / "shared", tmp_path / "beside", folder / "own"):
         place.mkdir()

@@ -27,6 +27,17 @@ def test_another_name_for_the_scope_is_an_error(check, scope):
     assert finding.help == "set default_scope = 'mmseg'"
 
 
+def test_a_second_slip_does_not_hide_the_scope(check):
+    config = SEGMENTER + "default_scope = 'mmsegmentation'\nmodel = dict(backbone=dict(type='RezNet'))\n"
+    assert only(check(config)).key == "default_scope"
+
+
+@pytest.mark.parametrize(("base", "severity"), [(VOC, "error"), (CASCADE, "warning")])
+def test_an_empty_names_file(check, base, severity):
+    config = base + "train_dataloader = dict(dataset=dict(metainfo=dict(classes='names.txt')))\n"
+    assert rules_of(check(config, {"names.txt": ""})) == [f"{severity} classes-string"]
+
+
 def test_a_misspelt_scope_is_certain_where_the_framework_is_installed(check, mm3):
     assert rules_of(check(SEGMENTER + "default_scope = 'mmsge'\n", python=mm3)) == ["error type-unknown"]
 

@@ -162,3 +162,10 @@ def test_a_fork_that_takes_its_version_from_the_metadata(tmp_path):
         **record("mmsegmentation", "0.30.0"),
     }
     assert environment_with(tmp_path, files).version("mmseg") == "1.4.2"
+
+
+def test_an_image_that_cfglint_cannot_read_is_listed_as_skipped(check):
+    report = check(CASCADE, {IMAGE: b"v/1\x01 an OpenEXR file"})
+    assert [gap.what for gap in report.skipped if gap.kind == "partial"] == [
+        "the contents of 1 image of train_dataloader.dataset"
+    ]
