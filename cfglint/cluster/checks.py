@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import sys
 from dataclasses import fields, replace
@@ -12,13 +13,19 @@ from ..frameworks.builder import custom_imports
 from ..linter import Linter
 from ..options import Options
 from ..results import Finding, Report, Skipped
-from ..source.environment import FRAMEWORKS, Environment, find_environment
+from ..source.environment import Environment, find_environment
+from . import resources
+from .faults import PACKAGES as PACKAGES
+from .shell.files import is_inside
+from .shell.gaps import shown
 from .training import Training
 
 if TYPE_CHECKING:
     from ..frameworks.job import Job
 
-PACKAGES = (*FRAMEWORKS, "mmengine", "mmcv")
+SLURMS_GPUS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS")
+GPU_DEVICES = ("/dev/nvidia[0-9]*", "/dev/kfd")
+CHECKPOINT_KEYS = ("load_from", "resume_from")
 
 
 def is_library(folder: str) -> bool:
@@ -36,26 +43,52 @@ def environment_of(training: Training, options: Options) -> Environment:
     return replace(environment, source="the command's") if python != options.python else environment
 
 
-def why_no_dry_run(training: Training, environment: Environment, options: Options) -> str | None:
-    """Why there is nothing to run the dry run in, if that is so."""
-    if options.dry_run_prefix:
-        return None
-    if training.hidden_by and not (training.python or options.python):
-        return f"the interpreter comes from {training.hidden_by}; name it with --python, or use --dry-run-prefix"
-    return None if environment.can_train else f"{environment.python} has no framework; name one that has with --python"
+def _hides_gpus(training: Training) -> bool:
+    return training.environment.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+
+
+def with_gpus_of_slurm(training: Training) -> Training:
+    """The dry run's job has one GPU, which Slurm chooses. A script that hides every GPU still does."""
+    if training.allocation is None or _hides_gpus(training):
+        return training
+    variables = {name: value for name, value in training.environment.items() if name != "CUDA_VISIBLE_DEVICES"}
+    return replace(training, environment=variables, gpu_id=0)
+
+
+def options_for(training: Training, options: Options) -> Options:
+    """With what the job's command says. Its overrides are left to `check`."""
+    if training.allocation is None:
+        has_gpu = any(os.environ.get(name) for name in SLURMS_GPUS)
+    else:
+        has_gpu = resources.asks_for_gpus(training.allocation)
+    device = options.device
+    if (
+        training.gpu_id
+        and options.dry_run
+        and (device == "cuda" or (device == "auto" and any(map(glob.glob, GPU_DEVICES))))
+    ):
+        device = f"cuda:{training.gpu_id}"
+    return replace(
+        options,
+        gpus=options.gpus or training.gpus,
+        path_map={**training.mounts, **options.path_map},
+        device=device,
+        distributed=training.distributed,
+        has_allocated_gpu=has_gpu and device != "cpu" and not _hides_gpus(training),
+    )
 
 
 def check(training: Training, environment: Environment, options: Options, on_job: Callable[[Job], None]) -> Report:
     """`on_job` is called in the job's folder."""
     assert training.config
     with training.entered():
-        overrides = [*training.overrides, *_fitted_overrides(training, environment, options), *options.cfg_options]
-        with Linter(replace(options, cfg_options=overrides, gpus=options.gpus or training.gpus), environment) as linter:
+        fitted, awaited = _fitted_overrides(training, environment, options)
+        overrides = [*training.overrides, *fitted, *options.cfg_options, *(f"{key}=None" for key in awaited)]
+        with Linter(replace(options_for(training, options), cfg_options=overrides), environment) as linter:
             report = linter.check([training.config], on_job)
-    if any(not checked.splits and not checked.heads for checked in report.checked):
-        report.failures.append(f"{training.config} has no dataset and no head, so there is no job in it to check")
     report.findings = [_anchored(finding, training.folder) for finding in report.findings]
     report.skipped += [Skipped(training.config, word, "only the job knows its value") for word in training.left_out]
+    report.skipped += [Skipped(training.config, file, "it isn't there yet") for file in awaited.values()]
     return report
 
 
@@ -73,18 +106,30 @@ def _anchored(finding: Finding, folder: str) -> Finding:
     )
 
 
-def _fitted_overrides(training: Training, environment: Environment, options: Options) -> list[str]:
-    """The changes that depend on what the config holds, which is then loaded once more to see."""
+def _fitted_overrides(
+    training: Training, environment: Environment, options: Options
+) -> tuple[list[str], dict[str, str]]:
+    """The changes that depend on what the config holds, which is then loaded once more to see.
+
+    Also returns, by their keys, the absent checkpoints that the job looks for first or makes for itself.
+    """
     own_modules = [name for name in training.imports if _is_of_project(name.partition(".")[0], environment)]
-    if not training.where_present and not own_modules:
-        return []
+    if not training.where_present and not own_modules and not training.expected:
+        return [], {}
     with Loader(environment, options.config_timeout) as loader:
-        config = loader.load(str(training.config), training.overrides)
+        config = loader.load(str(training.config), [*training.overrides, *options.cfg_options])
     values = config.values if isinstance(config, Config) else {}
     fitted = [entry for entry in training.where_present if values.get(entry.partition("=")[0].partition(".")[0])]
     if own_modules:  # What the script imports is registered, just as if the config had imported it.
         fitted.append(f"custom_imports.imports=[{','.join([*custom_imports(values), *own_modules])}]")
-    return fitted
+    checkpoints = {key: values[key] for key in CHECKPOINT_KEYS if isinstance(values.get(key), str)}
+    return fitted, {key: file for key, file in checkpoints.items() if _is_awaited(file, training)}
+
+
+def _is_awaited(checkpoint: str, training: Training) -> bool:
+    if os.path.exists(checkpoint) or "://" in checkpoint:
+        return False
+    return any(is_inside(os.path.abspath(checkpoint), os.path.normpath(shown(place))) for place in training.expected)
 
 
 def _is_of_project(package: str, environment: Environment) -> bool:
@@ -94,7 +139,7 @@ def _is_of_project(package: str, environment: Environment) -> bool:
 
 
 def combine(reports: list[Report]) -> Report:
-    """One report for several runs. Its interpreter is that of the first."""
+    """One report for several runs. Its interpreter is that of the first that has one."""
     total = replace(reports[0])
     for name in (field.name for field in fields(Report)):
         parts = [getattr(report, name) for report in reports]
@@ -103,5 +148,10 @@ def combine(reports: list[Report]) -> Report:
             setattr(total, name, [item for index, item in enumerate(items) if item not in items[:index]])
         elif isinstance(parts[0], dict):
             setattr(total, name, {key: value for part in parts for key, value in part.items()})
+    total.python, total.python_source = next(
+        ((report.python, report.python_source) for report in reports if report.python),
+        (total.python, total.python_source),
+    )
+    total.strict = any(report.strict for report in reports)
     total.baselined = sum(report.baselined for report in reports)
     return total

@@ -4,44 +4,61 @@ from __future__ import annotations
 
 import math
 import re
-from typing import Mapping
+from typing import Mapping, Sequence
 
-from .slurm import Submission, minutes
+from . import resources
+from .resources import GPU_COUNTS, GPU_LISTS, WHOLE_GPU, minutes
+from .slurm import Submission
 
 NAME = "cfglint-dry-run"
 SPARE_MINUTES = 5  # For reading the data, which comes before the dry run's own time limit starts.
-HARDWARE = ("partition", "constraint", "clusters")
+HARDWARE = ("partition", "constraint", "prefer", "clusters", "cluster-constraint", "exclusive")
+SWITCHES = ("exclusive", "get-user-env")
 SHARED = (
-    *("account", "qos", "reservation", "wckey", "exclude", "export", "export-file", "get-user-env"),
-    *("cpus-per-task", "cpus-per-gpu", "mem", "mem-per-cpu", "mem-per-gpu"),
+    *("account", "qos", "reservation", "wckey", "mcs-label", "comment", "extra", "uid", "gid"),
+    *("begin", "licenses", "exclude", "network", "gres-flags", "export", "export-file", "get-user-env"),
+    *("cpus-per-task", "cpus-per-gpu", "mincpus", "mem", "mem-per-cpu", "mem-per-gpu", "tmp"),
 )
-GPU_COUNTS = ("gpus", "gpus-per-node", "gpus-per-task", "gpus-per-socket")
 
 
 def hardware_options(real: Mapping[str, str]) -> list[str]:
     """One GPU of the real job's kind, asked for in the real job's way; none if that asks for none."""
-    options = [f"--{name}={real[name]}" for name in HARDWARE if name in real]
-    resources = [
-        _one(entry) if re.match(r"(gres[:/])?gpu\b", entry) else entry for entry in real.get("gres", "").split(",")
-    ]
-    if any(resources):
-        options.append(f"--gres={','.join(resources)}")
+    options = _repeated(real, HARDWARE)
+    if node := resources.first_node(real):
+        options.append(f"--nodelist={node}")
+    options += [f"--{name}={_with_one_gpu(real[name])}" for name in GPU_LISTS if real.get(name)]
     counted = next((name for name in GPU_COUNTS if name in real), None)
-    if counted and "gpu" not in real.get("gres", ""):
+    if counted and not resources.names_gpus({name: real[name] for name in GPU_LISTS if name in real}):
         options.append(f"--{'gpus' if counted == 'gpus-per-socket' else counted}={_one(real[counted].split(',')[0])}")
+    if resources.asks_for_gpus(real) and not resources.names_gpus(real):
+        options.append("--gpus=1")
     return options
 
 
+def _repeated(real: Mapping[str, str], names: Sequence[str]) -> list[str]:
+    return [
+        f"--{name}" if name in SWITCHES and not real[name] else f"--{name}={real[name]}"
+        for name in names
+        if name in real
+    ]
+
+
+def _with_one_gpu(requests: str) -> str:
+    """`gpu:a100:2,gpu:v100:2,nvme:4` becomes `gpu:a100:1,nvme:4`."""
+    entries = requests.split(",")
+    gpus = [_one(entry) for entry in entries if WHOLE_GPU.match(entry)]
+    return ",".join([*gpus[:1], *(entry for entry in entries if not WHOLE_GPU.match(entry))])
+
+
 def _one(request: str) -> str:
-    """`gpu:a100:8` becomes `gpu:a100:1`."""
-    *kind, last = request.split(":")
-    return ":".join([*kind, *([] if last.isdecimal() else [last]), "1"])
+    """`gpu:a100:8` becomes `gpu:a100:1`. A request for none stays one for none."""
+    counted = re.fullmatch(r"(.*[:=])?(\d+)", request)
+    return f"{counted[1] or ''}{min(int(counted[2]), 1)}" if counted else f"{request}:1"
 
 
 def job_options(real: Mapping[str, str], seconds: float, name: str = NAME) -> list[str]:
     """For `sbatch` or `srun`. The real job's time limit is one that the partition is known to allow."""
     limit = math.ceil(seconds / 60) + SPARE_MINUTES
-    shared = [f"--{key}={real[key]}" if real[key] else f"--{key}" for key in SHARED if key in real]
     options = [
         f"--job-name={name}",
         "--nodes=1",
@@ -51,7 +68,7 @@ def job_options(real: Mapping[str, str], seconds: float, name: str = NAME) -> li
     if real.get("dependency"):
         # `aftercorr` pairs the tasks of two arrays, and the dry run is no array.
         options.append(f"--dependency={real['dependency'].replace('aftercorr:', 'afterany:')}")
-    return [*options, *hardware_options(real), *shared]
+    return [*options, *hardware_options(real), *_repeated(real, SHARED)]
 
 
 def name_beside(real: Submission) -> str:

@@ -1,13 +1,17 @@
-"""Checks each training of a command, here or through Slurm, and leaves over the dry runs that `sbatch` will queue."""
+"""Checks each training of a command here, and leaves over the dry runs that Slurm will make."""
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..options import Options
-from ..results import Report, Skipped
-from . import checks, passes
+from ..results import Report, SkipKind, Skipped
+from ..source.environment import Environment
+from . import checks, dry_runs, faults
+from .plan import is_written
+from .replay import replayed
 from .training import Training
 
 if TYPE_CHECKING:
@@ -16,27 +20,99 @@ if TYPE_CHECKING:
 PASSED_BEFORE = "it has passed for this config, data, code and environment"
 
 
-def check_here(training: Training, options: Options) -> tuple[Report, bool]:
+def check_here(planned: Training, options: Options) -> tuple[Report, bool]:
     """What can be done on this machine, and whether a dry run is still to be made on Slurm."""
+    training = replayed(planned, is_where_it_runs=planned.allocation is None)
+    if certain := list(faults.of_command(training)):
+        return faults.report_of(certain, training.config), False
+    if training.config is None:
+        return _unchecked(training, training.doubts), False
+    training = checks.with_gpus_of_slurm(training)
     environment = checks.environment_of(training, options)
-    wanted = options.dry_run and options.data
-    why_not = checks.why_no_dry_run(training, environment, options) if wanted else None
-    if not wanted or (why_not is None and training.allocation is None):
-        return checks.check(training, environment, options, lambda job: None), False
+    if certain := list(faults.of_interpreter(training, environment)):
+        return faults.report_of(certain, training.config), False
+    return _check(training, environment, options)
 
-    def look_for_pass(job: Job) -> None:
-        nonlocal why_not
-        if why_not is None and passes.has_passed(passes.key_of(job, training, environment, options), options):
-            why_not = PASSED_BEFORE
+
+def _check(training: Training, environment: Environment, options: Options) -> tuple[Report, bool]:
+    is_wanted = options.dry_run and options.data
+    why_not = _why_no_dry_run(training, environment, options) if is_wanted else None
+    is_apart = is_wanted and bool(why_not or training.doubts or training.allocation is not None or training.prefix)
+    written: list[str] = []
+    has_passed = False
+
+    def look_at(job: Job) -> None:
+        nonlocal has_passed
+        written.extend(_data_written(job, training))
+        if is_apart and not why_not and training.allocation is not None:
+            has_passed = dry_runs.is_remembered(job, training, environment, options)
 
     report = Report(python=environment.python, python_source=environment.source, strict=options.strict)
-    if options.static:
-        report = checks.check(training, environment, replace(options, dry_run=False), look_for_pass)
-    report.skipped = [skipped for skipped in report.skipped if skipped.why != "--no-dry-run"]
-    if report.exit_code:
-        why_not = "the static checks found errors"
-    elif why_not not in (None, PASSED_BEFORE) and options.device != "auto":
-        report.failures.append(f"--device {options.device} asks for a dry run, but {why_not}")
+    if options.static or not is_apart:
+        report = checks.check(training, environment, replace(options, dry_run=False) if is_apart else options, look_at)
+    if is_apart:
+        report.skipped = [gap for gap in report.skipped if (gap.kind, gap.what) != ("chosen", "dry run")]
+    if written or training.doubts:
+        return _in_doubt(training, report, written), False
+    if not is_apart:
+        return report, False
+    if report.verdict == "failed" or report.failures:
+        return _without_dry_run(training, report, "the static checks found errors", "needless"), False
     if why_not:
-        report.skipped.append(Skipped(training.config, "dry run", why_not))
-    return report, why_not is None
+        if options.device != "auto":
+            report.failures.append(f"--device {options.device} asks for a dry run, but {why_not}")
+        return _without_dry_run(training, report, why_not, "unavailable"), False
+    if has_passed:
+        return _without_dry_run(training, report, PASSED_BEFORE, "needless"), False
+    if training.allocation is None:
+        return checks.combine([report, dry_runs.dry_run(training, options)]), False
+    return report, True
+
+
+def _why_no_dry_run(training: Training, environment: Environment, options: Options) -> str | None:
+    """Why there is nothing to run the dry run in, if that is so."""
+    if options.dry_run_prefix:
+        return None
+    if training.obstacle and not options.python:
+        return f"{training.obstacle}; name the interpreter with --python, or use --dry-run-prefix"
+    if training.prefix or (training.hidden_by and training.program and not training.obstacle):
+        return None
+    if absent := faults.not_yet_installed(training, environment):
+        return f"the job itself installs {absent[0]}; install it beforehand"
+    return None if environment.can_train else f"{environment.python} has no framework; name one that has with --python"
+
+
+def _data_written(job: Job, training: Training) -> list[str]:
+    """The annotations that the job rewrites, or is yet to bring. Call it in the job's folder."""
+    if not job.reads_data:
+        return []
+    needed = [dataset.source for split in job.splits if split.needed for dataset in split.datasets]
+    sources = [*needed, *(evaluator.source for evaluator in job.evaluators)]
+    paths = [os.path.abspath(source.path) for source in sources if source]
+    changes = training.changes
+    return [path for path in paths if (changes.rewrites(path) if os.path.exists(path) else changes.may_make(path))]
+
+
+def _unchecked(training: Training, reasons: list[str]) -> Report:
+    return Report(
+        skipped=[Skipped(training.config, "every check", training.placed(why), "unavailable") for why in reasons]
+    )
+
+
+def _in_doubt(training: Training, report: Report, written: list[str]) -> Report:
+    """What was found holds for files or arguments that the job won't have, so none of it is certain."""
+    staged = [f"{is_written(file)}; if it is a copy, name the source with --path-map" for file in written[:1]]
+    gaps = [
+        Skipped(training.config, "the job as it will run", training.placed(why), "unavailable")
+        for why in [*training.doubts, *staged]
+    ]
+    findings = [
+        replace(found, severity="warning", fix=None) if found.severity == "error" else found
+        for found in report.findings
+    ]
+    return replace(report, findings=findings, skipped=[*gaps, *report.skipped])
+
+
+def _without_dry_run(training: Training, report: Report, why: str, kind: SkipKind) -> Report:
+    report.skipped.append(Skipped(training.config, "dry run", why, kind))
+    return report

@@ -15,6 +15,7 @@ class Grammar:
         valued: the others that are worth knowing by name, so that they can be abbreviated.
         short: the long name for each letter. Any other letter is a flag.
         joined: the letters of flags that take the rest of their word as a value.
+        aliases: the usual name of each option that has another.
         last: those after which the command's own arguments start, as with Python's `-m`.
     """
 
@@ -22,24 +23,34 @@ class Grammar:
     valued: Sequence[str] = ()
     short: Mapping[str, str] = field(default_factory=dict)
     joined: str = ""
+    aliases: Mapping[str, str] = field(default_factory=dict)
     last: Sequence[str] = ()
 
     def parse(self, words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
         """The last value of each option, by long name, and the words after the options, which may start with `--`."""
-        options: dict[str, str] = {}
+        options, rest = self.parse_each(words)
+        return dict(options), rest
+
+    def parse_each(self, words: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:
+        """As `parse`, but with every use of an option that is repeated."""
+        options: list[tuple[str, str]] = []
         rest = list(words)
-        while rest and rest[0].startswith("-") and rest[0] not in ("-", "--") and not options.keys() & self.last:
+        while rest and rest[0].startswith("-") and rest[0] not in ("-", "--"):
             word = rest.pop(0)
             for name, value in self._long(word[2:]) if word[1] == "-" else self._letters(word[1:]):
-                options.pop(name, None)
-                options[name] = value if value is not None else rest.pop(0) if rest else ""
+                if value is None:
+                    value = rest.pop(0) if rest else ""
+                options.append((name, value))
+            if options[-1][0] in self.last:
+                break
         return options, rest
 
     def _long(self, word: str) -> list[tuple[str, str | None]]:
         given, equals, value = word.partition("=")
         given = given.replace("_", "-")
-        meant = [name for name in (*self.flags, *self.valued) if name.startswith(given)]
+        meant = [name for name in (*self.flags, *self.valued, *self.aliases) if name.startswith(given)]
         name = meant[0] if len(meant) == 1 else given
+        name = self.aliases.get(name, name)
         return [(name, value if equals or name in self.flags else None)]
 
     def _letters(self, word: str) -> list[tuple[str, str | None]]:

@@ -8,7 +8,8 @@ from typing import Sequence
 
 from ..errors import CfglintError
 from ..source.environment import FRAMEWORKS, find_environment
-from .shell.state import Shell, is_known
+from .shell.gaps import is_known
+from .shell.state import Shell
 
 OPTIONS = {
     "-l --launcher": "none",

@@ -18,24 +18,29 @@ from ..formats.store import cache_folder
 from ..options import Options
 from ..report import render
 from ..report.terminal import printable
-from ..results import Report
-from . import checks, passes
+from ..results import Report, SkipKind
+from . import checks, dry_runs, faults
+from .replay import replayed
+from .shell.files import Changes
 from .training import Training
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 COMMAND = [sys.executable, "-m", f"{__package__}.node"]
 REPLY = "cfglint-report:"
 
 
-def request(trainings: Sequence[Training], options: Options, replies: bool = False) -> str:
+def request(
+    trainings: Sequence[Training], options: Options, stops_on: Sequence[SkipKind], replies: bool = False
+) -> str:
     """One line of ASCII. With `replies`, the node sends its report back for `read_reply` and doesn't print it."""
-    jobs = [asdict(training) for training in trainings]
+    jobs = [asdict(replace(training, changes=Changes(installs=training.changes.installs))) for training in trainings]
     return json.dumps(
         {
             "version": FORMAT_VERSION,
             "trainings": jobs,
             "options": asdict(options),
             "cache": os.path.abspath(cache_folder()),
+            "stops_on": stops_on,
             "replies": replies,
         }
     )
@@ -47,20 +52,17 @@ def shell_lines(request: str) -> str:
 
 
 def read_reply(output: str) -> Report | None:
-    """Prologs may print too."""
+    """The report that a node sent back, among whatever Slurm's prologs printed. None if there is none."""
     lines = [line.partition(REPLY)[2] for line in output.splitlines() if REPLY in line]
     return pickle.loads(base64.b64decode(lines[-1])) if lines else None
 
 
-def dry_run(training: Training, options: Options) -> Report:
-    training.environment.pop("CUDA_VISIBLE_DEVICES", None)  # Slurm has chosen this job's GPU.
-    environment, keys = checks.environment_of(training, options), []
-    report = checks.check(
-        training, environment, options, lambda job: keys.append(passes.key_of(job, training, environment, options))
-    )
-    if keys:
-        passes.record_pass(keys[0], report, options)
-    return report
+def dry_run(planned: Training, options: Options) -> Report:
+    training = checks.with_gpus_of_slurm(replayed(planned, is_where_it_runs=True))
+    certain = list(faults.of_command(training))
+    if not certain and training.python and not options.dry_run_prefix:
+        certain += faults.of_interpreter(training, checks.environment_of(training, options))
+    return faults.report_of(certain, training.config) if certain else dry_runs.dry_run(training, options)
 
 
 def main() -> int:
@@ -68,9 +70,10 @@ def main() -> int:
     if asked["version"] != FORMAT_VERSION:
         raise CfglintError("another version of cfglint queued this dry run; submit the job again")
     os.environ["CFGLINT_CACHE_DIR"] = asked["cache"]
-    options = replace(Options(**asked["options"]), static=False, slurm_jobs=None)
-    report = checks.combine([dry_run(Training(**training), options) for training in asked["trainings"]])
-    report.skipped = [skipped for skipped in report.skipped if skipped.why != "--no-static"]
+    options = Options(**asked["options"])
+    trainings = [Training(**{**job, "changes": Changes(**job["changes"])}) for job in asked["trainings"]]
+    report = checks.combine([dry_run(training, options) for training in trainings])
+    report.stops_on = tuple(asked["stops_on"])
     if asked["replies"]:
         write(f"{REPLY}{base64.b64encode(pickle.dumps(report)).decode()}\n")
         return 0

@@ -1,4 +1,4 @@
-"""Decides what to check: the trainings that a command surely starts, and the configs that the user names."""
+"""Decides what to check: the trainings that a command may start, and the configs that the user names."""
 
 from __future__ import annotations
 
@@ -6,38 +6,43 @@ import os
 from dataclasses import replace
 from typing import Mapping, Sequence
 
-from ..errors import CfglintError
 from ..guest.paths import map_path
 from ..options import Options
-from .launchers import CommandReader
-from .shell.state import is_known, shown
+from . import config_files
+from .job_shell import ARRAY_INDEX
+from .optional_keys import is_incidental, is_optional
+from .possibilities import Reading, distinct
+from .shell.gaps import is_known, shown
+from .shell.setup import is_repeated
 from .training import Training
 
-# Keys that jobs commonly set from their own id, and without which the checks still hold.
-INCIDENTAL = (
-    *("work_dir", "experiment_name", "seed", "randomness.seed", "visualizer.", "log_config."),
-    *("env_cfg.dist_cfg.", "dist_params.", "load_from", "resume_from"),
-)
+NAME_IT = "; name each config with --config FILE"
 
 
-def settle(reader: CommandReader, configs: Sequence[str], options: Options) -> list[Training]:
-    """Trainings with no gap left in them. Raises CfglintError if one might go unchecked."""
-    found = [_filled(training, options) for training in reader.trainings]
-    if configs:
-        return _distinct(_with_configs(found or [_filled(replace(reader.nearest, config=None), options)], configs))
-    doubts = [*reader.doubts, *(_placed(training, doubt) for training in found for doubt in training.doubts)]
-    if doubts or not found:
-        why = "; ".join(dict.fromkeys(doubts)) or "it starts no training script that cfglint knows"
-        raise CfglintError(f"can't be sure what this command trains: {why}. Name each config with --config FILE")
-    return _distinct(found)
+def settle(reading: Reading, configs: Sequence[str], options: Options) -> tuple[list[Training], list[str]]:
+    """Trainings with no gap left in them, and where the command may start another that isn't among them.
+
+    One that has no `config` can't be checked, and its `doubts` or `faults` say why.
+    """
+    found = [_filled(training, options) for training in reading.trainings]
+    if not configs:
+        return _unless_rewritten(distinct(found)), [doubt + NAME_IT for doubt in dict.fromkeys(reading.doubts)]
+    if not found and not reading.faults:
+        found = [_filled(replace(reading.nearest, config=None), options)]
+    return _unless_rewritten(distinct(_with_configs(found, configs))), []
 
 
-def _placed(training: Training, doubt: str) -> str:
-    return f"{training.place}: {doubt}" if training.place else doubt
+def is_written(file: str) -> str:
+    return f"the job itself writes {os.path.relpath(file)}, which the training reads"
 
 
-def _distinct(trainings: list[Training]) -> list[Training]:
-    return list({repr(replace(training, place="")): training for training in trainings}.values())
+def _unless_rewritten(trainings: list[Training]) -> list[Training]:
+    """A check of the files as they are says nothing about a job that changes them first."""
+    for training in trainings:
+        rewritten = next(filter(training.changes.rewrites, config_files.files_of(training)), None)
+        if rewritten:
+            training.disown_config(is_written(rewritten))
+    return trainings
 
 
 def _with_configs(found: list[Training], configs: Sequence[str]) -> list[Training]:
@@ -47,7 +52,11 @@ def _with_configs(found: list[Training], configs: Sequence[str]) -> list[Trainin
     covered = {os.path.join(training.folder, training.config or "") for training in known}
     extra = [config for config in configs if unknown or os.path.abspath(config) not in covered]
     return known + [
-        replace(training, config=_from(training.folder, os.getcwd(), config))
+        replace(
+            training,
+            config=_from(training.folder, os.getcwd(), config),
+            doubts=[doubt for doubt in training.doubts if not doubt.endswith(NAME_IT)],
+        )
         for training in unknown or known[:1]
         for config in extra
     ]
@@ -60,39 +69,51 @@ def _from(folder: str, start: str, path: str) -> str:
 
 def _filled(training: Training, options: Options) -> Training:
     """With each gap filled from `--path-map` or `--cfg-options`, or else left out and noted."""
-    filled = replace(training, overrides=[], doubts=list(training.doubts), left_out=[])
-    filled.folder = _mapped(training.folder, options.path_map)
+    mounts = {inside: _mapped(host, options.path_map) for inside, host in training.mounts.items()}
+    filled = replace(training, overrides=[], doubts=[], left_out=[])
+    filled.mounts = {inside: host for inside, host in mounts.items() if is_known(host)}
+    path_map = {**filled.mounts, **options.path_map}
+    filled.folder = _mapped(training.folder, path_map)
     if not is_known(filled.folder) or not os.path.isdir(filled.folder):
-        filled.doubts.append(f"it runs in {shown(filled.folder)}, which isn't a folder here (see --path-map)")
-        filled.folder = os.getcwd()
-    filled.config = _config(filled, options.path_map)
+        why = f"it runs in {shown(filled.folder)}, which isn't a folder here; say which that is with --path-map"
+        return Training(os.getcwd(), training.place, faults=training.faults, doubts=[why])
+    why_not = "; ".join(training.doubts) or _why_no_config(filled, path_map)
+    filled.config = None if why_not else _from(filled.folder, filled.folder, _mapped(training.config or "", path_map))
+    if why_not:
+        filled.doubts.append(why_not + NAME_IT)
     for override in training.overrides:
         _add_override(filled, override, options)
-    filled.module_path = [_mapped(entry, options.path_map) for entry in training.module_path]
-    if training.hidden_by or not is_known(*filled.module_path, training.environment.get("PYTHONPATH") or ""):
+    filled.module_path = [_mapped(entry, path_map) for entry in training.module_path]
+    if (
+        training.prefix
+        or training.obstacle
+        or not is_known(*filled.module_path, training.environment.get("PYTHONPATH") or "")
+    ):
         filled.module_path = [*filter(is_known, filled.module_path), filled.folder]
-    # A path with a gap is kept as the script spells it, so that a finding can name it and `--path-map` can too.
-    filled.environment = {
-        name: value and shown(value)
-        for name, value in training.environment.items()
-        if is_known(name) and (not value or is_known(value) or "/" in value)
-    }
+    _fill_environment(filled)
     if training.allocation:
         filled.allocation = {name: value for name, value in training.allocation.items() if is_known(name, value)}
     return filled
 
 
-def _config(training: Training, path_map: Mapping[str, str]) -> str | None:
+def _fill_environment(training: Training) -> None:
+    given, mentioned = training.environment, config_files.names_in(training)
+    training.environment = {name: value and shown(value) for name, value in given.items() if is_repeated(name, value)}
+    if ARRAY_INDEX in mentioned and is_known(given.get(ARRAY_INDEX) or ""):
+        training.environment[ARRAY_INDEX] = given.get(ARRAY_INDEX)
+    training.left_out += [f"${name}" for name in given if name in mentioned and name not in training.environment]
+
+
+def _why_no_config(training: Training, path_map: Mapping[str, str]) -> str | None:
     config = _mapped(training.config or "", path_map)
+    path = os.path.join(training.folder, config)
     if not config:
-        training.doubts = training.doubts or ["the script is given no config"]
-    elif not is_known(config):
-        training.doubts.append(f"only the job knows the config {shown(config)}")
-    elif not os.path.isfile(os.path.join(training.folder, config)):
-        training.doubts.append(f"there is no file {_from(training.folder, training.folder, config)}")
-    else:
-        return _from(training.folder, training.folder, config)
-    return None
+        return "the script is given no config"
+    if not is_known(config):
+        return f"only the job knows the config {shown(config)}"
+    if os.path.isfile(path):
+        return None
+    return f"the job itself writes {config}" if training.changes.rewrites(path) else f"there is no file {config}"
 
 
 def _add_override(training: Training, override: str, options: Options) -> None:
@@ -102,12 +123,12 @@ def _add_override(training: Training, override: str, options: Options) -> None:
     value = value if is_known(value) else _mapped(value, options.path_map)
     if equals and is_known(key, value):
         training.overrides.append(f"{key}={value}")
-        return
-    training.left_out.append(shown(override))
-    if is_known(override):
-        training.doubts.append(f"--cfg-options takes KEY=VALUE, not {override}")
-    elif not key.startswith(INCIDENTAL):
-        remedy = " (--cfg-options or --path-map can stand in for it)" if equals else ""
+    elif is_known(override):
+        training.faults = [*training.faults, f"--cfg-options takes KEY=VALUE, not {override}"]
+    elif is_optional(override):
+        training.left_out.append(shown(override))
+    elif not is_incidental(override):
+        remedy = "; --cfg-options or --path-map can stand in for it" if equals else ""
         training.doubts.append(f"only the job knows the argument {shown(override)}{remedy}")
 
 

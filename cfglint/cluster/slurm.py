@@ -15,17 +15,21 @@ def _pairs(text: str) -> dict[str, str]:
     return dict(pair.split("=") for pair in text.split())
 
 
+# From src/common/slurm_opt.c of Slurm 22.05 to 26.11, and from the pyxis plugin.
 _FLAGS = """
-    contiguous exclusive help hold nice no-kill overcommit oversubscribe propagate quiet reboot spread-job test-only
-    usage use-min-nodes verbose version x11 container-mount-home no-container-mount-home container-remap-root
-    no-container-remap-root container-writable container-readonly container-entrypoint no-container-entrypoint
+    consolidate-segments contiguous exclusive help hold nice no-kill oom-kill-step overcommit oversubscribe parsable
+    propagate quiet reboot resv-ports spread-job spread-segments stepmgr test-only usage use-min-nodes verbose version
+    x11 container-mount-home no-container-mount-home container-remap-root no-container-remap-root container-writable
+    container-readonly container-entrypoint no-container-entrypoint container-entrypoint-log
 """
 _VALUED = """
-    account array begin chdir clusters comment constraint container container-image container-workdir cpus-per-gpu
-    cpus-per-task dependency error exclude export export-file gpus gpus-per-node gpus-per-socket gpus-per-task gres
-    gres-flags job-name jobid kill-on-invalid-dep mem mem-per-cpu mem-per-gpu nodelist nodes ntasks ntasks-per-gpu
-    ntasks-per-node output partition prefer qos reservation time time-min wckey
+    account array begin chdir cluster-constraint clusters comment constraint container container-image container-mounts
+    container-workdir cpus-per-gpu cpus-per-task dependency error exclude export export-file extra extra-node-info gpus
+    gpus-per-node gpus-per-socket gpus-per-task gres gres-flags job-name jobid kill-on-invalid-dep licenses mcs-label
+    mem mem-per-cpu mem-per-gpu mincpus network nodefile nodelist nodes ntasks ntasks-per-gpu ntasks-per-node output
+    partition prefer qos reservation time time-min tmp tres-per-task wckey
 """
+_ALIASES = _pairs("cluster=clusters tasks-per-node=ntasks-per-node ntasks-per-tres=ntasks-per-gpu")
 _SHORT = _pairs("""
     A=account b=begin B=extra-node-info c=cpus-per-task C=constraint d=dependency D=chdir e=error F=nodefile G=gpus
     h=help H=hold i=input J=job-name k=no-kill L=licenses m=distribution M=clusters n=ntasks N=nodes o=output
@@ -35,34 +39,42 @@ _VARIABLES = _pairs("""
     ACCOUNT=account CLUSTERS=clusters CONSTRAINT=constraint CPUS_PER_GPU=cpus-per-gpu GPUS=gpus GRES=gres
     GPUS_PER_NODE=gpus-per-node GPUS_PER_TASK=gpus-per-task JOB_NAME=job-name MEM_PER_CPU=mem-per-cpu
     MEM_PER_GPU=mem-per-gpu MEM_PER_NODE=mem PARTITION=partition QOS=qos RESERVATION=reservation TIMELIMIT=time
-    WCKEY=wckey
+    WCKEY=wckey CLUSTER_CONSTRAINT=cluster-constraint EXCLUSIVE=exclusive GPUS_PER_SOCKET=gpus-per-socket
+    GRES_FLAGS=gres-flags NETWORK=network TRES_PER_TASK=tres-per-task
 """)
 GRAMMARS = {
     "sbatch": Grammar(
-        f"{_FLAGS} get-user-env ignore-pbs no-requeue parsable requeue wait".split(),
+        f"{_FLAGS} external get-user-env ignore-pbs no-requeue requeue wait".split(),
         f"{_VALUED} wrap wait-all-nodes".split(),
         {**_SHORT, "a": "array"},
         joined="k",
+        aliases=_ALIASES,
     ),
     "srun": Grammar(
-        f"""{_FLAGS} bcast compress disable-status exact immediate interactive kill-on-bad-exit label multi-prog
-        no-allocate overlap preserve-env pty quit-on-interrupt resv-ports send-libs unbuffered whole""".split(),
+        f"""{_FLAGS} async bcast compress debugger-test disable-status exact external-launcher immediate interactive
+        kill-on-bad-exit label multi-prog no-allocate overlap preserve-env pty quit-on-interrupt send-libs unbuffered
+        wait-for-children whole""".split(),
         f"{_VALUED} wait".split(),
         {**_SHORT, "r": "relative", "T": "threads"},
         joined="kKI",
+        aliases=_ALIASES,
     ),
 }
 VARIABLES = {
     "sbatch": {
         **{f"SBATCH_{name}": option for name, option in _VARIABLES.items()},
-        **_pairs("SBATCH_EXPORT=export SBATCH_CONTAINER=container SBATCH_WAIT=wait SBATCH_GET_USER_ENV=get-user-env"),
+        **_pairs("""
+            SBATCH_EXPORT=export SBATCH_CONTAINER=container SBATCH_WAIT=wait SBATCH_GET_USER_ENV=get-user-env
+            SBATCH_ARRAY_INX=array SLURM_CLUSTERS=clusters
+        """),
     },
     "srun": {
         **{f"SLURM_{name}": option for name, option in _VARIABLES.items()},
         **_pairs("""
             SLURM_DEPENDENCY=dependency SLURM_EXPORT_ENV=export SRUN_EXPORT_ENV=export SRUN_CONTAINER=container
             SLURM_NTASKS=ntasks SLURM_NTASKS_PER_NODE=ntasks-per-node SLURM_JOB_NUM_NODES=nodes
-            SRUN_CPUS_PER_TASK=cpus-per-task SLURM_WORKING_DIR=chdir
+            SLURM_CPUS_PER_TASK=cpus-per-task SRUN_CPUS_PER_TASK=cpus-per-task SLURM_WORKING_DIR=chdir
+            SLURM_NTASKS_PER_GPU=ntasks-per-gpu
         """),
     },
 }
@@ -112,15 +124,6 @@ class Submission:
         )
         return self.options.get("job-name", unnamed)
 
-    @property
-    def tasks(self) -> int | None:
-        """How many tasks the options ask for, if they say."""
-        total, each = self.options.get("ntasks", ""), self.options.get("ntasks-per-node", "")
-        nodes = self.options.get("nodes", "1")
-        if total:
-            return int(total) if total.isdecimal() else None
-        return int(each) * int(nodes) if each.isdecimal() and nodes.isdecimal() else None
-
     def with_options(self, *options: str) -> list[str]:
         return [*self.words[: self.options_end], *options, *self.words[self.options_end :]]
 
@@ -139,13 +142,3 @@ def _directives(script: str) -> Iterator[str]:
         if words[:1] in (["hetjob"], ["packjob"]):
             return
         yield from words
-
-
-def minutes(limit: str) -> int | None:
-    """A time limit in whole minutes, or None if there is no limit."""
-    match = re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", limit)
-    if match is None:
-        return None
-    parts = [int(part) for part in match[2].split(":")]
-    hours, whole, seconds = [*parts, 0, 0][:3] if match[1] or len(parts) == 3 else [0, *parts, 0][:3]
-    return (int(match[1] or 0) * 24 + hours) * 60 + whole + bool(seconds) or None

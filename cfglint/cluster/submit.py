@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 from typing import Any, NoReturn, Sequence
 
+from ..cli.output import tell
 from ..errors import CfglintError
 from ..options import Options
-from ..report.terminal import printable
-from ..results import Report
+from ..results import Report, SkipKind, Skipped
 from . import dry_job, node
 from .slurm import VARIABLES, Submission, header
 from .training import Training
 
 LOG = "cfglint-%j.out"
-
-
-def tell(message: str) -> None:
-    print(f"cfglint: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def become(command: Sequence[str]) -> NoReturn:
@@ -64,16 +61,20 @@ def _slurm(command: list[str], stdin: str) -> tuple[int, str]:
 def dry_run_by_srun(training: Training, options: Options) -> Report:
     tell(f"waiting for srun to make the dry run of {training.config}")
     job = dry_job.job_options(training.allocation or {}, options.dry_run_timeout)
-    status, output = _slurm(["srun", *job, *node.COMMAND], node.request([training], options, replies=True))
+    status, output = _slurm(["srun", *job, *node.COMMAND], node.request([training], options, (), replies=True))
     report = node.read_reply(output)
-    return report or Report(failures=[f"the dry run gave no report: srun exited with {status}"])
+    why = f"it gave no report, and srun exited with {status}"
+    return report or Report(skipped=[Skipped(training.config, "dry run", why, "unfinished")])
 
 
-def submit_behind_dry_run(command: list[str], real: Submission, trainings: list[Training], options: Options) -> int:
+def submit_behind_dry_run(
+    command: list[str], real: Submission, trainings: list[Training], options: Options, stops_on: Sequence[SkipKind]
+) -> int:
     """Queue the dry run, and then the real job to wait for it. `command` ends with the words of `real`."""
     launcher, sbatch = command[: -len(real.words)], real.words[0]
     job = dry_job.job_options(real.options, options.dry_run_timeout * len(trainings), dry_job.name_beside(real))
-    script = "#!/bin/sh\n" + node.shell_lines(node.request(trainings, options))
+    shell = shutil.which("bash", path=os.defpath) or "/bin/sh"  # dash would drop exported functions, such as `module`.
+    script = f"#!{shell}\n" + node.shell_lines(node.request(trainings, options, stops_on))
     status, output = _slurm([sbatch, "--parsable", f"--output={LOG}", "--kill-on-invalid-dep=yes", *job], script)
     queued = re.search(r"(?m)^(\d+)(?:;(\S+))?$", output)
     if status or queued is None:
@@ -91,11 +92,11 @@ def submit_behind_dry_run(command: list[str], real: Submission, trainings: list[
 
 
 def submit_with_dry_run_inside(
-    command: list[str], real: Submission, trainings: list[Training], options: Options
+    command: list[str], real: Submission, trainings: list[Training], options: Options, stops_on: Sequence[SkipKind]
 ) -> int:
     """Submit the job with the dry run as the first command of its script."""
     launcher, script = command[: -len(real.words)], real.script or ""
-    lines = node.shell_lines(node.request(trainings, options))
+    lines = node.shell_lines(node.request(trainings, options, stops_on))
     tell("the dry run comes at the start of the job, and its report will be in the job's output")
     if "wrap" in real.options:
         become([*launcher, *real.with_options(f"--wrap={lines}{script}")])

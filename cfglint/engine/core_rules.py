@@ -30,3 +30,29 @@ CONFIG_UNLOADABLE = Rule(
         """
     ),
 )
+
+COMMAND_FAILS = Rule(
+    "command-fails",
+    inspect.cleandoc(
+        """The command given to `cfglint launch` stops before it reads its config.
+
+        ## Why it matters
+
+        The job waits in the queue and then fails in its first second. Its training script, interpreter, environment
+        or framework doesn't exist, or a script or launcher rejects its arguments. This rule can't be turned off. For
+        an interpreter that only the compute nodes have, use `--dry-run-prefix`.
+
+        ## Wrong
+
+        ```sh
+        cfglint launch -- bash tools/dist_train.sh config.py --amp
+        ```
+
+        ## Right
+
+        ```sh
+        cfglint launch -- bash tools/dist_train.sh config.py 4 --amp
+        ```
+        """
+    ),
+)

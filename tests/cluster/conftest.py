@@ -4,10 +4,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from launch_outcomes import JobFails, JobUnchecked
 from support import stock
 
-from cfglint.cluster.launchers import CommandReader
+from cfglint.cluster import faults
 from cfglint.cluster.plan import settle
+from cfglint.cluster.possibilities import read_command
 from cfglint.options import Options
 
 
@@ -27,7 +29,10 @@ def write(project):
 
 @pytest.fixture
 def plan(project, write):
-    """`plan(command)` is what `launch` would check, in a project whose `bin/` holds the programs on PATH."""
+    """`plan(command)` is what `launch` would check, in a project whose `bin/` holds the programs on PATH.
+
+    It raises JobFails or JobUnchecked where reading the command is enough to stop the launch.
+    """
     for name in ("a.py", "b.py"):
         write(name, "model = dict()\n")
     write("tools/train.py")
@@ -37,9 +42,14 @@ def plan(project, write):
 
     def run(command, configs=(), env=None, **options):
         variables = {"PATH": str(project / "bin"), "HOME": str(project / "home"), **(env or {})}
-        reader = CommandReader(variables, str(project), lambda: None)
-        reader.execute(shlex.split(command), None)
-        return settle(reader, configs, Options(**options))
+        reading = read_command(shlex.split(command), variables, str(project), lambda: None)
+        trainings, doubts = settle(reading, configs, Options(**options))
+        if certain := [*reading.faults, *(fault for each in trainings for fault in faults.of_command(each))]:
+            raise JobFails("; ".join(certain))
+        doubts += [training.placed(doubt) for training in trainings for doubt in training.doubts]
+        if doubts or not trainings:
+            raise JobUnchecked("; ".join(doubts) or "no training script; name it with --config")
+        return trainings
 
     return run
 

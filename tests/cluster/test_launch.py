@@ -80,12 +80,20 @@ def test_a_config_that_holds_no_job_is_not_started(cli, train, write):
     assert "no job in it" in done.stderr
 
 
-def test_a_hidden_interpreter_leaves_the_dry_run_out_and_says_so(cli, write):
-    write("job.sh", f"module load mm\npython tools/train.py {GOOD}")
-    done = cli("launch", "--check-only", "--", "sh", "job.sh")
-    assert done.returncode == 0
-    assert "the interpreter comes from `module load`" in done.stderr
-    assert cli("launch", "--check-only", "--device", "cpu", "--", "sh", "job.sh").returncode == 2
+def test_a_job_whose_dry_run_cant_be_made_starts_only_when_that_is_allowed(cli, train):
+    command = ["--", *train, GOOD]
+    for options in ([], ["--check-only"]):
+        done = cli("launch", *options, *command, input="")
+        assert (done.returncode, done.stdout) == (2, "")
+        assert "incomplete: found nothing in the static checks; skipped dry run" in done.stderr
+    assert cli("launch", "--allow-unchecked", *command, input="").returncode == 7
+    assert cli("launch", "--allow-unchecked", "--check-only", *command).returncode == 0
+    assert cli("launch", "--allow-unchecked", "--", *train, BROKEN).returncode == 1
+
+
+def test_a_command_with_no_training_starts_only_when_that_is_allowed(cli):
+    done = cli("launch", "--allow-unchecked", "--", "touch", "started")
+    assert (done.returncode, os.path.exists("started"), "incomplete" in done.stderr) == (0, True, True)
 
 
 def test_the_text_of_a_flag_reaches_the_config_unchanged(check):

@@ -1,9 +1,8 @@
 """What `launch` takes from a command."""
 
 import pytest
+from launch_outcomes import JobFails, JobUnchecked
 from support import stock
-
-from cfglint import CfglintError
 
 
 def batch(plan, write, body, command="sbatch job.sh", **keywords):
@@ -72,7 +71,7 @@ def test_a_batch_script_gives_its_folder_variables_and_arguments(plan, write, pr
     assert (training.folder, training.config) == (str(project / "repo"), str(project / "repo/configs/x y.py"))
     assert training.overrides == ["optimizer.lr=0.1", "name=given"]
     assert training.environment == {"PYTHONPATH": f"{project}/repo:", "NAME": "given"}
-    assert training.left_out == ["work_dir=work/$SLURM_JOB_ID"]
+    assert training.left_out == []
 
 
 def test_every_training_of_a_script_is_checked(plan, write):
@@ -102,6 +101,8 @@ def test_a_script_that_submits_itself_is_followed(plan, write):
 def test_an_activation_gives_the_interpreter(plan, write, project, lines, prefix):
     for folder in ("venv", "home/miniconda3/envs/mm", "opt/envs/mm"):
         write(f"{folder}/bin/python")
+    write("opt/bin/activate")
+    write("opt/etc/profile.d/conda.sh")
     [training] = batch(plan, write, f"{lines}\npython tools/train.py a.py")
     assert training.python == str(project / prefix / "bin/python")
 
@@ -115,7 +116,7 @@ def test_an_activation_gives_the_interpreter(plan, write, project, lines, prefix
         ("$(cat launcher) ", "launcher"),
         ("conda activate absent\n", "absent"),
         ("source /nowhere/setup.sh\n", "setup.sh"),
-        ("#SBATCH --export=NONE\n", "python"),
+        ("#SBATCH --export=NONE\n", "--export"),
     ],
 )
 def test_a_hidden_interpreter_is_not_guessed(plan, write, start, cause):
@@ -127,13 +128,10 @@ def test_a_hidden_interpreter_is_not_guessed(plan, write, start, cause):
 @pytest.mark.parametrize(
     ("body", "why"),
     [
-        (
-            "#SBATCH --array=0-1\nC=(a.py b.py)\npython tools/train.py ${C[$SLURM_ARRAY_TASK_ID]}",
-            "job.sh:4: only the job",
-        ),
+        ("#SBATCH --array=0-99\npython tools/train.py $SLURM_ARRAY_TASK_ID.py", "job.sh:3: only the job.*--config"),
         ("python tools/train.py a.py\npython tools/train.py $(cat next)", r"the config \$\(cat next\)"),
         ("python tools/train.py a.py $(cat flags)", r"the argument \$\(cat flags\)"),
-        ("python tools/train.py a.py --cfg-options model.n=$SLURM_ARRAY_TASK_ID", "model.n="),
+        ("python tools/train.py a.py --cfg-options model.n=$SLURM_PROCID", "model.n="),
         ("python tools/train.py a.py\nls *.py | xargs -n1 python tools/train.py", "xargs"),
         ("python tools/train.py a.py\npython $(cat script) b.py", "the script"),
         ("sed s/x/y/ b.py > a.py\npython tools/train.py a.py", "the job itself writes a.py"),
@@ -146,14 +144,14 @@ def test_a_hidden_interpreter_is_not_guessed(plan, write, start, cause):
         ("python sweep.py", "no training script"),
     ],
 )
-def test_an_unsure_config_asks_for_one(plan, write, body, why):
-    with pytest.raises(CfglintError, match=f"{why}.*--config"):
+def test_a_job_that_isnt_certain_is_unchecked(plan, write, body, why):
+    with pytest.raises(JobUnchecked, match=why):
         batch(plan, write, body)
 
 
 def test_named_configs_are_checked_as_the_job_would_run_them(plan, write, project):
     write("sub/c.py", "_base_ = []")
-    body = "cd sub\npython ../tools/train.py c.py\npython ../tools/train.py $SLURM_ARRAY_TASK_ID.py --cfg-options x=1"
+    body = "cd sub\npython ../tools/train.py c.py\npython ../tools/train.py $SLURM_PROCID.py --cfg-options x=1"
     trainings = batch(plan, write, body, configs=["a.py", "b.py"])
     expected = [("sub/c.py", []), ("a.py", ["x=1"]), ("b.py", ["x=1"])]
     assert [(t.config, t.overrides) for t in trainings] == [
@@ -164,6 +162,7 @@ def test_named_configs_are_checked_as_the_job_would_run_them(plan, write, projec
 
 def test_a_named_config_serves_for_a_script_that_isnt_known(plan, write, project):
     write("venv/bin/python")
+    write("sweep.py")
     [training] = batch(plan, write, "#SBATCH -p big\n. venv/bin/activate\npython sweep.py\ndate", configs=["b.py"])
     assert (training.config, training.python) == ("b.py", str(project / "venv/bin/python"))
     assert training.allocation == {"partition": "big"}
@@ -177,7 +176,7 @@ def test_options_can_stand_in_for_what_only_the_job_knows(plan, write):
 
 def test_another_projects_train_script_is_not_taken_for_ours(plan, write):
     write("gpt.yaml", "model:\n  type: gpt\n")
-    with pytest.raises(CfglintError, match="doesn't look like an OpenMMLab config"):
+    with pytest.raises(JobUnchecked, match="doesn't look like an OpenMMLab config"):
         plan("python tools/train.py gpt.yaml")
 
 
@@ -233,7 +232,7 @@ def test_the_flags_of_train_py_become_the_changes_that_it_makes(plan, tools, sta
 @pytest.mark.parametrize("flags", ["--resume-from x.pth", "--resume x.pth", "--work-dir"])
 def test_arguments_that_train_py_would_refuse_start_nothing(plan, tools, flags):
     tools("mm3", "mmseg")
-    with pytest.raises(CfglintError, match="would stop at its arguments"):
+    with pytest.raises(JobFails, match="would stop at its arguments"):
         plan(f"python tools/train.py a.py {flags}")
 
 

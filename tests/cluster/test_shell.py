@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cfglint.cluster.shell.reader import Reader, read_script
-from cfglint.cluster.shell.state import Shell, is_known, shown
+from cfglint.cluster.shell.files import read_script
+from cfglint.cluster.shell.gaps import is_known, shown
+from cfglint.cluster.shell.reader import Reader
+from cfglint.cluster.shell.state import Shell
 
 
 class Recorder(Reader):
@@ -60,6 +62,23 @@ SCRIPTS = [
     "A=1; A=2 show $A; show $A; export B=3 C; declare -r D=4; unset A; show $A $B $D; show x 2>&1 y >log; show z | cat",
     "cat >out <<EOF\nshow no\nEOF\ncat >out <<-'END'\n\tshow $(no\n\tEND\nshow yes; exit; show no",
     "source ./vars.sh; show $FROM_FILE; eval 'E=1; show $E'; show $E; IFS=,; L=a,b; show $L",
+    "A=q; show {a,b}.py x{1..3} {08..12..2} {c..a} {a,{b,$A}}/z '{a,b}' {a} {} a{,b} [a].py ?.p[xy] k=[1,2] {3..1}",
+    'declare -A M=([a]=x ["b c"]="y z"); M[d]=w; K=d; show ${M[a]} "${M[b c]}" ${M[$K]} ${M[no]} ${#M[@]}',
+    'A=(); A[2]=c; A[0]=a; show "${A[@]}" ${!A[@]} ${A[1]} ${A[1+1]}; B=(x y); show ${B[-1]}; N=B; show ${!N}',
+    "N=7; ((N++)); let M=N*2; show $N $M $((N / 3)) $((-N / 3)) $((N % 3 + $M)) $((10#08)); ((N > 5)) && show big",
+    "for ((i = 0; i < 3; i++)); do [ $i = 1 ] && continue; show $i; done; until "
+    "[ $i -le 1 ]; do i=$((i-1)); show $i; done",
+    "set -- -c x.py --amp; while [ $# -gt 0 ]; do case $1 in -c) C=$2; shift "
+    '2;; *) R="$R $1"; shift;; esac; done; show $C $R',
+    'set -- -c x.py -g4 -v rest; while getopts "c:g:v" o; do show $o "$OPTARG"; done; shift $((OPTIND-1)); show "$@"',
+    "show $(sed -n 2p list.txt) $(head -n1 list.txt | cut -d' ' -f2) $(awk -v "
+    "n=2 'NR==n {print $1}' list.txt) $(seq 2)",
+    "while read -r c lr; do show $c $lr; done < list.txt; mapfile -t L < <(ls "
+    "*.py); show $L; IFS=, read a b <<< 1,2,3; show $b",
+    "V=aB.c; show ${V^^} ${V,,} ${V^} ${V/#a/x} ${V/%c/y} ${V/B*/z} ${V:+'p q' r}; printf -v P %03d 7; show $P",
+    '[[ -n $1 && $1 != x ]] && show a; [ -z "$1" -o -f a.py ] && show b; [ -d '
+    "a.py ] || show c; true; [ $? -eq 0 ] && show d",
+    "cd sub; show $(git rev-parse --show-toplevel)",
 ]
 
 
@@ -68,6 +87,8 @@ def test_commands_get_the_arguments_that_bash_gives_them(script, tmp_path):
     (tmp_path / "sub").mkdir()
     (tmp_path / "a.py").touch()
     (tmp_path / "vars.sh").write_text("FROM_FILE=here\n")
+    (tmp_path / "list.txt").write_text("a.py 0.1\nb.py 0.2\n")
+    subprocess.check_call(["git", "init", "-q", tmp_path])
     recorder = read(script, tmp_path)
     assert recorder.doubts == []
     assert recorder.shown == run_in_bash(script, tmp_path)
@@ -95,9 +116,11 @@ def test_words_split_as_in_bash(tmp_path, words):
         "C=a; while more; do C=b; done; show $C",
         "for C in a b; do works $C && break; done; show $C",
         "f() { if maybe; then C=a; return; fi; C=b; }; f; show $C",
-        "N=1; ((N++)); show $N",
+        "N=$RANDOM; ((N++)); show $N",
         "A=(a b); show ${A[$RANDOM]}",
-        "for s in {1..3}; do show $s; done",
+        "show $(grep -c processor /proc/cpuinfo)",
+        "echo a > list; show $(cat list)",
+        "show $(wc -l)",
         "C=a; case $(hostname) in gpu*) C=b;; esac; show $C",
     ],
 )
@@ -114,6 +137,25 @@ def test_both_branches_of_an_unknown_condition_are_followed(tmp_path):
 def test_nothing_in_a_script_is_run(tmp_path):
     read("touch a; echo x > b; X=$(touch c) `touch d`; cat <(touch e) <<EOF\n$(touch f)\nEOF\neval 'touch g'", tmp_path)
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sed -i s/a/b/ list",
+        "sed -ni p list",
+        "sed 'w made' list",
+        "sed '1e touch made' list",
+        "sort -o made list",
+        "awk '{print > \"made\"}' list",
+        "awk '{print | \"tee made\"}' list",
+        "awk 'BEGIN {system(\"touch made\")}'",
+    ],
+)
+def test_a_text_tool_is_run_only_where_it_just_reads(command, tmp_path):
+    (tmp_path / "list").write_text("a\n")
+    [[word]] = read(f'show "$({command})"', tmp_path).shown
+    assert (is_known(word), os.listdir(tmp_path), (tmp_path / "list").read_text()) == (False, ["list"], "a\n")
 
 
 @pytest.mark.parametrize(

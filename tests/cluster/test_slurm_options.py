@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from cfglint.cluster import dry_job
-from cfglint.cluster.slurm import GRAMMARS, Submission, minutes
+from cfglint.cluster.resources import array_indices, asks_for_gpus, minutes, tasks
+from cfglint.cluster.slurm import GRAMMARS, Submission
 
 
 def sbatch(line, script="", **variables):
@@ -50,6 +51,14 @@ def test_an_added_option_comes_last_among_the_first_components(line, changed):
         ("-G h100:16", ["--gpus=h100:1"]),
         ("--gpus-per-node=4 -p gpu", ["--partition=gpu", "--gpus-per-node=1"]),
         ("-N4", []),
+        ("--gpus=2 --gres=gpumem:20g", ["--gres=gpumem:20g", "--gpus=1"]),
+        ("--tres-per-task=cpu=4,gres/gpu:a100=2", ["--tres-per-task=gres/gpu:a100=1,cpu=4"]),
+        ("--gres=gpu:a100:2,gpu:v100:2", ["--gres=gpu:a100:1"]),
+        ("--gres=shard:4", ["--gres=shard:4"]),
+        ("--gres=gpu:0", ["--gres=gpu:0"]),
+        ("-n8 --ntasks-per-gpu=2", ["--gpus=1"]),
+        ("--exclusive --prefer=a100", ["--prefer=a100", "--exclusive"]),
+        ("-w gpu[03-05,09],big1 --cluster=far", ["--clusters=far", "--nodelist=gpu03"]),
     ],
 )
 def test_the_dry_run_asks_for_one_gpu_of_the_same_kind(real, one):
@@ -78,6 +87,41 @@ def test_the_real_job_waits_for_the_dry_run(own, joined):
     assert dry_job.waiting_options(real, "9") == [f"--dependency={joined}", "--kill-on-invalid-dep=yes"]
     assert (f"--dependency={own}" in dry_job.job_options(real.options, 60)) == bool(own)
     assert dry_job.name_beside(real) == ("job.sh" if "singleton" in own else "cfglint-dry-run")
+
+
+def test_the_dry_run_keeps_what_decides_where_and_when_a_job_runs():
+    real = sbatch("--begin=18:00 -L scratch:1 --comment 'project x' --tmp=5G job.sh", SLURM_CLUSTERS="far")
+    kept = {"--begin=18:00", "--licenses=scratch:1", "--comment=project x", "--tmp=5G", "--clusters=far"}
+    assert kept <= set(dry_job.job_options(real.options, 60))
+
+
+@pytest.mark.parametrize("flag", ["--stepmgr", "--oom-kill-step", "--resv-ports", "--spread-segments", "--requeue"])
+def test_a_flag_of_a_newer_slurm_leaves_the_next_word_alone(flag):
+    assert sbatch(f"{flag} job.sh").operands == ["job.sh"]
+
+
+@pytest.mark.parametrize(
+    ("line", "count"),
+    [
+        ("-N2 --tasks-per-node=4", 8),
+        ("-N2 --gres=gpu:a100:4 --ntasks-per-gpu=1", 8),
+        ("-G3 --ntasks-per-gpu=2", 6),
+        ("--ntasks-per-gpu=2", None),
+    ],
+)
+def test_task_counts(line, count):
+    assert tasks(sbatch(line).options) == count
+
+
+def test_which_jobs_ask_for_a_gpu():
+    asking = ["--gres=gpu", "-G1", "--gres=mps:50", "--tres-per-task=gres/gpu=1", "-n2 --ntasks-per-gpu=1"]
+    others = ["", "--gres=gpu:0", "--gres=gpumem:8g", "--gres=none", "--tres-per-task=cpu=2"]
+    assert [line for line in asking + others if asks_for_gpus(sbatch(line).options)] == asking
+
+
+def test_array_indices():
+    arrays = {"3": [3], "0-6:3,2%4": [0, 2, 3, 6], "1-3": [1, 2, 3], "a-b": None}
+    assert {text: array_indices(text) for text in arrays} == arrays
 
 
 def test_time_limits():

@@ -6,41 +6,92 @@ import fnmatch
 import glob
 import os
 import re
+import shlex
+from dataclasses import replace
 from typing import Callable, Iterable, Iterator
 
-from .state import Shell, is_known, unknown
-from .tree import Node, Parameter, Part, Text, Word
+from . import arithmetic
+from .braces import with_braces_expanded
+from .gaps import is_known, unknown
+from .state import Shell
+from .tree import Arithmetic, Computed, Node, Parameter, Part, Text, Word
 
-BRACES = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
+# What a cluster's prolog may set in a job, and so what isn't certain to be unset there.
+SET_ON_A_NODE = re.compile(r"^(CUDA|GPU|ROCR|NVIDIA|OMPI|PMIX?)_|SCRATCH|TMP|LOCAL|JOB_?(ID|FS|DIR)|^(USER|HOME|TERM)$")
+STAGING_PLACE = re.compile(r"SCRATCH|TMP")
+# A substitution that only asks where something is, and that a repeated set-up may therefore run.
+ONLY_ASKS = re.compile(
+    r'(?:\$\(|[)" ]|dirname |realpath |readlink -f |(?:which|command -v) \w+\b|conda info --base|uname -\w|hostname)+'
+)
+
+
+class Unset(Exception):
+    """The shell stops at a parameter that isn't set, for `set -u` or `${name:?}`."""
 
 
 class Expander:
-    """`output_of` gives what a command substitution prints, or None if only running it would tell."""
+    """Each callback returns None if only running the script would tell.
 
-    def __init__(self, shell: Shell, output_of: Callable[[Node], str | None]) -> None:
+    `output_of` gives what a command substitution prints, and `has_text` whether a value with a gap is not empty.
+    """
+
+    def __init__(
+        self, shell: Shell, output_of: Callable[[Node], str | None], has_text: Callable[[str], bool | None]
+    ) -> None:
         self._shell = shell
         self._output_of = output_of
+        self._has_text = has_text
 
     def text(self, word: Word) -> str:
         """As in an assignment: not split, and with no wildcards."""
-        return "".join(" ".join(self._values(part)) for part in self._with_home(word))
+        return "".join(" ".join(self._values(part)) for part in self._with_roots(self._with_home(word)))
+
+    def spelling(self, word: Word) -> str:
+        """A word of bash that gives this text in a repeated set-up, where `module load` has really set variables."""
+        return "".join(map(self._spelled, self._with_home(word))) or "''"
+
+    def _spelled(self, part: Part) -> str:
+        value, shell = " ".join(self._values(part)), self._shell
+        if isinstance(part, Computed) and not is_known(value) and ONLY_ASKS.fullmatch(part.source):
+            return f'"{part.source}"'
+        if not isinstance(part, Parameter) or not part.name.isidentifier() or part.index or part.prefix:
+            return shlex.quote(value)
+        items = shell.items(part.name)
+        if not items and shell.queued and not part.operator and STAGING_PLACE.search(part.name):
+            return shlex.quote(unknown(part.source))  # As it is spelled, for `--path-map`.
+        assigned = shell.setup.spelling(part.name, items[0] if items else None)
+        if not part.operator:
+            return assigned or f'"${{{part.name}}}"'
+        if assigned is None and part.operator[-1] in "-+":
+            return f"${{{part.name}{part.operator}{self.spelling(part.operand)}}}"
+        return shlex.quote(value)
 
     def pattern(self, word: Word) -> str:
         texts = ((part.quoted, self.text((part,))) for part in word)
         return "".join(glob.escape(text) if quoted else text for quoted, text in texts)
 
     def fields(self, words: Iterable[Word]) -> list[str]:
-        return [match for word in words for field in self._split(word) for match in self._matches(field)]
+        expanded = (each for word in words for each in with_braces_expanded(word))
+        return [match for word in expanded for field in self._split(word) for match in self._matches(field)]
+
+    def index(self, name: str, word: Word) -> str:
+        """The key or the position that a subscript stands for."""
+        text = self.text(word)
+        if name in self._shell.associative:
+            return text
+        number = arithmetic.evaluate(text, self._shell)
+        if number is None:
+            return unknown(text)
+        return str(number if number >= 0 else number + len(self._shell.items(name)))
 
     def _split(self, word: Word) -> list[list[Text]]:
         fields: list[list[Text]] = [[]]
-        for part in self._with_defaults(self._with_home(word)):
+        for part in self._with_operands(self._with_roots(self._with_home(word))):
             values = self._values(part)
             if isinstance(part, Text) and not part.quoted:
-                values = BRACES.sub(lambda braces: unknown(braces[0]), part.text).split(" ")
+                values = part.text.split(" ")
             elif not part.quoted:
-                values = re.split(r"[ \t\n]+", " ".join(values))
-                values = values if self._shell.items("IFS") in ([], [" \t\n"]) else self._split_by_ifs(part)
+                values = [piece for value in values for piece in self._split_by_ifs(value)]
             for position, value in enumerate(values):
                 if position:
                     fields.append([])
@@ -48,28 +99,46 @@ class Expander:
                     fields[-1].append(Text(value, part.quoted))
         return [field for field in fields if field]
 
-    def _with_defaults(self, word: Word) -> Iterator[Part]:
-        """Where `${name:-default}` takes its default, the quotes inside that still count."""
+    def _with_operands(self, word: Word) -> Iterator[Part]:
+        """Where `${name:-default}` or `${name:+other}` takes its operand, the quotes inside that still count."""
         for part in word:
-            if isinstance(part, Parameter) and part.operator == ":-" and not any(self._shell.items(part.name)):
-                yield from (Text("", part.quoted), *self._with_defaults(self._with_home(part.operand)))
+            if isinstance(part, Parameter) and self._takes_operand(part):
+                yield from (Text("", part.quoted), *self._with_operands(self._with_home(part.operand)))
             else:
                 yield part
 
-    def _split_by_ifs(self, part: Part) -> list[str]:
-        separators, text = self._shell.get("IFS"), self.text((part,))
-        return re.split(f"[{re.escape(separators)}]", text) if separators else [text]
+    def _takes_operand(self, part: Parameter) -> bool:
+        if part.operator not in (":-", ":+", "+") or part.prefix:
+            return False
+        return self._is_set(part, self._selected(part)) is (part.operator != ":-")
+
+    def _with_roots(self, word: Word) -> Word:
+        """A path that starts at a variable which `module load` or the node may have set is unknown."""
+        parts = list(word)
+        for position, (part, following) in enumerate(zip(word, word[1:])):
+            starts_a_path = isinstance(following, Text) and following.text.startswith("/")
+            if starts_a_path and isinstance(part, Parameter) and not part.operator and self._may_be_set(part.name):
+                parts[position] = Computed(part.source, part.quoted)
+        return tuple(parts)
+
+    def _may_be_set(self, name: str) -> bool:
+        if not name.isidentifier() or name in self._shell.variables or self._shell.items(name):
+            return False
+        return bool(self._shell.hidden_by or (self._shell.queued and SET_ON_A_NODE.search(name)))
+
+    def _split_by_ifs(self, text: str) -> list[str]:
+        separators = self._shell.get("IFS") if self._shell.items("IFS") else " \t\n"
+        return re.split(f"[{re.escape(separators)}]+", text) if separators else [text]
 
     def _matches(self, field: list[Text]) -> list[str]:
         text = "".join(part.text for part in field)
-        if not is_known(text) or not any(re.search(r"[*?]", part.text) for part in field if not part.quoted):
+        if not is_known(text) or not any(re.search(r"[*?[]", part.text) for part in field if not part.quoted):
             return [text]
         if not is_known(self._shell.folder):
-            return [unknown(text)]
+            return [unknown(text) if re.search(r"[*?]", text) else text]
         start = "" if os.path.isabs(text) else os.path.join(self._shell.folder, "")
-        return sorted(path[len(start) :] for path in glob.glob(glob.escape(start) + self.pattern(tuple(field)))) or [
-            text
-        ]
+        paths = glob.glob(glob.escape(start) + self.pattern(tuple(field)))
+        return sorted(path[len(start) :] for path in paths) or [text]
 
     def _with_home(self, word: Word) -> Word:
         first = word[0] if word else None
@@ -84,22 +153,44 @@ class Expander:
             return [part.text]
         if isinstance(part, Parameter):
             return self._parameter(part)
+        if isinstance(part, Arithmetic):
+            number = arithmetic.evaluate(self.text(part.expression), self._shell)
+            return [unknown(part.source) if number is None else str(number)]
         output = self._output_of(part.body) if part.body else None
         return [unknown(part.source) if output is None else output]
 
-    def _parameter(self, part: Parameter) -> list[str]:
+    def _selected(self, part: Parameter) -> list[str]:
         items = self._shell.items(part.name)
-        index = part.name if part.name in ("@", "*") else self.text(part.index or ()) or "0"
-        is_list = index in ("@", "*")
-        if not is_list:
-            position = self._number(index)
-            if position is None or (position and not is_known(*items[:position])):
-                return [unknown(part.source)]
-            items = items[position:][:1]
-        if part.length:
-            return [str(len(items) if is_list else len("".join(items))) if is_known(*items) else unknown(part.source)]
-        values = self._operate(part, items, is_list) if part.operator else items
-        return values if index == "@" else [" ".join(values)]
+        if _whole(part):
+            return items
+        if part.index is None:
+            return items[:1]
+        index, indices = self.index(part.name, part.index), self._shell.indices(part.name)
+        earlier = items[: indices.index(index)] if index in indices else items
+        # A gap may stand for any number of items, unless each was assigned by its index.
+        if not is_known(index, *indices) or (part.name not in self._shell.keys and not is_known(*earlier)):
+            return [unknown(part.source)]
+        return items[len(earlier) :][:1]
+
+    def _parameter(self, part: Parameter) -> list[str]:
+        items, whole = self._selected(part), _whole(part)
+        if part.prefix and not is_known(*items):
+            return [unknown(part.source)]
+        if part.prefix == "#":
+            return [str(len(items) if whole else len("".join(items)))]
+        if part.prefix and not whole:
+            return self._parameter(replace(part, name="".join(items), index=None, prefix=""))
+        if part.prefix:
+            items = self._shell.indices(part.name)
+        if not items and not whole and "u" in self._shell.options and part.operator[-1:] not in ("-", "=", "+", "?"):
+            return self._unset(part, "unbound variable")
+        values = self._operate(part, items, bool(whole)) if part.operator else items
+        return values if whole == "@" else [" ".join(values)]
+
+    def _unset(self, part: Parameter, message: str) -> list[str]:
+        if self._may_be_set(part.name) or (self._shell.setup.has_commands and part.name.isidentifier()):
+            return [unknown(part.source) if part.operator else ""]
+        raise Unset(f"${part.name}: {message}")
 
     def _operate(self, part: Parameter, items: list[str], is_list: bool) -> list[str]:
         if part.operator[-1] in "-=?+":
@@ -111,29 +202,44 @@ class Expander:
         pattern = self.pattern(part.operand)
         if not is_known(pattern, *items):
             return [unknown(part.source)]
-        edit = _replaced if part.operator[0] == "/" else _trimmed
-        return [edit(item, part.operator, pattern) for item in items]
+        if part.operator[0] == "/":
+            return [_replaced(item, part.operator, pattern, self.text(part.operand)) for item in items]
+        if part.operator[0] in "^,":
+            return [_recased(item, part.operator) for item in items]
+        return [_trimmed(item, part.operator, pattern) for item in items]
+
+    def _is_set(self, part: Parameter, items: list[str]) -> bool | None:
+        if not is_known(*items):
+            return self._has_text(" ".join(items)) if part.operator[-1] == "+" else True
+        return any(items) if part.operator[0] == ":" else bool(items)
 
     def _default(self, part: Parameter, items: list[str]) -> list[str]:
-        is_set = any(items) if part.operator[0] == ":" else bool(items)
+        is_set = self._is_set(part, items)
+        if is_set is None:
+            return [unknown(part.source)]
         if part.operator[-1] == "+":
-            return [unknown(part.source)] if not is_known(*items) else [self.text(part.operand)] if is_set else []
+            return [self.text(part.operand)] if is_set else []
         if is_set:
             return items
-        default = unknown(part.source) if part.operator[-1] == "?" else self.text(part.operand)
+        default = self.text(part.operand)
+        if part.operator[-1] == "?":
+            return self._unset(part, default or "parameter null or not set")
         if part.operator[-1] == "=":
-            self._shell.variables[part.name] = [default]
+            self._shell.assign(part.name, [default])
         return [default]
 
     def _slice(self, part: Parameter, items: list[str]) -> list[str]:
-        start, *length = (self._number(number) for number in self.text(part.operand).split(":"))
+        start, *length = (arithmetic.evaluate(number, self._shell) for number in self.text(part.operand).split(":"))
         if start is None or None in length:
             return [unknown(part.source)]
         return items[start:][: length[0]] if length else items[start:]
 
-    def _number(self, text: str) -> int | None:
-        text = self._shell.get(text) if text.isidentifier() else text
-        return int(text) if re.fullmatch(r"\s*-?[0-9]+\s*", text) else None
+
+def _whole(part: Parameter) -> str:
+    """The `@` or `*` by which a parameter stands for all of its values; else empty."""
+    first = part.index[0] if part.index else None
+    symbol = first.text if isinstance(first, Text) else part.name
+    return symbol if symbol in ("@", "*") else ""
 
 
 def _trimmed(value: str, operator: str, pattern: str) -> str:
@@ -146,9 +252,17 @@ def _trimmed(value: str, operator: str, pattern: str) -> str:
     return value
 
 
-def _replaced(value: str, operator: str, operand: str) -> str:
-    """`${value/old/new}` and `//`, where `old` is plain text."""
-    old, _, new = operand.partition("/")
-    if not re.fullmatch(r"[^*?[#%]+", old) or re.search(r"[/&[]", new):
-        return unknown(f"{value}/{operand}")
-    return value.replace(old, new, 1 if operator == "/" else -1)
+def _recased(value: str, operator: str) -> str:
+    """`${value^}`, `^^`, `,` and `,,`."""
+    end = len(value) if len(operator) == 2 else 1
+    return (value[:end].upper() if operator[0] == "^" else value[:end].lower()) + value[end:]
+
+
+def _replaced(value: str, operator: str, pattern: str, text: str) -> str:
+    """`${value/old/new}`, `//`, `/#` and `/%`. The operand comes both as a pattern and as text."""
+    old, new = pattern.partition("/")[0], text.partition("/")[2]
+    if not old or "[" in old or "&" in new:
+        return unknown(f"{value}/{text}")
+    wild = "".join({"*": ".*", "?": "."}.get(letter, re.escape(letter)) for letter in old)
+    anchored = {"/#": f"^{wild}", "/%": f"{wild}$"}.get(operator, wild)
+    return re.sub(anchored, lambda match: new, value, count=0 if operator == "//" else 1)

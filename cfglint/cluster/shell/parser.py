@@ -16,6 +16,8 @@ from .tree import (
     Node,
     Not,
     Parameter,
+    Pipeline,
+    Redirected,
     Simple,
     Text,
     While,
@@ -86,18 +88,18 @@ class Parser(WordParser):
         while self.take(r"\|(?!\|)&?"):
             self._skip_lines()
             stages.append(self._command())
-        return Block([Block([stage], subshell=True) for stage in stages]) if len(stages) > 1 else stages[0]
+        return Pipeline(stages) if len(stages) > 1 else stages[0]
 
     def _command(self) -> Node:
         start, compound = self.position, self._compound()
         simple = self._simple()  # After a compound command, these are its redirections.
         if self.position == start or (compound and simple.words and not self.peek(r"[\n;&|)]|\Z")):
             raise ShellSyntaxError(f"unexpected text on line {self.line}")
-        return compound or simple
+        return Redirected(compound, simple) if compound else simple
 
     def _compound(self) -> Node | None:
         if self.peek(r"\(\("):
-            return self._arithmetic()
+            return self._let(self.arithmetic())
         if self.take(r"\("):
             return Block([self._body(")")], subshell=True)
         if function := self.take(r"function[ \t]+([\w.:-]+)(?:[ \t]*\(\))?|([\w.:-]+)[ \t]*\([ \t]*\)"):
@@ -109,13 +111,12 @@ class Parser(WordParser):
         if keyword[0] == "{":
             return self._body("}")
         if keyword[0] in ("while", "until"):
-            return While(self._body("do"), self._body("done"))
+            condition = self._body("do")
+            return While(condition if keyword[0] == "while" else Not(condition), self._body("done"))
         return {"[[": self._test, "if": self._if, "for": self._for, "case": self._case}[keyword[0]]()
 
-    def _arithmetic(self) -> Node:
-        start, line = self.position, self.line
-        self.skip_parentheses()
-        return Simple(line, words=[(Text("let", True),), (Text(self.text[start : self.position], True),)])
+    def _let(self, expression: str) -> Node:
+        return Simple(self.line, words=[(Text("let", True),), Parser(expression).word("", quoted=True)])
 
     def _test(self) -> Node:
         test = Simple(self.line, words=[(Text("[[", True),)])
@@ -130,13 +131,19 @@ class Parser(WordParser):
 
     def _for(self) -> Node:
         self.take(BLANKS)
-        counter = self._arithmetic() if self.peek(r"\(\(") else None
+        counter = self.arithmetic().split(";") if self.peek(r"\(\(") else None
         name = "" if counter else self.expect(NAME, "a variable")[0]
         self._skip_lines()
         words = self._words() if self.take(_token("in")) else [ALL_ARGUMENTS]
         self.take(";")
         self._body("do")
-        return While(counter, self._body("done")) if counter else For(name, words, self._body("done"))
+        body = self._body("done")
+        if counter is None:
+            return For(name, words, body)
+        if len(counter) != 3:
+            raise ShellSyntaxError(f"expected three expressions in the loop that ends on line {self.line}")
+        first, condition, step = (self._let(expression.strip() or "1") for expression in counter)
+        return Block([first, While(condition, body, step)])
 
     def _case(self) -> Node:
         self.take(BLANKS)
@@ -169,29 +176,36 @@ class Parser(WordParser):
                 command.words.append((Computed("<(...)", True, self._body(")")),))
             elif redirection := self.take(r"\d*(<<<|<<-?|[<>]&|>>|>\||<>|[<>])|(&>>?)"):
                 self._redirect(command, redirection[1] or redirection[2])
-            elif assigns and (assignment := self.take(rf"({NAME})(\[[^]]*\])?(\+?)=")):
-                value = self._value()
-                value = (Computed(f"${assignment[1]}", True),) if assignment[2] else value
-                command.assignments.append(Assignment(assignment[1], value, bool(assignment[3])))
+            elif assigns and (assignment := self.take(rf"({NAME})(?:\[((?:[^][]|\[[^]]*\])*)\])?(\+?)=")):
+                index = Parser(assignment[2]).word("\n") if assignment[2] else None
+                command.assignments.append(Assignment(assignment[1], self._value(), bool(assignment[3]), index))
             elif word := self.word():
                 command.words.append(word)
             else:
                 break
         return command
 
-    def _value(self) -> Word | list[Word]:
+    def _value(self) -> Word | list[tuple[Word | None, Word]]:
         if not self.take(r"\("):
             return self.word()
-        items = self._words()
-        while self.take(r"\n"):
-            items += self._words()
-        self.expect(r"\)", "a closing )")
+        items: list[tuple[Word | None, Word]] = []
+        while self.take(rf"(?:{BLANKS}\n)*{BLANKS}") and not self.take(r"\)"):
+            if indexed := self.take(r"\[([^]\n]*)\]="):
+                items.append((Parser(indexed[1]).word("\n"), self.word()))
+            elif word := self.word():
+                items.append((None, word))
+            else:
+                raise ShellSyntaxError(f"expected a closing ) on line {self.line}")
         return items
 
     def _redirect(self, command: Simple, operator: str) -> None:
         self.take(BLANKS)
         if self.take(r"[<>]\("):
-            self._body(")")
+            body = self._body(")")
+            if operator == "<":
+                command.stdin = (Computed("<(...)", True, body), Text("\n", True))
+            else:
+                command.outputs.append((Computed(">(...)", True, body),))
             return
         target = self.word()
         if operator in ("<<", "<<-"):
@@ -199,6 +213,8 @@ class Parser(WordParser):
             expands = not any(part.quoted for part in texts)
             self._here_documents.append((command, "".join(part.text for part in texts), expands, operator == "<<-"))
         elif operator == "<<<":
-            command.stdin = target
-        elif ">" in operator:
+            command.stdin = (*target, Text("\n", True))
+        elif operator == "<":
+            command.input = target
+        elif ">" in operator and operator != ">&":
             command.outputs.append(target)

@@ -1,4 +1,4 @@
-"""What a shell knows at one point of a script. A value that only running would tell is marked inside its string."""
+"""What a shell knows at one point of a script."""
 
 from __future__ import annotations
 
@@ -8,22 +8,11 @@ import shutil
 from dataclasses import dataclass, field, replace
 from typing import Mapping
 
-# No argument or variable can hold a NUL, so a string that does has a gap, named by the text between two of them.
-GAP = "\0"
-SPACE = "\xa0"  # Keeps a gap's name in one piece when words are split.
+from ...guest.paths import map_path
+from .gaps import is_known, unknown
+from .setup import UNDECIDED, Setup
 
-
-def unknown(source: str) -> str:
-    return GAP + re.sub(r"\s+", SPACE, shown(source)) + GAP
-
-
-def is_known(*texts: str) -> bool:
-    return not any(GAP in text for text in texts)
-
-
-def shown(text: str) -> str:
-    """With each gap as the script spells it."""
-    return text if is_known(text) else text.replace(GAP, "").replace(SPACE, " ")
+SET_BY_BASH = re.compile(r"[?$!_-]|BASH\w*|E?UID|FUNCNAME|HOST(NAME|TYPE)|LINENO|OSTYPE|PIPESTATUS|PPID|RANDOM|SECONDS")
 
 
 @dataclass
@@ -31,29 +20,42 @@ class Shell:
     """Every variable is an array, as in bash. `arguments` starts with `$0`.
 
     Attributes:
+        keys: the index of each value, for an array that is associative or has holes.
+        options: the letters that `set` has turned on.
         queued: it belongs to a job that starts later and elsewhere, where Slurm sets variables of its own.
         hidden_by: what keeps its interpreter from being known, such as `module load`.
+        activated: the environment that the script has put first on PATH.
+        lacks: the environment that it tried to activate, and that doesn't exist.
+        mounts: inside a container, the host's folder for each that is mounted elsewhere.
     """
 
     folder: str
     variables: dict[str, list[str]]
     exported: set[str]
+    setup: Setup
     arguments: list[str] = field(default_factory=lambda: ["sh"])
-    exports_all: bool = False
+    keys: dict[str, list[str]] = field(default_factory=dict)
+    associative: frozenset[str] = frozenset()
+    options: frozenset[str] = frozenset()
     queued: bool = False
     hidden_by: str | None = None
+    activated: str | None = None
+    lacks: str | None = None
+    mounts: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def inheriting(cls, environment: Mapping[str, str], folder: str) -> Shell:
-        return cls(folder, {name: [value] for name, value in environment.items()}, set(environment))
+        variables = {name: [value] for name, value in environment.items()}
+        return cls(folder, variables, set(environment), Setup(dict(environment)))
 
     def copy(self) -> Shell:
-        return replace(self, variables=dict(self.variables), exported=set(self.exported))
+        return replace(self, variables=dict(self.variables), exported=set(self.exported), keys=dict(self.keys))
 
     def child(self, arguments: list[str]) -> Shell:
         """The shell that this one would start, which sees only what is exported."""
         variables = {name: value for name, value in self.variables.items() if name in self.exported}
-        return replace(self, variables=variables, exported=set(variables), arguments=arguments, exports_all=False)
+        fresh = replace(self, keys={}, associative=frozenset(), options=frozenset())
+        return replace(fresh, variables=variables, exported=set(variables), arguments=arguments)
 
     @property
     def environment(self) -> dict[str, str]:
@@ -71,8 +73,21 @@ class Shell:
             return [self.folder]
         if name in self.variables:
             return self.variables[name]
-        set_by_bash = name in ("?", "$", "!", "-", "RANDOM", "SECONDS", "HOSTNAME", "UID", "BASHPID")
-        return [unknown(f"${name}")] if set_by_bash or (self.queued and name.startswith(("SLURM", "TMPDIR"))) else []
+        set_by_slurm = self.queued and name.startswith(("SLURM", "TMPDIR"))
+        return [unknown(f"${name}")] if set_by_slurm or SET_BY_BASH.fullmatch(name) else []
+
+    def indices(self, name: str) -> list[str]:
+        items, keys = self.items(name), self.keys.get(name, [])
+        return keys if len(keys) == len(items) else [str(index) for index in range(len(items))]
+
+    def assign(self, name: str, values: list[str]) -> None:
+        self.variables[name] = values
+        self.keys.pop(name, None)
+
+    def assign_item(self, name: str, index: str, value: str) -> None:
+        items = {**dict(zip(self.indices(name), self.items(name))), index: value}
+        order = sorted(items, key=int) if all(map(str.isdecimal, items)) else list(items)
+        self.variables[name], self.keys[name] = [items[key] for key in order], order
 
     def get(self, name: str) -> str:
         return "".join(self.items(name)[:1])
@@ -81,9 +96,13 @@ class Shell:
         self.variables[name] = [value]
         self.exported.add(name)
 
+    def repeat(self, line: str, is_required: bool = False) -> None:
+        """Add a command to the set-up that the dry run repeats."""
+        self.setup = self.setup.caught_up(self.environment, self.folder).running(line, is_required)
+
     def path(self, path: str) -> str:
         """Absolute, or with a gap."""
-        joined = os.path.join(self.folder, path)
+        joined = os.path.join(self.folder, map_path(path, self.mounts))
         return os.path.normpath(joined) if is_known(joined) else joined
 
     def which(self, program: str) -> str | None:
@@ -99,11 +118,18 @@ class Shell:
 
     def merged(self, other: Shell) -> Shell:
         """The state after one of two branches: what they disagree on is unknown."""
-        merged = replace(self.copy(), hidden_by=self.hidden_by or other.hidden_by)
+        merged = replace(self.copy(), hidden_by=self.hidden_by or other.hidden_by, setup=self.setup.merged(other.setup))
         merged.exported |= other.exported
+        merged.options &= other.options
+        if (self.activated, self.lacks) != (other.activated, other.lacks):
+            merged.activated = merged.lacks = None
+            merged.setup = merged.setup.obstructed(UNDECIDED)
         for name in {*self.variables, *other.variables}:
             if self.variables.get(name) != other.variables.get(name):
                 merged.variables[name] = [unknown(f"${name}")]
+        if self.items("PATH") != other.items("PATH"):
+            merged.hidden_by = merged.hidden_by or "a condition that only the job can tell"
+            merged.setup = merged.setup.obstructed(UNDECIDED)
         if self.folder != other.folder:
             merged.folder = unknown("$PWD")
         if self.arguments != other.arguments:

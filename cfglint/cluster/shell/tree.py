@@ -14,7 +14,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Parameter:
-    """`$name`, or `${name[index]<operator><operand>}`. `length` is the `#` of `${#name}`."""
+    """`$name`, or `${name[index]<operator><operand>}`. `prefix` is the `#` or `!` before the name."""
 
     source: str
     quoted: bool
@@ -22,38 +22,62 @@ class Parameter:
     index: Word | None = None
     operator: str = ""
     operand: Word = ()
-    length: bool = False
+    prefix: str = ""
 
 
 @dataclass(frozen=True)
 class Computed:
-    """`$(body)`, or with no body anything else that only running would tell, such as arithmetic."""
+    """`$(body)`, or with no body anything else that only running would tell."""
 
     source: str
     quoted: bool
     body: Node | None = None
 
 
-Part = Union[Text, Parameter, Computed]
+@dataclass(frozen=True)
+class Arithmetic:
+    source: str
+    quoted: bool
+    expression: Word
+
+
+Part = Union[Text, Parameter, Computed, Arithmetic]
 Word = Tuple[Part, ...]
 
 
 @dataclass(frozen=True)
 class Assignment:
+    """`name[index]=value`, or `name=(items)` where each item may have an index."""
+
     name: str
-    value: Word | list[Word]
+    value: Word | list[tuple[Word | None, Word]]
     appends: bool = False
+    index: Word | None = None
 
 
 @dataclass
 class Simple:
-    """One command. `stdin` is its here-document, and `outputs` are the files that it is redirected to."""
+    """One command. `stdin` is its here-document; `input` and `outputs` are the files of its redirections."""
 
     line: int
     assignments: list[Assignment] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)
     outputs: list[Word] = field(default_factory=list)
     stdin: Word | None = None
+    input: Word | None = None
+
+
+@dataclass(frozen=True)
+class Redirected:
+    """A compound command, with its redirections in a command that has no words."""
+
+    node: Node
+    redirections: Simple
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    stages: list[Node]
 
 
 @dataclass(frozen=True)
@@ -90,8 +114,11 @@ class For:
 
 @dataclass(frozen=True)
 class While:
+    """`step` follows each turn, as in `for ((...; ...; step))`."""
+
     condition: Node
     body: Node
+    step: Node | None = None
 
 
 @dataclass(frozen=True)
@@ -106,4 +133,4 @@ class Function:
     body: Node
 
 
-Node = Union[Simple, Block, Chain, Not, If, For, While, Case, Function]
+Node = Union[Simple, Redirected, Pipeline, Block, Chain, Not, If, For, While, Case, Function]

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 
-from .tree import Computed, Node, Parameter, Part, Text, Word
+from .tree import Arithmetic, Computed, Node, Parameter, Part, Text, Word
 
 WORD_ENDS = " \t\n;&|<>()"
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-OPERATOR = r":?[-=?+]|##?|%%?|//?|:"
+OPERATOR = r":?[-=?+]|##?|%%?|/[/#%]?|\^\^?|,,?|:"
 
 
 class ShellSyntaxError(Exception):
@@ -58,7 +58,8 @@ class WordParser(ABC):
         if not quoted and self.take("'"):
             return (Text(self.expect("([^']*)'", "a closing '")[1], True),)
         if not quoted and (ansi := self.take(r"\$'((?:\\.|[^\\'])*)'")):
-            return (Computed(ansi[0], True) if "\\" in ansi[1] else Text(ansi[1], True),)
+            text = ansi[1].replace("\\n", "\n").replace("\\t", "\t")
+            return (Computed(ansi[0], True) if "\\" in text else Text(text, True),)
         if ends and ends != '"' and self.take('"'):
             inner = self.word('"', quoted=True)
             self.expect('"', 'a closing "')
@@ -69,8 +70,8 @@ class WordParser(ABC):
         start = self.position
         if self.peek(r"\$\(\("):
             self.position += 1
-            self.skip_parentheses()
-            return Computed(self.text[start : self.position], quoted)
+            expression = type(self)(self.arithmetic()).word("", quoted=True)
+            return Arithmetic(self.text[start : self.position], quoted, expression)
         if self.take(r"\$\("):
             body = self.commands_until(")")
             self.expect(r"\)", "a closing )")
@@ -84,7 +85,7 @@ class WordParser(ABC):
         return self._braced(start, quoted) if self.take(r"\$\{") else None
 
     def _braced(self, start: int, quoted: bool) -> Part:
-        head = self.take(rf"(#?)({NAME}|[0-9]+|[@*#])")
+        head = self.take(rf"([#!]?)({NAME}|[0-9]+|[@*#])")
         index = None
         if self.take(r"\["):
             index = self.word("]")
@@ -96,11 +97,12 @@ class WordParser(ABC):
         source = self.text[start : self.position]
         if head is None or (operand and operator is None):
             return Computed(source, quoted)
-        return Parameter(source, quoted, head[2], index, operator[0] if operator else "", operand, bool(head[1]))
+        return Parameter(source, quoted, head[2], index, operator[0] if operator else "", operand, head[1])
 
-    def skip_parentheses(self) -> None:
-        depth = 0
+    def arithmetic(self) -> str:
+        """The text between `((` and `))`."""
+        start, depth = self.position, 0
         while True:
             depth += 1 if self.expect(r"[^()]*([()])", "a closing )")[1] == "(" else -1
             if depth == 0:
-                return
+                return self.text[start + 2 : self.position - 2]

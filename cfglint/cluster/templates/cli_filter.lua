@@ -50,12 +50,27 @@ local function check(options)
     return report, tonumber(status)
 end
 
+-- cfglint writes no report for a command in which it recognises no training.
+local function why_unchecked(report, status)
+    if status == 124 or status == 137 then
+        return string.format("it took over %g s", SECONDS)
+    end
+    return status == 2 and report:match("incomplete: ([^\n]*)\n$")
+end
+
 function slurm_cli_pre_submit(options, component)
     if options["type"] ~= "sbatch" or component > 0 or (os.getenv("CFGLINT_SKIP") or "") ~= "" then
         return slurm.SUCCESS
     end
     local ran, report, status = pcall(check, options)
-    if not ran or status ~= 1 or report == "" then
+    if not ran then
+        return slurm.SUCCESS
+    end
+    if status ~= 1 or report == "" then
+        local why = why_unchecked(report, status)
+        if why then
+            io.stderr:write("cfglint could not check this job, which is submitted all the same: ", why, "\n")
+        end
         return slurm.SUCCESS
     end
     io.stderr:write(report)
