@@ -187,6 +187,7 @@ class Report:
         failures: work that was asked for and could not be done.
         baselined: how many findings the baseline held back.
         rule_pages: each rule's page, by its name.
+        dry_run_inputs: for each config whose dry run finished, a stamp of every file that it imported or opened.
         stops_on: the kinds of skip that give exit status 2.
     """
 
@@ -201,6 +202,7 @@ class Report:
     baselined: int = 0
     label_tables: list[LabelTable] = field(default_factory=list)
     rule_pages: dict[str, str] = field(default_factory=dict, repr=False)
+    dry_run_inputs: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
     stops_on: tuple[SkipKind, ...] = ("unfinished",)
 
     def is_blocked_by(self, finding: Finding) -> bool:

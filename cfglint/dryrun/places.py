@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, Mapping
 
 from ..config.node import Node
 from ..frameworks.job import Job
 from .wording import is_void
 
 
-def of_violation(job: Job, violation: dict[str, Any]) -> Node | None:
+def of_violation(job: Job, violation: Mapping[str, Any]) -> Node | None:
     """The class count of the head at work, if that is what set the range, with or without a background."""
     at = of_fault(job, violation)
     if is_void(violation):
@@ -24,12 +24,12 @@ def of_violation(job: Job, violation: dict[str, Any]) -> Node | None:
     return next(fitting, of_fault(job, violation))
 
 
-def batch_size(job: Job, fault: dict[str, Any]) -> Node | None:
+def batch_size(job: Job, fault: Mapping[str, Any]) -> Node | None:
     split = job.split(fault.get("split", "train"))
     return split.batch_size if split else None
 
 
-def of_fault(job: Job, fault: dict[str, Any]) -> Node | None:
+def of_fault(job: Job, fault: Mapping[str, Any]) -> Node | None:
     """The module at fault, else the innermost class at work that the config names, else the stage's section."""
     config, split = job.config, job.split(fault.get("split", ""))
     for name, _ in fault.get("modules", ())[:1]:

@@ -5,22 +5,21 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from signal import SIGHUP, SIGKILL, SIGTERM
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping
 
 from ..child import ChildEnded
 from ..engine.rules import Problem, Rule
 from ..frameworks.job import Job
 from ..wording import count, listing, short_path
-from . import pages, places, wording
+from . import memory, pages, places, wording
 from .worker import Outcome
 
-OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|Unable to allocate|^MemoryError|ALLOC_FAILED")
+NO_KERNEL = re.compile(r"^.*(?:no kernel image is available|invalid device function).*$", re.MULTILINE)
 DIVERGED = re.compile(r"invalid numeric entries|cost matrix is infeasible|non-finite|\b(?:nan|inf|infinite)\b", re.I)
-BEYOND_ANY_GPU_BYTES = 1 << 40
 KILLED = (-SIGKILL, 128 + SIGKILL)  # A wrapper gives the second form.
 FROM_OUTSIDE = (*KILLED, -SIGTERM, 128 + SIGTERM, -SIGHUP, 128 + SIGHUP)
 STAGES = {
-    "import": "importing the framework",
+    "import": "importing torch and the framework",
     "config": "loading the config",
     "build": "building the {split} data",
     "load": "loading a {split} sample",
@@ -30,7 +29,7 @@ STAGES = {
 }
 
 
-def stage_of(facts: dict[str, Any]) -> str:
+def stage_of(facts: Mapping[str, Any]) -> str:
     """As in "while loading a train sample"."""
     stage = facts.get("stage", "import")
     words = "building the job" if stage == "build" and "split" not in facts else STAGES[stage].format_map(facts)
@@ -52,6 +51,7 @@ class Diagnosis:
             "crash": self._crash,
             "non-finite": self._non_finite,
             "lone-sample": self._lone_sample,
+            "unusable-gpu": self._unusable_gpu,
         }
         for fault in first.values():
             for rule, problem in readers[fault["kind"]](fault):
@@ -61,8 +61,10 @@ class Diagnosis:
             yield pages.TIMEOUT, self._timeout(stage)
         elif ended and stage:
             yield from self._death(ended, stage)
+        elif not first and (printed := NO_KERNEL.search(self._outcome.output)):
+            yield pages.CRASH, _silent_kernel(printed[0].strip())
 
-    def _in_context(self, problem: Problem, fault: dict[str, Any]) -> Problem:
+    def _in_context(self, problem: Problem, fault: Mapping[str, Any]) -> Problem:
         problem = replace(problem, traceback=wording.traceback_lines(fault.get("frames", ())))
         if not fault.get("is_last_batch"):
             return problem
@@ -72,7 +74,7 @@ class Diagnosis:
         problem = replace(problem, details=details, help=advice, at=places.batch_size(self._job, fault))
         return problem if self._job.gpus else replace(problem, severity="warning", help=advice + "; --gpus settles it")
 
-    def _violation(self, fault: dict[str, Any]) -> Iterator[tuple[Rule, Problem]]:
+    def _violation(self, fault: Mapping[str, Any]) -> Iterator[tuple[Rule, Problem]]:
         at = places.of_violation(self._job, fault)
         holders = samples_holding(fault)
         details = [
@@ -84,10 +86,11 @@ class Diagnosis:
         problem = Problem("error", summary, at, details, wording.VIOLATION_OUTCOME, advice)
         yield pages.BAD_INDEX, self._doubted(problem) if fault["values"] == ["nan"] else problem
 
-    def _crash(self, fault: dict[str, Any]) -> Iterator[tuple[Rule, Problem]]:
+    def _crash(self, fault: Mapping[str, Any]) -> Iterator[tuple[Rule, Problem]]:
         line = wording.exception_line(fault)
-        if OUT_OF_MEMORY.search(line):
-            yield pages.OUT_OF_MEMORY, self._memory(fault, line)
+        shortage = memory.shortage(f"{fault['exception']}: {fault['text']}", self._outcome)
+        if shortage:
+            yield pages.OUT_OF_MEMORY, self._memory(fault, shortage)
             return
         details = [*self._batch(fault), *self._culprit(fault)]
         if fault["stage"] == "evaluate" and fault["exception"] == "IndexError":
@@ -110,23 +113,29 @@ class Diagnosis:
             return replace(problem, details=[*problem.details, finding.summary, *causes])
         return problem
 
-    def _memory(self, fault: dict[str, Any], line: str) -> Problem:
-        device = self._outcome.last("device")
-        wanted = re.search(r"allocate (\d+) bytes", fault["text"])
-        is_hopeless = wanted is not None and int(wanted[1]) > BEYOND_ANY_GPU_BYTES
-        is_on_gpu = device["name"] != "cpu" and re.search("CUDA|CUBLAS|CUDNN", line)
-        doubt = "other programs were using that GPU" if is_on_gpu else "the job's own machine may have more"
-        is_certain = is_hopeless or (is_on_gpu and not device["is_shared"])
+    def _memory(self, fault: Mapping[str, Any], shortage: memory.Shortage) -> Problem:
+        details = [*self._batch(fault), *self._culprit(fault)]
+        if shortage.doubt:
+            details.append(shortage.doubt)
         return Problem(
-            "error" if is_certain else "warning",
-            f"the job runs out of memory on {device['name'] if is_on_gpu else 'the CPU'} {stage_of(fault)}",
+            "warning" if shortage.doubt else "error",
+            f"the job runs out of memory on {shortage.device} {stage_of(fault)}",
             places.batch_size(self._job, fault),
-            [*self._batch(fault), *self._culprit(fault), *([] if is_certain else [doubt])],
-            otherwise=line,
+            details,
+            otherwise=wording.exception_line(fault),
             help="lower the batch size or the image size, or use mixed precision or with_cp",
         )
 
-    def _non_finite(self, fault: dict[str, Any]) -> Iterator[tuple[Rule, Problem]]:
+    def _unusable_gpu(self, fault: Mapping[str, Any]) -> Iterator[tuple[Rule, Problem]]:
+        problem = Problem(
+            "error",
+            f"the job can't use its GPU: {fault['text']}",
+            otherwise="the job crashes as it starts, or trains on the CPU",
+            help="install a torch that is built for this GPU and driver; to check without the GPU, pass --device cpu",
+        )
+        yield pages.CRASH, problem
+
+    def _non_finite(self, fault: Mapping[str, Any]) -> Iterator[tuple[Rule, Problem]]:
         terms = fault["terms"]
         problem = Problem(
             "error",
@@ -138,7 +147,7 @@ class Diagnosis:
         )
         yield pages.NON_FINITE_LOSS, self._doubted(problem)
 
-    def _lone_sample(self, fault: dict[str, Any]) -> Iterator[tuple[Rule, Problem]]:
+    def _lone_sample(self, fault: Mapping[str, Any]) -> Iterator[tuple[Rule, Problem]]:
         gpus, is_synced = self._job.gpus, fault["is_synced"]
         if is_synced and gpus and gpus > 1:
             return
@@ -154,7 +163,7 @@ class Diagnosis:
             ),
         )
 
-    def _death(self, ended: ChildEnded, stage: dict[str, Any]) -> Iterator[tuple[Rule, Problem]]:
+    def _death(self, ended: ChildEnded, stage: Mapping[str, Any]) -> Iterator[tuple[Rule, Problem]]:
         summary = f"the job's process {ended} {stage_of(stage)}"
         if ended.status in KILLED:
             advice = "that is most often this machine's memory limit; try the dry run on a larger one"
@@ -164,7 +173,7 @@ class Diagnosis:
             problem = Problem("error", summary, places.of_fault(self._job, stage), self._batch(stage), traceback=frames)
             yield pages.CRASH, self._explained(problem, self._outcome.output)
 
-    def _timeout(self, stage: dict[str, Any]) -> Problem:
+    def _timeout(self, stage: Mapping[str, Any]) -> Problem:
         return Problem(
             "warning",
             f"the dry run ran out of time {stage_of(stage)}",
@@ -180,11 +189,11 @@ class Diagnosis:
         details = [*problem.details, f"the job may not meet this, since {listing(doubts)}"]
         return replace(problem, severity="warning", details=details) if doubts else problem
 
-    def _batch(self, fault: dict[str, Any]) -> list[str]:
+    def _batch(self, fault: Mapping[str, Any]) -> list[str]:
         files = list(dict.fromkeys(short_path(sample["file"]) for sample in fault.get("samples", ())))
         return [f"the {'sample is' if len(files) == 1 else 'batch holds'} {listing(files, limit=4)}"] if files else []
 
-    def _culprit(self, fault: dict[str, Any]) -> list[str]:
+    def _culprit(self, fault: Mapping[str, Any]) -> list[str]:
         """The innermost module that the config knows by name, and the line."""
         modules = [f"model.{name} ({kind})" for name, kind in fault["modules"] if name]
         lines = [wording.frame_place(frame) for frame in wording.telling_frames(fault["frames"])]
@@ -192,7 +201,28 @@ class Diagnosis:
         return [", ".join(words)] if words else []
 
 
-def samples_holding(violation: dict[str, Any]) -> list[str]:
+def _silent_kernel(line: str) -> Problem:
+    return Problem(
+        "error",
+        f"a compiled operator can't run on this GPU: {line}",
+        otherwise="the operator prints that and returns zeros, so the job trains on and learns the wrong thing",
+        help="build it again with this GPU's architecture in TORCH_CUDA_ARCH_LIST",
+    )
+
+
+def needs_launcher(job: Job, without_group: Outcome) -> Problem:
+    """For a job that crashed for want of a process group, when cfglint doesn't know how it will be started."""
+    fault = without_group.last("fault")
+    return Problem(
+        "warning",
+        f"without a launcher the job crashes {stage_of(fault)}, since it needs a process group",
+        places.of_fault(job, fault),
+        help="start it with dist_train.sh or torchrun, even on one GPU; `cfglint launch` or --gpus settles it",
+        traceback=wording.traceback_lines(fault["frames"]),
+    )
+
+
+def samples_holding(violation: Mapping[str, Any]) -> list[str]:
     """The batch's files that have one of the offending values among their labels."""
     samples = violation.get("samples", ()) if violation["noun"] in ("label", "index") else ()
     holders = (sample for sample in samples if set(map(str, sample["labels"])) & set(violation["values"]))

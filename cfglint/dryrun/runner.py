@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import os
+import time
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Mapping, NamedTuple
 
 from .. import progress
-from ..child import ChildEnded
 from ..engine.rules import Problem, Rule
 from ..engine.runner import check_job
 from ..frameworks.datasets import is_url, remote_backend
-from ..results import DryRun, Finding, Report
-from ..wording import count
+from ..results import DryRun, Finding, Report, SkipKind
+from ..wording import count, listing, short_path
 from . import pages
-from .problems import FROM_OUTSIDE, Diagnosis, samples_holding, stage_of
+from .attempts import Attempt
+from .problems import Diagnosis, needs_launcher, stage_of
 from .samples import risky_samples
 from .worker import Outcome, Worker
 
@@ -22,6 +24,13 @@ if TYPE_CHECKING:
     from ..frameworks.job import Job
     from ..options import Options
     from ..source.environment import Environment
+
+
+class Obstacle(NamedTuple):
+    """What keeps a dry run from starting or from finishing."""
+
+    why: str
+    kind: SkipKind = "unavailable"
 
 
 class DryRunner:
@@ -59,63 +68,76 @@ class DryRunner:
             "overrides": list(self._options.cfg_options),
             "path_map": dict(self._options.path_map),
             "gpus": job.gpus,
+            "distributed": self._options.distributed,
             "chosen": risky_samples(job),
         }
+        deadline = time.monotonic() + self._options.dry_run_timeout
+        attempt = Attempt()
         with progress.task("dry run"):
-            outcome = self._attempt(job, {**request, "may_shrink": True}, self._options.dry_run_timeout)
-            if _may_come_from_shrinking(outcome):
-                seconds_left = self._options.dry_run_timeout - outcome.seconds
-                outcome = self._attempt(job, {**request, "may_shrink": False}, seconds_left)
-        self._report(job, outcome, report)
+            outcome = self._try(job, {**request, **attempt.settings()}, deadline)
+            while (following := attempt.after(outcome, self._options.distributed)) != attempt:
+                attempt = following
+                outcome = self._try(job, {**request, **attempt.settings()}, deadline)
+        self._report(job, attempt, outcome, report)
 
-    def _attempt(self, job: Job, request: dict[str, Any], timeout: float) -> Outcome:
+    def _try(self, job: Job, request: Mapping[str, object], deadline: float) -> Outcome:
         self.prepare(job)
         assert self._worker
         try:
-            return self._worker.run(request, timeout)
+            return self._worker.run(request, deadline - time.monotonic())
         finally:
             self.close()
 
-    def _obstacle_for(self, file: str) -> str | None:
-        if not self._environment.can_train and not self._options.dry_run_prefix:
-            return f"{self._environment.python} has no framework; name the training interpreter with --python"
+    def _obstacle_for(self, file: str) -> Obstacle | None:
         if not {rule.name for rule in pages.RULES} & self._selection.for_config(file):
-            return "none of its rules is selected"
+            return Obstacle("none of its rules is selected", "chosen")
+        if not self._environment.can_train and not self._options.dry_run_prefix:
+            return Obstacle(f"{self._environment.python} has no framework; name the training interpreter with --python")
         return None
 
-    def _obstacle(self, job: Job) -> str | None:
+    def _obstacle(self, job: Job) -> Obstacle | None:
         name, environment = job.framework.name, self._environment
         if not job.config["model"] or not job.splits:
-            return f"the config has no {'dataset' if job.config['model'] else 'model'}, so it is only a part of a job"
+            lacking = "dataset" if job.config["model"] else "model"
+            return Obstacle(f"the config has no {lacking}, so it is only a part of a job")
         if job.framework.era == 1:
-            return "it needs mmdet 2 or later"
+            return Obstacle("it needs mmdet 2 or later")
         if environment.can_train and not self._options.dry_run_prefix and not environment.has(name):
-            return f"{environment.python} has no {name}; name the training interpreter with --python"
+            return Obstacle(f"{environment.python} has no {name}; name the training interpreter with --python")
         for dataset in (dataset for split in job.splits if split.needed for dataset in split.datasets):
             paths = [dataset.node[key].get(str) or "" for key in ("data_root", "ann_file")]
             if (remote_backend(dataset) or any(map(is_url, paths))) and not self._options.path_map:
-                return f"the data of {dataset.node.key} is remote; give a local copy with --path-map"
+                return Obstacle(f"the data of {dataset.node.key} is remote; give a local copy with --path-map")
         return self._obstacle_for(job.file)
 
-    def _give_up(self, job: Job, why: str, report: Report) -> None:
-        job.skip("dry run", why, "unavailable")
-        if self._options.device != "auto":
-            report.failures.append(f"the dry run of {job.file} on {self._options.device} was not done: {why}")
+    def _give_up(self, job: Job, obstacle: Obstacle, report: Report) -> None:
+        job.skip("dry run", obstacle.why, obstacle.kind)
+        device = self._options.device
+        if device != "auto" and obstacle.kind == "unavailable":
+            report.failures.append(f"the dry run of {job.file} on {device} was not done: {obstacle.why}")
 
-    def _report(self, job: Job, outcome: Outcome, report: Report) -> None:
+    def _report(self, job: Job, attempt: Attempt, outcome: Outcome, report: Report) -> None:
         for skipped in outcome.every("skip"):
             job.skip(skipped["what"], skipped["why"])
         problems = list(Diagnosis(job, outcome).problems())
+        if attempt.without_group and self._options.distributed is None and (job.gpus or 1) == 1:
+            problems.append((pages.CRASH, needs_launcher(job, attempt.without_group)))
         reported = {finding.rule for finding in report.findings if finding.config == job.file}
-        report.findings += self._findings(job, [pair for pair in problems if reported.isdisjoint(pair[0].follows)])
+        findings = self._findings(job, [pair for pair in problems if reported.isdisjoint(pair[0].follows)])
+        report.findings += findings
         has_failed = any(problem.severity == "error" for _, problem in problems)
+        if has_failed and not any(finding.severity == "error" for finding in findings):
+            job.skip("the rest of the dry run", "it failed, and that finding is turned off", "chosen")
         if not has_failed and not outcome.last("finished"):
+            obstacle = _what_stopped(outcome)
             has_trained = outcome.last("step") and outcome.last("stage").get("split") != "train"
             if not (has_trained and outcome.last("cannot-run")):
-                self._give_up(job, _why_unfinished(outcome), report)
+                self._give_up(job, obstacle, report)
                 return
-            job.skip("the dry run's validation", _why_unfinished(outcome))
-        report.dry_runs.append(_result(job, outcome, has_failed))
+            job.skip("the dry run's validation", obstacle.why, obstacle.kind)
+        if outcome.last("finished"):
+            report.dry_run_inputs[job.file] = outcome.last("finished")["inputs"]
+        report.dry_runs.append(_result(job, attempt, outcome, has_failed))
 
     def _findings(self, job: Job, problems: list[tuple[Rule, Problem]]) -> list[Finding]:
         """They go through selection, suppression and the baseline as any rule's do."""
@@ -126,35 +148,36 @@ class DryRunner:
         return check_job(job, {rule.name: reporting(rule) for rule in pages.RULES}, self._selection)
 
 
-def _why_unfinished(outcome: Outcome) -> str:
-    if outcome.last("cannot-run"):
-        return str(outcome.last("cannot-run")["why"])
+def _what_stopped(outcome: Outcome) -> Obstacle:
+    if refusal := outcome.last("cannot-run"):
+        return Obstacle(refusal["why"], refusal["kind"])
     if isinstance(outcome.ended, TimeoutError):
-        return "it ran out of time; raise --dry-run-timeout"
-    if not outcome.last("device"):
+        return Obstacle("it ran out of time; raise --dry-run-timeout", "unfinished")
+    if not outcome.last("stage"):
         last_line = "".join(outcome.output.strip().splitlines()[-1:])
-        return f"its process {outcome.ended} before it began. {last_line}".strip()
-    return f"it stopped {stage_of(outcome.last('stage'))}, for a reason that the job may not meet"
+        return Obstacle(f"its process {outcome.ended} before it began. {last_line}".strip(), "unfinished")
+    return Obstacle(
+        f"it stopped {stage_of(outcome.last('stage'))}, for a reason that the job may not meet", "unfinished"
+    )
 
 
-def _may_come_from_shrinking(outcome: Outcome) -> bool:
-    """A missing file, and a label that is in a sample, are what they are at any size."""
-    adapted = outcome.last("adapted")
+def _held_back(outcome: Outcome) -> list[str]:
+    """Notes on the changes that were kept from the disk. Every job makes its work directory, so that is no news."""
+    held, notes = outcome.last("held-back"), []
+    work_dir = os.path.join(outcome.last("adapted").get("work_dir", ""), "")
+    files = [short_path(file) for file in held.get("files", ()) if not work_dir.startswith(os.path.join(file, ""))]
+    if files:
+        notes.append(f"its changes to {listing(files)} were kept from the disk")
+    if held.get("started"):
+        notes.append(f"{listing(held['started'])} ran with no right to write outside the scratch folder")
+    if held.get("withheld"):
+        notes.append(f"{listing(held['withheld'])} did not run, since this system can't confine a program's writes")
+    return notes
 
-    def is_settled(fault: dict[str, Any]) -> bool:
-        if fault["kind"] == "violation":
-            return bool(samples_holding(fault))
-        if fault["kind"] == "non-finite":
-            return bool(adapted["downloads"])  # It stays a warning at any size.
-        return fault["stage"] == "evaluate" or fault.get("exception") == "FileNotFoundError"
 
-    has_died = isinstance(outcome.ended, ChildEnded) and outcome.ended.status not in FROM_OUTSIDE
-    return bool(adapted.get("shrunk")) and (has_died or not all(map(is_settled, outcome.every("fault"))))
-
-
-def _result(job: Job, outcome: Outcome, has_failed: bool) -> DryRun:
+def _result(job: Job, attempt: Attempt, outcome: Outcome, has_failed: bool) -> DryRun:
     adapted, steps = outcome.last("adapted"), [step["seconds"] for step in outcome.every("step")]
-    notes = [note["text"] for note in outcome.every("note")]
+    notes = [note["text"] for note in outcome.every("note")] + attempt.notes() + _held_back(outcome)
     if adapted.get("shrunk"):
         notes.append(f"on the CPU, {adapted['shrunk']}")
     if adapted.get("downloads"):
@@ -162,7 +185,7 @@ def _result(job: Job, outcome: Outcome, has_failed: bool) -> DryRun:
     return DryRun(
         job.file,
         "failed" if has_failed else "passed",
-        outcome.last("device")["name"],
+        outcome.last("device").get("name", "unknown"),
         round(outcome.seconds, 2),
         round(min(steps), 3) if steps else None,
         round(outcome.last("memory")["megabytes"], 1) if outcome.last("memory") else None,

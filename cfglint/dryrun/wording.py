@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 from ..guest.stack import GUEST, INSTALLED
 from ..wording import count, listing, short_path
@@ -14,7 +14,7 @@ OPERATORS = {"index": "indexing", "index_put": "indexed assignment", "nll_loss2d
 VIOLATION_OUTCOME = "the job stops there: on a GPU with a device-side assert, on a CPU with an exception"
 
 
-def violation_summary(violation: dict[str, Any]) -> str:
+def violation_summary(violation: Mapping[str, Any]) -> str:
     """As in "label 19 reaches nll_loss, which has 19 classes (0 to 18)"."""
     operator = OPERATORS.get(violation["operator"], violation["operator"])
     noun, values, high = violation["noun"], violation["values"], violation["high"]
@@ -27,12 +27,12 @@ def violation_summary(violation: dict[str, Any]) -> str:
     return f"{subject} {operator}, which takes 0 to {high}"
 
 
-def is_void(violation: dict[str, Any]) -> bool:
+def is_void(violation: Mapping[str, Any]) -> bool:
     """Whether the value is a usual mark for what to ignore, so that the class count is unlikely to be at fault."""
     return violation["values"] in (["255"], ["-1"]) and violation["high"] != 254
 
 
-def violation_help(violation: dict[str, Any]) -> str:
+def violation_help(violation: Mapping[str, Any]) -> str:
     if violation["noun"] == "input":
         return "give it probabilities, or use binary_cross_entropy_with_logits; nan means that the model has diverged"
     if violation["noun"] == "target":
@@ -45,7 +45,7 @@ def violation_help(violation: dict[str, Any]) -> str:
     return "correct these labels, or raise the class count to cover them"
 
 
-def exception_line(crash: dict[str, Any]) -> str:
+def exception_line(crash: Mapping[str, Any]) -> str:
     """The type and the first line of the text, which may lead into the next."""
     lines = [line.strip() for line in crash["text"].splitlines() if line.strip()]
     text = " ".join(lines[:2]) if lines and lines[0].endswith(":") else "".join(lines[:1])
@@ -61,7 +61,7 @@ def telling_frames(frames: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     return own[-1:] + kept[-FRAMES_SHOWN:]
 
 
-def frame_place(frame: dict[str, Any]) -> str:
+def frame_place(frame: Mapping[str, Any]) -> str:
     return f"{short_path(frame['file'])}:{frame['line']}"
 
 

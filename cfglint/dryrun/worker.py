@@ -8,7 +8,7 @@ import signal
 import tempfile
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Mapping
 
 from ..child import Child, ChildEnded
 from ..errors import CfglintError
@@ -49,15 +49,16 @@ class Worker:
         self._scratch = tempfile.TemporaryDirectory(prefix="cfglint-")
         self.framework: Framework | None = None
         path = [os.getcwd()] if is_elsewhere else environment.path
-        self._child.send({"folder": os.getcwd(), "path": path, "scratch": self._scratch.name, "device": options.device})
+        place = {"folder": os.getcwd(), "path": path, "scratch": self._scratch.name}
+        self._child.send({**place, "device": options.device, "has_allocated_gpu": options.has_allocated_gpu})
 
     def import_framework(self, framework: Framework) -> None:
         self.framework = framework
         self._child.send({"framework": framework.name, "era": framework.era})
 
-    def run(self, request: dict[str, Any], timeout: float) -> Outcome:
+    def run(self, request: Mapping[str, object], timeout: float) -> Outcome:
         outcome, started = Outcome(), time.monotonic()
-        self._child.send(request)
+        self._child.send({**request, "seconds": timeout})
         try:
             while not outcome.last("done"):
                 outcome.events.append(self._child.receive(started + timeout - time.monotonic()))

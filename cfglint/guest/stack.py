@@ -23,7 +23,8 @@ def type_name(settings: Any) -> str:
     return kind.rpartition(".")[2] if isinstance(kind, str) else getattr(kind, "__name__", "")
 
 
-def _origin(file: str) -> str:
+def origin(file: str) -> str:
+    """Whose code the file is: torch's, another library's, Python's or the project's."""
     if INSTALLED.match(file):
         return "torch" if re.search(r"-packages/torch/", file) else "library"
     return "python" if file.startswith((STANDARD_LIBRARY, "<frozen")) else "project"
@@ -42,7 +43,7 @@ def _describe(places: Iterable[tuple[FrameType, int]]) -> dict[str, Any]:
             continue
         source = linecache.getline(file, line).strip()
         place = {"file": INSTALLED.sub("", file), "line": line, "function": function, "source": source}
-        frames.append({**place, "origin": _origin(file)})
+        frames.append({**place, "origin": origin(file)})
         if function == "build_from_cfg":
             types.insert(0, type_name(frame.f_locals.get("cfg")))
         elif "self" in frame.f_locals:

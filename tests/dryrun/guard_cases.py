@@ -110,7 +110,7 @@ spec = importlib.util.spec_from_file_location("guest", f"{guest}/__init__.py")
 sys.modules["guest"] = importlib.util.module_from_spec(spec)
 seen, results, device = [], {}, DEVICE
 guard = importlib.import_module("guest.guard.install").Guard(seen.append)
-guard.install(has_modes=mechanism == "modes")
+guard.install(may_use_modes=mechanism == "modes")
 
 if importlib.util.find_spec("mmcv") and mechanism == "modes":
     from mmcv.ops import sigmoid_focal_loss

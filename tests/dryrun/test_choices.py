@@ -7,7 +7,7 @@ import pytest
 
 import cfglint.dryrun.runner
 from cfglint.guest.dry_run import adapting
-from cfglint.guest.dry_run.isolation import visible_device
+from cfglint.guest.dry_run.device import visible_device
 from cfglint.guest.dry_run.risk import count_risks, label_risks, riskiest
 from cfglint.guest.dry_run.shrinking import shrink
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from dryrun.jobs import TORCH_ONLY, statuses, why_skipped, with_hook
 from PIL import Image
 from support import REPOSITORY, only, rules_of
 
@@ -19,29 +20,8 @@ import cfglint
 from cfglint.dryrun import pages
 from cfglint.testing import check_examples
 
-TORCH_ONLY = "_base_ = 'sample_configs/torch_only.py'\n"
 SEGMENTER = "_base_ = 'sample_configs/segmenter.py'\n"
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
-
-
-def with_hook(body, base=TORCH_ONLY):
-    """The files of a job whose own hook runs this before each step."""
-    hook = (
-        "import os, time, torch, urllib.request\n"
-        "from mmengine.hooks import Hook\nfrom mmengine.registry import HOOKS\n"
-        "@HOOKS.register_module()\nclass Own(Hook):\n"
-        f"    def before_train_iter(self, runner, batch_idx, data_batch):\n        {body}\n"
-    )
-    imports = "custom_imports = dict(imports=['sample_configs.torch_only_parts', 'own'])\n"
-    return base + imports + "custom_hooks = [dict(type='Own')]\n", {"own.py": hook}
-
-
-def statuses(report):
-    return [run.status for run in report.dry_runs]
-
-
-def why_skipped(report, what="dry run"):
-    return next(skipped.why for skipped in report.skipped if skipped.what == what)
 
 
 @pytest.mark.parametrize("rule", [rule for rule in pages.RULES if "## Wrong" in rule.page], ids=lambda rule: rule.name)
@@ -143,10 +123,12 @@ def test_it_adapts_the_job_and_leaves_nothing_behind(dry_run, project, monkeypat
 
 def test_a_crash_at_a_shrunken_size_counts_only_if_the_true_size_has_it(dry_run):
     resizing = "_base_.train_dataloader.dataset.pipeline.insert(2, dict(type='Resize', scale=(512, 512)))\n"
-    check = "width = data_batch['inputs'][0].shape[-1]; print(width, file=open('widths', 'a')); assert width == 48"
-    report = dry_run(*with_hook(check, SEGMENTER + resizing))
+    check = "width = data_batch['inputs'][0].shape[-1]; os.write(os.open('widths', os.O_WRONLY), b'%d ' % width)"
+    os.mkfifo("widths")
+    widths = os.open("widths", os.O_RDONLY | os.O_NONBLOCK)
+    report = dry_run(*with_hook(check + "; assert width == 48", SEGMENTER + resizing))
     assert (report.findings, statuses(report)) == ([], ["passed"])
-    assert Path("widths").read_text().split()[:2] == ["24", "48"]
+    assert os.read(widths, 99).split()[:2] == [b"24", b"48"]
 
 
 def test_the_network_is_not_used_and_not_blamed(dry_run):
@@ -155,7 +137,7 @@ def test_the_network_is_not_used_and_not_blamed(dry_run):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-    assert (report.exit_code, report.findings, report.dry_runs) == (0, [], [])
+    assert (report.exit_code, report.findings, report.dry_runs) == (2, [], [])
     assert "network" in why_skipped(report)
 
 
@@ -185,9 +167,9 @@ def test_a_process_that_dies_is_explained_from_its_output(dry_run):
     assert "own.py" in finding.traceback[-1]
 
 
-def test_the_time_limit_is_a_warning(dry_run):
+def test_the_time_limit_leaves_the_check_incomplete(dry_run):
     report = dry_run(*with_hook("time.sleep(600)"), dry_run_timeout=0.2)
-    assert (rules_of(report), report.exit_code, report.dry_runs) == (["warning dry-run-timeout"], 0, [])
+    assert (rules_of(report), report.exit_code, report.dry_runs) == (["warning dry-run-timeout"], 2, [])
     assert "--dry-run-timeout" in why_skipped(report)
 
 

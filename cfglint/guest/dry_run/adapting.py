@@ -1,4 +1,4 @@
-"""Edits a config so that it runs in one process, reads what is here, and writes only to the scratch folder."""
+"""Edits a config so that it runs in one process, reads what is here, and tells no tracker."""
 
 from __future__ import annotations
 
@@ -10,9 +10,6 @@ from ..paths import is_url, map_path
 from ..stack import type_name
 from .reporter import Reporter
 
-OUTPUT_KEY = re.compile(
-    r"(?:work|out|output|save|show|log|tmp|dump)_?(?:dir|folder)|(?:out|json|txt)file_\w+|out_file_path"
-)
 TRACKER = re.compile(
     r"Wandb|MLflow|Neptune|ClearML|Comet|Dvc|Pavi|Segmind|^Aim|SwanLab|Tensorboard|Profiler|Cfglint", re.I
 )
@@ -63,13 +60,17 @@ def map_paths(config: Any, path_map: dict[str, str]) -> None:
             settings["file_client_args"] = {"backend": "disk"}
 
 
-def redirect_output(config: Any, scratch: str) -> None:
-    """No folder of the user's is written to, no tracker hears of the run, and no window opens."""
+def move_work_dir(config: Any, file: str, scratch: str) -> str:
+    """Returns the job's own, which is made in the sandbox since other paths in the config may lead into it."""
+    own: str = config.get("work_dir") or os.path.join("work_dirs", os.path.splitext(os.path.basename(file))[0])
+    os.makedirs(os.path.expanduser(own), exist_ok=True)
+    config["work_dir"] = os.path.join(scratch, "work")
+    return os.path.expanduser(own)
+
+
+def silence_trackers(config: Any) -> None:
+    """No tracker hears of the run, and no window opens."""
     for settings in dicts_in(config):
-        for key, value in list(settings.items()):
-            if isinstance(value, str) and OUTPUT_KEY.fullmatch(str(key)):
-                settings[key] = os.path.join(scratch, "out", key + os.path.splitext(value)[1])
-                os.makedirs(settings[key] if key.endswith(("dir", "folder")) else scratch + "/out", exist_ok=True)
         for key in ("hooks", "custom_hooks"):
             _drop(settings, key, lambda hook: TRACKER.search(type_name(hook)))
         if settings.get("vis_backends"):
@@ -80,7 +81,6 @@ def redirect_output(config: Any, scratch: str) -> None:
     hooks = config.get("default_hooks") or {}
     for name in [name for name, hook in hooks.items() if TRACKER.search(type_name(hook))]:
         del hooks[name]
-    config["work_dir"] = os.path.join(scratch, "work")
 
 
 def drop_downloads(config: Any) -> list[str]:
@@ -110,13 +110,18 @@ def drop_downloads(config: Any) -> list[str]:
     return dropped
 
 
-def use_one_process(config: Any) -> None:
+def use_plain_parts(config: Any) -> None:
+    """For a job whose launcher gives these parts the process group that they need."""
     for settings in dicts_in(config):
         if type_name(settings) == "MMSyncBN":
             settings.update(type="SyncBN")
             settings.pop("stats_mode", None)
         elif type_name(settings) == "ZeroRedundancyOptimizer":
             settings["type"] = settings.pop("optimizer_type")
+
+
+def use_one_process(config: Any) -> None:
+    for settings in dicts_in(config):
         settings.pop("cudnn_benchmark", None)  # It tries every algorithm for each new shape, and only changes speed.
     config["launcher"] = "none"
     config.pop("compile", None)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import traceback
 
+from ..sandbox.sandbox import Sandbox
 from ..stack import describe_exception
 from .isolation import NO_NETWORK
 from .reporter import CannotRun
@@ -11,7 +13,8 @@ from .reporter import CannotRun
 NEEDS_GPU = re.compile(
     "|".join(
         [
-            r"not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|libcuda|type torch\.cuda\.",
+            r"not compiled with CUDA|no NVIDIA driver|No (?:CUDA|HIP) GPUs|type torch\.cuda\.",
+            r"libcuda\.so|libnvidia-ml\.so",  # These come with the driver. The runtime, libcudart, is the job's own.
             r"[Cc]annot (?:initialize|access) (?:CUDA|accelerator)|deserialize object on a CUDA",
             r"implementation for device cpu not found|from the 'CPU' backend|not implemented for 'B?(?:Half|Float16)'",
             r"(?:must be|[Ee]xpected) a CUDA tensor|[Nn]ot (?:implemented|supported) (?:on|for) (?:the )?CPU",
@@ -30,29 +33,51 @@ def first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {''.join(str(error).strip().splitlines()[:1])}"
 
 
-def _with_causes(error: BaseException) -> str:
+def with_causes(error: BaseException) -> list[BaseException]:
+    """The error, then what it was raised from, and so on."""
     chain: list[BaseException] = []
     cause: BaseException | None = error
     while cause is not None and cause not in chain:
         chain.append(cause)
         cause = cause.__cause__ or cause.__context__
-    return " ".join(map(str, chain))
+    return chain
 
 
-def excuse(error: BaseException, on_cpu: bool) -> str | None:
+def _text(error: BaseException) -> str:
+    return " ".join(map(str, with_causes(error)))
+
+
+def needs_group(error: BaseException) -> bool:
+    return bool(NEEDS_GROUP.search(_text(error)))
+
+
+def may_mind_guard(error: BaseException, on_cpu: bool) -> bool:
+    """A GPU has operators that no test on a CPU reaches, so there any that fails under a dispatch mode is suspect."""
+    if MINDS_GUARD.search(_text(error)):
+        return True
+    frames = (frame for cause in with_causes(error) for frame, _ in traceback.walk_tb(cause.__traceback__))
+    return not on_cpu and any(frame.f_code.co_name == "__torch_dispatch__" for frame in frames)
+
+
+def excuse(error: BaseException, on_cpu: bool, sandbox: Sandbox) -> CannotRun | None:
     """Why the job is not to blame for this error, if it isn't."""
     if isinstance(error, CannotRun):
-        return str(error)
-    text = _with_causes(error)
+        return error
+    text = _text(error)
     if NEEDS_NETWORK.search(text):
-        return "it needs something from the network, which the dry run doesn't use"
-    if NEEDS_GROUP.search(text):
-        return "it needs a process group, and the dry run is one process"
-    if MINDS_GUARD.search(text):
-        return f"it uses a part of torch that doesn't work under the guard ({first_line(error)})"
+        return CannotRun("it needs something from the network, which the dry run doesn't use")
     places = [f"{frame['file']} {frame['source']}" for frame in describe_exception(error)["frames"]]
     if on_cpu and (NEEDS_GPU.search(text) or any(map(REFUSES_CPU.search, places[-1:]))):
-        return f"it needs a GPU ({first_line(error)})"
+        return CannotRun(f"it needs a GPU ({first_line(error)})", "unavailable")
     if on_cpu and any(map(BROKEN_ON_CPU.search, places)):
-        return "it needs a GPU, since this mmseg's FocalLoss has a bug in its code for the CPU"
+        return CannotRun("it needs a GPU, since this mmseg's FocalLoss has a bug on the CPU", "unavailable")
+    if any(map(sandbox.may_have_caused, _behind(error))):
+        return CannotRun(f"it may need a write that the dry run kept from the disk ({first_line(error)})")
     return None
+
+
+def _behind(error: BaseException) -> list[BaseException]:
+    """The errors that led to this one, without those that a wrapper only raised again with more words."""
+    causes = with_causes(error)
+    repeats = {id(outer) for outer, inner in zip(causes, causes[1:]) if str(inner) in str(outer)}
+    return [cause for cause in causes if id(cause) not in repeats]

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import socket
+import sys
 import tempfile
 from typing import Any
 
+from .device import visible_device
 from .reporter import CannotRun
 
 QUIET_LIBRARIES = {
@@ -19,7 +21,6 @@ QUIET_LIBRARIES = {
     "MPLBACKEND": "Agg",
     "TORCHDYNAMO_DISABLE": "1",
 }
-MOST_THREADS = 8
 NO_NETWORK = "the dry run uses no network"
 
 
@@ -29,17 +30,9 @@ def prepare_process(device: str, scratch: str) -> None:
     os.environ.update(QUIET_LIBRARIES, CUDA_LAUNCH_BLOCKING="1", TMPDIR=scratch)
     os.environ["MLFLOW_TRACKING_URI"] = os.path.join(scratch, "mlruns")
     os.environ.setdefault("LOCAL_RANK", "0")  # As tools/train.py does.
-    tempfile.tempdir = scratch
+    tempfile.tempdir = None
     os.environ["CUDA_VISIBLE_DEVICES"] = visible_device(device, os.environ.get("CUDA_VISIBLE_DEVICES"))
     _refuse_connections()
-
-
-def visible_device(device: str, visible: str | None) -> str:
-    """`cuda:N` counts among the devices that are already visible, as it does for torch."""
-    if device == "cpu":
-        return ""
-    number = int(device.partition(":")[2] or 0)
-    return str(number) if visible is None else "".join(visible.split(",")[number : number + 1]).strip()
 
 
 def _refuse_connections() -> None:
@@ -59,24 +52,14 @@ def _refuse_connections() -> None:
     socket.getaddrinfo = refuse
 
 
-def take_device(wanted: str) -> dict[str, Any]:
-    """The device's `name`, and whether other programs hold a share of it."""
-    import torch
+def join_group_of_one(scratch: str, on_cpu: bool) -> None:
+    """As a launcher with one process would. The group meets in a file, and listens on the loopback interface alone."""
+    import torch.distributed
 
-    if wanted == "cpu" or not torch.cuda.is_available():
-        if wanted not in ("auto", "cpu"):
-            reason = "sees no such GPU" if torch.version.cuda else "was built without CUDA"
-            raise CannotRun(f"there is no device {wanted}: torch {torch.__version__} {reason}")
-        torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *args, **kwargs: self
-        if "OMP_NUM_THREADS" not in os.environ:  # On a busy login node, threads that wait for a core slow all the rest.
-            idle_cores = (os.cpu_count() or 1) - int(os.getloadavg()[0])
-            torch.set_num_threads(max(1, min(torch.get_num_threads(), idle_cores, MOST_THREADS)))
-        return {"name": "cpu", "is_shared": False}
-    name = wanted if ":" in wanted else "cuda:0"
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback, RANK="0", WORLD_SIZE="1")
+    place = f"file://{os.path.join(scratch, 'group')}"
     try:
-        torch.ones(1, device="cuda").sum().item()
-    except RuntimeError as error:
-        raise CannotRun(f"{name} can't be used: {str(error).splitlines()[0]}; try --device cpu") from None
-    free, total = torch.cuda.mem_get_info(0) if hasattr(torch.cuda, "mem_get_info") else (0, 1)
-    own_context = 1.5 * 2**30
-    return {"name": name, "is_shared": free < 0.95 * total - own_context}
+        torch.distributed.init_process_group("gloo" if on_cpu else "nccl", place, rank=0, world_size=1)
+    except (RuntimeError, AttributeError) as error:
+        raise CannotRun(f"it needs a process group, and cfglint could not make one: {error}") from None

@@ -37,7 +37,7 @@ class MMEngineTrainer(Trainer):
         config.merge_from_dict(parse_overrides(request["overrides"]))
         object.__setattr__(config, "_format_python_code", False)  # The runner would spend seconds laying it out.
         if "strategy" in config:
-            raise CannotRun("its training strategy needs a process group")
+            raise CannotRun("cfglint can't drive a runner that has a training strategy")
         if request["framework"] == "mmpretrain":  # As its tools/train.py does.
             for loader in filter(None, (config.get(f"{split}_dataloader") for split in ("train", "val", "test"))):
                 loader.setdefault("collate_fn", {"type": "default_collate"})

@@ -8,7 +8,11 @@ from ..channel import Channel
 
 
 class CannotRun(Exception):
-    """The dry run can't go on, for a reason that is no fault of the job."""
+    """The dry run can't go on, for a reason that is no fault of the job. `kind` is that of a `Skipped`."""
+
+    def __init__(self, why: str, kind: str = "unfinished") -> None:
+        super().__init__(why)
+        self.kind = kind
 
 
 class Reporter:

@@ -122,14 +122,19 @@ class Trial:
         except (Exception, SystemExit) as error:
             if self._reporter.context["stage"] != "evaluate" or size >= total or self._scores_any_subset():
                 raise
-            if not chosen or (time.perf_counter() - started) * total / size > WHOLE_SPLIT_SECONDS:
-                reason = f"{type(error).__name__}: {error}"
-                raise CannotRun(f"the evaluator may need the whole split; on a part it gave {reason}") from None
+            is_stock = all(_is_stock(kind) for kind in self._trainer.metrics())
+            allowed = WHOLE_SPLIT_SECONDS if is_stock else max(WHOLE_SPLIT_SECONDS, self._request["seconds"] / 2)
+            if not chosen or (time.perf_counter() - started) * total / size > allowed:
+                why = f"the evaluator may need the whole split; on a part it gave {type(error).__name__}: {error}"
+                if is_stock:
+                    self._reporter.skip("the dry run's metrics", why)
+                    return
+                raise CannotRun(f"{why}; raise --dry-run-timeout to give it all") from None
             self._score(loader, split, [[Chosen(at) for at in batch] for batch in loader.batch_sampler])
 
     def _scores_any_subset(self) -> bool:
         kinds = self._trainer.metrics()
-        return all(kind.__name__ in SCORE_ANY_SUBSET and kind.__module__.startswith("mm") for kind in kinds)
+        return all(kind.__name__ in SCORE_ANY_SUBSET and _is_stock(kind) for kind in kinds)
 
     def _score(self, loader: Any, split: str, planned: list[list[Chosen]]) -> None:
         self._reporter.enter("validate", split=split)
@@ -138,6 +143,10 @@ class Trial:
             lambda positions: self._load(loader, split, list(map(Chosen, positions)), "validate"),
             lambda: self._reporter.enter("evaluate", split=split),
         )
+
+
+def _is_stock(kind: type) -> bool:
+    return kind.__module__.startswith("mm")
 
 
 def _is_loss(name: Any, value: Any) -> bool:

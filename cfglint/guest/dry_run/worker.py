@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import ctypes
 import faulthandler
 import os
 import resource
@@ -15,68 +15,116 @@ from importlib import import_module
 from typing import Any, Iterator
 
 from ..channel import Channel
+from ..sandbox.sandbox import Sandbox
 from ..stack import describe_exception
-from . import adapting, isolation
-from .excuses import excuse, first_line
-from .reporter import CannotRun, Reporter
+from . import adapting, device, excuses, isolation
+from .reporter import Reporter
 from .shrinking import shrink
 
 
 def _import_framework(name: str, era: int) -> None:
     """Only what the framework's tools/train.py would have imported, so that the same classes are registered."""
-    try:
-        import_module("mmengine.runner" if era == 3 else "mmcv.runner")
-        import_module(name)
-    except Exception as error:
-        raise CannotRun(f"{sys.executable} can't import {name} for this config: {first_line(error)}") from None
+    import_module("mmengine.runner" if era == 3 else "mmcv.runner")
+    import_module(name)
     for module in ("models", "datasets", "engine", "evaluation") if era == 3 else ("apis",):
-        with contextlib.suppress(Exception):  # If the job needs it, it fails there too, and is reported.
+        try:
             import_module(f"{name}.{module}")
+        except Exception as error:
+            is_absent = isinstance(error, ModuleNotFoundError) and error.name == f"{name}.{module}"
+            every_job_needs_it = name.startswith("mm") and module != "evaluation"
+            if every_job_needs_it and not is_absent:  # A job that needs any other fails later, and is reported.
+                raise
 
 
-def _build(request: dict[str, Any], scratch: str, on_cpu: bool, reporter: Reporter) -> Any:
-    reporter.enter("config")
-    if request["era"] == 3:
-        from .mmengine_trainer import MMEngineTrainer as Generation
-    else:
-        from .mmcv_trainer import MMCVTrainer as Generation  # type: ignore[assignment]
+class Worker:
+    def __init__(self, setup: Any, reporter: Reporter) -> None:
+        self._setup, self._reporter = setup, reporter
+        self.sandbox = Sandbox(setup["scratch"])
+        self._on_cpu = True
+        self._violations: list[Any] = []
 
-    config = Generation.load_config(request)
-    settings = config._cfg_dict
-    request["syncs_norms"] = bool(settings.get("sync_bn"))
-    if request["path_map"]:
-        adapting.map_paths(settings, request["path_map"])
-    adapting.redirect_output(settings, scratch)
-    adapting.use_one_process(settings)
-    adapting.keep_every_detection(settings)
-    if on_cpu:
-        adapting.use_full_precision(settings, reporter)
-    shrunk = shrink(settings) if on_cpu and request["may_shrink"] else None
-    reporter.send(
-        "adapted", shrunk=shrunk, downloads=adapting.drop_downloads(settings), amp=adapting.uses_amp(settings)
-    )
-    return Generation(config, request["framework"], reporter)
+    def serve(self, messages: Iterator[Any]) -> None:
+        try:
+            self._reporter.enter("import")
+            import_module("torch")
+            framework = next(messages)
+            _import_framework(framework["framework"], framework["era"])
+            request = {**framework, **next(messages)}
+            watched = (messages, self._setup["scratch"])
+            threading.Thread(target=_end_when_parent_hangs_up, args=watched, daemon=True).start()
+            self._take_device()
+            self.sandbox.confine()
+            self._run(request)
+            self._reporter.send("finished", inputs=self.sandbox.inputs.stamps())
+        except (Exception, SystemExit) as error:
+            self._report(error)
+        self._reporter.send("held-back", **self.sandbox.held_back())
+        self._reporter.send("memory", megabytes=_peak_memory_mb(self._on_cpu))
 
+    def _take_device(self) -> None:
+        name = device.take_device(self._setup["device"], self._setup["has_allocated_gpu"])
+        self._on_cpu = name == "cpu"
+        self._reporter.send("device", name=name)
+        self._look_for_other_programs(device.NEW_CONTEXT_BYTES)
 
-def _run_guarded(request: dict[str, Any], scratch: str, on_cpu: bool, reporter: Reporter) -> None:
-    from ..guard.install import Guard, OutOfRange
-    from .trial import Trial
+    def _look_for_other_programs(self, context_bytes: float) -> None:
+        if not self._on_cpu:
+            self._reporter.send("sharing", is_shared=device.is_shared(context_bytes))
 
-    violations: list[dict[str, Any]] = []
-    try:
-        trainer = _build(request, scratch, on_cpu, reporter)
-        reporter.model = trainer.model
-        Guard(violations.append).install()
-        Trial(trainer, request, reporter).run()
-        reporter.send("finished")
-    except (Exception, SystemExit) as error:
-        reason = excuse(error, on_cpu)
-        if reason:
-            raise CannotRun(reason) from None
-        if violations and (isinstance(error, OutOfRange) or OutOfRange.__name__ in str(error)):
-            reporter.fault("violation", **violations[-1])
+    def _run(self, request: Any) -> None:
+        from ..guard.install import Guard
+        from .trial import Trial
+
+        if request["has_group"]:
+            isolation.join_group_of_one(self._setup["scratch"], self._on_cpu)
+        trainer = self._build(request)
+        self._reporter.model = trainer.model
+        Guard(self._violations.append).install(request["may_use_modes"])
+        Trial(trainer, request, self._reporter).run()
+
+    def _build(self, request: Any) -> Any:
+        self._reporter.enter("config")
+        if request["era"] == 3:
+            from .mmengine_trainer import MMEngineTrainer as Generation
         else:
-            reporter.fault("crash", **describe_exception(error))
+            from .mmcv_trainer import MMCVTrainer as Generation  # type: ignore[assignment]
+
+        config = Generation.load_config(request)
+        settings = config._cfg_dict
+        request["syncs_norms"] = bool(settings.get("sync_bn"))
+        if request["path_map"]:
+            adapting.map_paths(settings, request["path_map"])
+        work_dir = adapting.move_work_dir(settings, request["file"], self._setup["scratch"])
+        adapting.silence_trackers(settings)
+        adapting.use_one_process(settings)
+        if request["distributed"] is not False:
+            adapting.use_plain_parts(settings)
+        adapting.keep_every_detection(settings)
+        if self._on_cpu:
+            adapting.use_full_precision(settings, self._reporter)
+        shrunk = shrink(settings) if self._on_cpu and request["may_shrink"] else None
+        downloads = adapting.drop_downloads(settings)
+        amp = adapting.uses_amp(settings)
+        self._reporter.send("adapted", shrunk=shrunk, downloads=downloads, amp=amp, work_dir=os.path.realpath(work_dir))
+        return Generation(config, request["framework"], self._reporter)
+
+    def _report(self, error: BaseException) -> None:
+        """Sends the error as the job's fault, or as the reason that the dry run can't go on."""
+        reporter, reason = self._reporter, excuses.excuse(error, self._on_cpu, self.sandbox)
+        if isinstance(error, device.UnusableGPU):
+            reporter.fault("unusable-gpu", text=str(error))
+        elif self._violations and "OutOfRange" in f"{type(error).__name__} {error}":
+            reporter.fault("violation", **self._violations[-1])
+        elif reason:
+            reporter.send("cannot-run", why=str(reason), kind=reason.kind)
+        else:
+            self._look_for_other_programs(device.USED_CONTEXT_BYTES)
+            reporter.fault(
+                "crash",
+                needs_group=excuses.needs_group(error),
+                may_mind_guard=excuses.may_mind_guard(error, self._on_cpu),
+                **describe_exception(error),
+            )
 
 
 def _peak_memory_mb(on_cpu: bool) -> float:
@@ -92,25 +140,6 @@ def _end_when_parent_hangs_up(messages: Iterator[Any], scratch: str) -> None:
     os._exit(1)
 
 
-def _serve(messages: Iterator[Any], setup: dict[str, Any], reporter: Reporter) -> None:
-    try:
-        import_module("torch")
-    except Exception as error:
-        raise CannotRun(f"{sys.executable} can't import torch: {first_line(error)}") from None
-    framework = next(messages)
-    _import_framework(framework["framework"], framework["era"])
-    sys.dont_write_bytecode = True
-    request = {**framework, **next(messages)}
-    threading.Thread(target=_end_when_parent_hangs_up, args=(messages, setup["scratch"]), daemon=True).start()
-    device = isolation.take_device(setup["device"])
-    reporter.send("device", **device)
-    on_cpu = device["name"] == "cpu"
-    try:
-        _run_guarded(request, setup["scratch"], on_cpu, reporter)
-    finally:
-        reporter.send("memory", megabytes=_peak_memory_mb(on_cpu))
-
-
 def main() -> None:
     channel = Channel()
     messages, reporter = iter(channel), Reporter(channel)
@@ -121,11 +150,11 @@ def main() -> None:
     os.chdir(setup["folder"])
     sys.path += [entry for entry in setup["path"] if entry not in sys.path]
     isolation.prepare_process(setup["device"], setup["scratch"])
+    worker = Worker(setup, reporter)
     try:
-        _serve(messages, setup, reporter)
-    except CannotRun as reason:
-        reporter.send("cannot-run", why=str(reason))
+        worker.serve(messages)
     finally:
-        shutil.rmtree(setup["scratch"], ignore_errors=True)
+        worker.sandbox.remove_scratch()
+    ctypes.CDLL(None).fflush(None)  # Some CUDA extensions report a failed launch only with printf.
     reporter.send("done")
     os._exit(0)

@@ -28,15 +28,19 @@ def _operator(name: str) -> str:
     return re.sub(r"_forward$", "", name.partition(".")[0].strip("_"))
 
 
-def _outside_modes(create: Callable[..., Any]) -> Callable[..., Any]:
-    """Under any dispatch mode, torch fails to make a tensor subclass, and 1.13 even `torch.Tensor([1])`."""
+def _outside_modes(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For what fails under any dispatch mode.
+
+    torch can't make a tensor subclass there, and 1.13 not even `torch.Tensor([1])`. Up to 2.0 it can't pass a stream
+    on either (pytorch/pytorch#94403), which mmcv 1.x does for every batch on a GPU.
+    """
     from torch.utils._python_dispatch import _get_current_dispatch_mode, _pop_mode_temporarily
 
-    def create_plainly(*args: Any, **kwargs: Any) -> Any:
+    def call_plainly(*args: Any, **kwargs: Any) -> Any:
         with _pop_mode_temporarily() if _get_current_dispatch_mode() else contextlib.nullcontext():
-            return create(*args, **kwargs)
+            return function(*args, **kwargs)
 
-    return create_plainly
+    return call_plainly
 
 
 class Guard:
@@ -45,8 +49,8 @@ class Guard:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
 
-    def install(self, has_modes: bool = TORCH_VERSION >= (1, 13)) -> None:
-        if has_modes:
+    def install(self, may_use_modes: bool = True) -> None:
+        if may_use_modes and TORCH_VERSION >= (1, 13):
             self._watch_dispatcher()
         else:
             self._wrap_entry_points()
@@ -86,6 +90,7 @@ class Guard:
         threading.Thread.start = start_checked  # type: ignore[assignment]
         torch.Tensor.__new__ = staticmethod(_outside_modes(torch.Tensor.__new__))
         torch.Tensor.as_subclass = _outside_modes(torch.Tensor.as_subclass)
+        torch.Tensor.record_stream = _outside_modes(torch.Tensor.record_stream)
         atexit.register(Checking().__enter__().__exit__, None, None, None)
 
     def _wrap_entry_points(self) -> None:
