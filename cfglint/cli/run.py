@@ -1,4 +1,4 @@
-"""`cfglint run [--steps N] -- python SCRIPT ...`"""
+"""`cfglint run [--steps N] [--timeout SECONDS] -- python SCRIPT ...`"""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import argparse
 
 from ..dryrun import pages
 from ..dryrun.script import run_script
+from ..options import Options
 from . import arguments as flags
 from .main import COMMANDS
 from .output import deliver
@@ -19,6 +20,14 @@ def main(arguments: list[str]) -> int:
         allow_abbrev=False,
     )
     parser.add_argument("--steps", type=int, default=1, metavar="N", help="stop after N optimiser steps (default: 1)")
+    parser.add_argument(
+        "--timeout",
+        "--dry-run-timeout",
+        type=float,
+        default=Options.dry_run_timeout,
+        metavar="SECONDS",
+        help="give up when no optimiser step comes for this long (default: %(default)g)",
+    )
     flags.add_output_flags(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     parsed = parser.parse_args(arguments)
@@ -27,6 +36,8 @@ def main(arguments: list[str]) -> int:
         parser.error("give the command after --, as in: cfglint run -- python train.py")
     if parsed.steps < 1:
         parser.error(f"--steps must be above 0, not {parsed.steps}")
-    report = run_script(command, parsed.steps)
+    if not parsed.timeout > 0:
+        parser.error(f"--timeout must be above 0, not {parsed.timeout:g}")
+    report = run_script(command, parsed.steps, parsed.timeout)
     report.rule_pages = {rule.name: rule.page for rule in pages.RULES}
     return deliver(report, parsed)

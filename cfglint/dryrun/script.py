@@ -7,6 +7,7 @@ import json
 import os
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -21,24 +22,32 @@ from ..child import ChildEnded
 from ..errors import CfglintError
 from ..explain import explain
 from ..guest.script import watch
-from ..results import DryRun, Finding, Location, Report
+from ..results import DryRun, Finding, Location, Report, Skipped
 from ..wording import count, short_path
 from . import pages, wording
-from .worker import Outcome
+from .worker import STACK_DUMP_SECONDS, Outcome
 
 GRACE_SECONDS = 10
 POLL_SECONDS = 0.05
 CHUNKS_KEPT = 256
 
 
-def run_script(command: Sequence[str], steps: int) -> Report:
-    outcome = _run(command, steps)
+def run_script(command: Sequence[str], steps: int, timeout: float) -> Report:
+    """`timeout` is for each step, and the first one's includes the script's start."""
+    outcome = _run(command, steps, timeout)
     name = next((word for word in command if word.endswith(".py")), shlex.join(command))
     done = max((step["number"] for step in outcome.every("step")), default=0)
     report = Report(_findings(outcome, name, is_complete=done >= steps))
+    if not report.findings and isinstance(outcome.ended, TimeoutError):
+        why = f"no optimiser step came in {timeout:g} s; raise --timeout"
+        report.findings.append(_timeout(outcome, name, done))
+        report.skipped.append(Skipped(name, "the rest of the script", why, "unfinished"))
+        return report
     if not report.findings and not outcome.last("guarded"):
         report.failures.append(f"nothing was checked: {name} never imported torch, or Python was run with -I, -E or -S")
         return report
+    if not report.findings and not done:
+        report.skipped.append(Skipped(name, "training", "the script ended before any optimiser step", "unavailable"))
     device = (outcome.last("violation") or outcome.last("step")).get("device", "unknown")
     note = f"{'stopped' if done >= steps else 'it ended'} after {count(done, 'optimiser step')}"
     status: Any = "failed" if report.findings else "passed"
@@ -46,9 +55,10 @@ def run_script(command: Sequence[str], steps: int) -> Report:
     return report
 
 
-def _run(command: Sequence[str], steps: int) -> Outcome:
+def _run(command: Sequence[str], steps: int, timeout: float) -> Outcome:
     """Once the verdict is in, the command has a moment to tidy up, in case it caught what was meant to stop it."""
-    outcome, started, deadline = Outcome(), time.monotonic(), float("inf")
+    outcome, started = Outcome(), time.monotonic()
+    deadline, has_verdict = started + timeout, False
     chunks: deque[bytes] = deque(maxlen=CHUNKS_KEPT)
     with tempfile.NamedTemporaryFile(prefix="cfglint-") as events:
         process = _start(command, events.name, steps)
@@ -57,15 +67,31 @@ def _run(command: Sequence[str], steps: int) -> Outcome:
             echo.start()
             while process.poll() is None and time.monotonic() < deadline:
                 time.sleep(POLL_SECONDS)
-                if any(_is_verdict(event, steps) for event in _read_new(events, outcome)):
-                    deadline = min(deadline, time.monotonic() + GRACE_SECONDS)
+                for event in _read_new(events, outcome):
+                    if not has_verdict and _is_verdict(event, steps):
+                        deadline, has_verdict = time.monotonic() + GRACE_SECONDS, True
+                    elif not has_verdict and event["event"] == "step":
+                        deadline = time.monotonic() + timeout
+            if process.poll() is None and not has_verdict:
+                outcome.ended = TimeoutError()
+                _ask_for_stack(outcome)
         finally:
             _stop(process)
         _read_new(events, outcome)
     echo.join(1)
-    outcome.ended = ChildEnded(process.returncode) if process.returncode else None
+    if process.returncode and not outcome.ended:
+        outcome.ended = ChildEnded(process.returncode)
     outcome.output, outcome.seconds = b"".join(list(chunks)).decode(errors="replace"), time.monotonic() - started
     return outcome
+
+
+def _ask_for_stack(outcome: Outcome) -> None:
+    """Of the last process to import torch, which under a launcher is one of the ranks."""
+    guarded = outcome.last("guarded")
+    if guarded.get("host") == socket.gethostname():
+        with contextlib.suppress(OSError):
+            os.kill(guarded["pid"], watch.SHOW_STACK)
+        time.sleep(STACK_DUMP_SECONDS)
 
 
 def _start(command: Sequence[str], events: str, steps: int) -> subprocess.Popen[bytes]:
@@ -105,7 +131,7 @@ def _read_new(events: IO[bytes], outcome: Outcome) -> list[dict[str, Any]]:
 
 
 def _is_verdict(event: dict[str, Any], steps: int) -> bool:
-    return bool(event["event"] == "violation" or (event["event"] == "step" and event["number"] >= steps))
+    return event["event"] in ("violation", "non-finite") or (event["event"] == "step" and event["number"] >= steps)
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
@@ -123,7 +149,11 @@ def _findings(outcome: Outcome, name: str, is_complete: bool) -> list[Finding]:
         summary, advice = wording.violation_summary(violation), wording.violation_help(violation)
         found = Finding(pages.BAD_INDEX.name, "error", summary, otherwise=wording.VIOLATION_OUTCOME, help=advice)
         return [_placed(found, violation, name)]
-    if is_complete or not outcome.ended:
+    for fault in outcome.every("non-finite")[:1]:
+        return [_placed(_non_finite(fault["loss"], fault["gradient"]), fault, name)]
+    if not is_complete and outcome.last("loss").get("value") and not outcome.last("step"):
+        return [_placed(_non_finite(outcome.last("loss")["value"], None), outcome.last("loss"), name)]
+    if is_complete or not isinstance(outcome.ended, ChildEnded):
         return []
     crash = next(iter(outcome.every("crash")), {"frames": [], "text": ""})
     if not crash["frames"] and not outcome.last("guarded") and outcome.ended.args == ChildEnded(2).args:
@@ -133,6 +163,28 @@ def _findings(outcome: Outcome, name: str, is_complete: bool) -> list[Finding]:
     )
     explained = [part for finding in explain(outcome.output) for part in (finding.summary, *finding.details)]
     return [_placed(Finding(pages.CRASH.name, "error", summary, tuple(explained)), crash, name)]
+
+
+def _non_finite(loss: str | None, gradient: str | None) -> Finding:
+    if loss:
+        summary = f"the loss is not finite: it is {loss}"
+        advice = "look for a log or a division of 0, a batch whose labels are all ignored, or too high a rate"
+    else:
+        summary = f"the loss is finite, but a gradient is {gradient}"
+        advice = "look for a root, norm or power of 0; torch.autograd.set_detect_anomaly(True) names the operation"
+    outcome = "the job trains on, learning nothing"
+    return Finding(pages.NON_FINITE_LOSS.name, "error", summary, otherwise=outcome, help=advice)
+
+
+def _timeout(outcome: Outcome, name: str, steps_done: int) -> Finding:
+    return Finding(
+        pages.TIMEOUT.name,
+        "warning",
+        f"the script ran out of time before optimiser step {steps_done + 1}",
+        help="if it hangs, the job will too; if it is only slow, raise --timeout",
+        config=name,
+        traceback=tuple(wording.dumped_frames(outcome.output)),
+    )
 
 
 def _placed(finding: Finding, fault: dict[str, Any], name: str) -> Finding:

@@ -105,11 +105,56 @@ def harmless():
     assert threading.active_count() == 1
 
 
+def record_stream():
+    if device != "cpu":
+        return t(1.0).record_stream(torch.cuda.Stream())
+    is_old = torch.__version__.startswith("1.")
+    return t(1.0).record_stream(torch.Stream(0) if is_old else torch.Stream(stream_id=0, device_index=0, device_type=1))
+
+
+def step_together(optimiser, **options):
+    weight = nn.Parameter(t(1.0))
+    weight.grad = t(1.0)
+    optimiser([weight], lr=0.1, **options).step()
+    return weight.tolist()
+
+
+# What only a job on a GPU calls. On a CPU most get as far as the backend, which refuses them.
+ONLY_ON_A_GPU = {
+    "record_stream": record_stream,
+    "pin_memory": lambda: torch.ones(1).pin_memory().is_pinned(),
+    "copy": lambda: torch.ones(1).to("cuda", non_blocking=True).tolist(),
+    "legacy type": lambda: torch.ones(1).type("torch.cuda.FloatTensor").tolist(),
+    "legacy constructor": lambda: torch.cuda.LongTensor([1]).tolist(),
+    "unscale": lambda: torch._amp_foreach_non_finite_check_and_unscale_([t(1.0)], t(0.0), t(1.0)),
+    "update scale": lambda: torch._amp_update_scale_(t(1.0), t(0).int(), t(0.0), 2.0, 0.5, 2000).tolist(),
+    "foreach": lambda: step_together(torch.optim.AdamW, foreach=True),
+    "fused": lambda: step_together(torch.optim.Adam, fused=True),
+    "cudnn": lambda: (
+        torch.cudnn_batch_norm(scores(2, 1, 2, 2), t(1.0), t(0.0), t(0.0), t(1.0), True, 0.1, 1e-5)[0].shape
+    ),
+    "SyncBN": lambda: torch.batch_norm_stats(t([1.0], [3.0]), 1e-5)[0].tolist(),
+    "generator": lambda: torch.randperm(3, generator=torch.Generator(device).manual_seed(0), device=device).tolist(),
+    "storage": lambda: t(1.0).set_(t(2.0).storage()).tolist(),
+}
+
+
+def outcomes():
+    found = {}
+    for name, call in ONLY_ON_A_GPU.items():
+        try:
+            found[name] = repr(call())
+        except Exception as error:
+            found[name] = f"{type(error).__name__}: {str(error)[:40]}"
+    return found
+
+
 plain = {name: [raises(case, good), raises(case, bad)] for name, (case, good, bad) in CASES.items()}
 spec = importlib.util.spec_from_file_location("guest", f"{guest}/__init__.py")
 sys.modules["guest"] = importlib.util.module_from_spec(spec)
 seen, results, device = [], {}, DEVICE
 guard = importlib.import_module("guest.guard.install").Guard(seen.append)
+unguarded = outcomes()
 guard.install(may_use_modes=mechanism == "modes")
 
 if importlib.util.find_spec("mmcv") and mechanism == "modes":
@@ -124,5 +169,6 @@ for name, (case, good, bad) in CASES.items():
     results[name] = {"torch": plain[name], "guarded": [refused_good, refused_bad], "found": found, "bad": str(bad)}
     seen.clear()
 harmless()
+assert outcomes() == unguarded, (outcomes(), unguarded)
 assert not seen
 print(json.dumps(results))

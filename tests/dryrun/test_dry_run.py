@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -203,14 +202,13 @@ def test_a_metric_that_needs_the_whole_split_gets_it(dry_run):
 
 
 def test_ctrl_c_leaves_no_worker(project, mm3, interruptible):
-    config, files = with_hook(
-        "open('pid.tmp', 'w').write(str(os.getpid())); os.rename('pid.tmp', 'pid'); time.sleep(600)"
-    )
+    config, files = with_hook("print(os.getpid(), file=open('pid', 'w'), flush=True); time.sleep(600)")
     for name, text in {"config.py": config, **files}.items():
         Path(name).write_text(text)
+    os.mkfifo("pid")
     with subprocess.Popen([sys.executable, "-m", "cfglint", "config.py", "--python", mm3]) as process:
-        while process.poll() is None and not Path("pid").exists():
-            time.sleep(0.05)
+        with open("pid") as pipe:
+            worker = int(pipe.readline())
         process.send_signal(signal.SIGINT)
     with pytest.raises(ProcessLookupError):
-        os.kill(int(Path("pid").read_text()), 0)
+        os.kill(worker, 0)

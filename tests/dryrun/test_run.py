@@ -171,3 +171,105 @@ def test_ctrl_c_leaves_no_child(project, interruptible):
         assert process.wait() == -signal.SIGINT
     with pytest.raises(ProcessLookupError):
         os.kill(child, 0)
+
+
+def training(loss, step="loss.backward(); optimiser.step()", batches=10**9, optimiser="SGD(model.parameters(), 0.1)"):
+    return f"""
+        model = nn.Linear(2, 1)
+        optimiser = torch.optim.{optimiser}
+        scaler = getattr(torch.amp, 'GradScaler', torch.cuda.amp.GradScaler)()
+        scaler = type(scaler)('cpu') if hasattr(torch.amp, 'GradScaler') else scaler
+        for batch in range({batches}):
+            optimiser.zero_grad()
+            output = model(torch.ones(2)).sum()
+            loss = {loss}
+            {step}
+    """
+
+
+SCALED = "scaler.scale(loss).backward(); scaler.step(optimiser); scaler.update()"
+NAN_LOSS, NAN_GRADIENT = "output * float('nan')", "(output * 0).sqrt()"
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (training(NAN_LOSS), "the loss is not finite: it is nan"),
+        (training("output + float('inf')"), "the loss is not finite: it is inf"),
+        (training(NAN_GRADIENT), "the loss is finite, but a gradient is nan"),
+        (training(NAN_LOSS, "optimiser.step(lambda: loss.backward())"), "the loss is not finite: it is nan"),
+        (training(NAN_LOSS, "loss.backward()"), "the loss is not finite: it is nan"),
+    ],
+    ids=["nan", "inf", "gradient", "closure", "never steps"],
+)
+def test_what_is_not_finite_fails_the_script(run, mm2, source, message):
+    done = run(mm2, source)
+    (finding,) = done.json["findings"]
+    assert (done.returncode, finding["rule"]) == (1, "dry-run-non-finite-loss")
+    assert finding["message"].startswith(message)
+    assert "backward()" in Path("train.py").read_text().splitlines()[finding["line"] - 1]
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize(
+    ("source", "status"),
+    [
+        (training("output * 1e35", SCALED), 0),
+        (training("output * 1e35", SCALED, optimiser="AdamW(model.parameters(), fused=True)"), 0),
+        (training(NAN_LOSS, SCALED, batches=3), 1),
+        (training(NAN_GRADIENT, SCALED), 1),
+    ],
+    ids=["overflow", "overflow in a fused optimiser", "nan loss", "nan gradient"],
+)
+def test_a_loss_scaler_may_overflow_but_must_find_a_scale(run, source, status):
+    done = run(sys.executable, source)
+    assert (done.returncode, done.json["verdict"]) == (status, ["passed", "failed"][status])
+
+
+def test_a_script_that_hangs_is_incomplete_and_shows_where(run, mm2):
+    done = run(mm2, "import time\ndef wait_for_peers():\n    time.sleep(600)\nwait_for_peers()", "--timeout", "10")
+    (finding,) = done.json["findings"]
+    assert (done.returncode, done.json["verdict"], finding["rule"]) == (2, "incomplete", "dry-run-timeout")
+    assert finding["traceback"][-1].endswith("in wait_for_peers")
+
+
+def test_a_script_that_makes_no_step_is_not_called_a_pass(run, mm2):
+    done = run(mm2, "")
+    assert (done.returncode, done.json["verdict"]) == (0, "incomplete")
+
+
+COPIES_BETWEEN_DEVICES = """
+    from torch.nn.parallel import comm
+    comm._get_device_index = lambda device, *args, **kwargs: device  # So that two devices need no GPU.
+    weight = torch.ones(2, requires_grad=True)
+    (own,), (copy,) = comm.broadcast_coalesced([weight], ['cpu', 'meta'])
+    assert own is weight and copy.is_meta and not copy.requires_grad
+    assert [tensor.is_meta for tensor in comm.broadcast(weight, ['cpu', 'meta'])] == [False, True]
+    assert not comm.nccl.is_available([]) and 'cfglint' in comm.nccl.is_available.__module__
+"""
+
+
+def test_data_parallel_copies_without_nccl(run, mm2):
+    assert run(mm2, COPIES_BETWEEN_DEVICES).json["findings"] == []
+
+
+@pytest.mark.torch
+def test_data_parallel_copies_without_nccl_on_current_torch(run):
+    assert run(sys.executable, COPIES_BETWEEN_DEVICES).json["findings"] == []
+
+
+@pytest.mark.parametrize("stack", ["mm2", "mm3"])
+def test_a_distributed_script_runs_under_the_guard(run, mm2, mm3, stack):
+    source = """
+        import os
+        torch.distributed.init_process_group('gloo', f'file://{os.getcwd()}/group', rank=0, world_size=1)
+        model = nn.parallel.DistributedDataParallel(nn.Linear(2, 1))
+        optimiser = torch.optim.SGD(model.parameters(), 0.1)
+        torch.distributed.all_reduce(torch.ones(1))
+        torch.distributed.all_gather_object([None], 'anything')
+        torch.distributed.barrier()
+        model(torch.ones(2)).sum().backward()
+        optimiser.step()
+    """
+    done = run({"mm2": mm2, "mm3": mm3}[stack], source, env={"GLOO_SOCKET_IFNAME": "lo"})
+    assert (done.json["findings"], done.json["verdict"]) == ([], "passed")

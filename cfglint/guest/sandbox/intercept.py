@@ -103,12 +103,12 @@ class Interceptor:
             when_imported(name, functools.partial(self._wrap_compiled, function, position, keyword, flags))
 
     def _to_open(self, path: Any, flags: int, dir_fd: int | None = None) -> Any:
-        spelled = _spelled(path, dir_fd)
+        spelled, follow = _spelled(path, dir_fd), not flags & (os.O_EXCL | os.O_NOFOLLOW)
         if not flags & os.O_WRONLY:
             self._inputs.saw_file(spelled)
         if flags & CHANGES:
-            return self._overlay.to_write(self._overlay.locate(spelled), flags)
-        return self._overlay.redirected(spelled) or path
+            return self._overlay.to_write(self._overlay.locate(spelled, follow), flags)
+        return self._overlay.redirected(spelled, follow) or path
 
     def _open(self, original: Function, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         if not _is_path(file) or kwargs.get("opener"):  # An opener goes on to `os.open`.

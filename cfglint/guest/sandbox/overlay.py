@@ -7,6 +7,7 @@ import os
 import posix
 import shutil
 import stat
+from typing import NamedTuple
 
 LARGEST_COPY_BYTES = 256 << 20
 MOST_LINKS = 40
@@ -14,6 +15,13 @@ MOST_LINKS = 40
 
 class Refused(PermissionError):
     """A change that can't be made on a copy."""
+
+
+class Route(NamedTuple):
+    """Where a path leads, and whether anything on the way there has changed."""
+
+    place: str
+    meets_change: bool
 
 
 def failure(code: int, path: str) -> OSError:
@@ -44,7 +52,7 @@ class Overlay:
         self._journal = os.open(os.path.join(scratch, "journal"), os.O_RDWR | os.O_CREAT | os.O_APPEND)
         self._journal_read = 0
         self._changed: set[str] = set()
-        self._changed_names: set[str] = set()
+        self._folders: dict[str, Route] = {}
         self.touched: set[str] = set()
 
     def changed(self) -> list[str]:
@@ -57,7 +65,7 @@ class Overlay:
         if unread:
             places = os.fsdecode(os.pread(self._journal, unread, start)).split("\0")[:-1]
             self._changed.update(places)
-            self._changed_names.update(map(os.path.basename, places))
+            self._folders = {}
             self._journal_read = start + unread
 
     def is_free(self, place: str) -> bool:
@@ -83,29 +91,34 @@ class Overlay:
     def locate(self, path: str, follow: bool = True) -> str:
         """The absolute path with no link in it, as the job sees the files. `follow` is for a link at its end."""
         self._catch_up()
-        place, ahead, links = "/", [name for name in reversed(self._absolute(path).split("/")) if name], 0
-        while ahead:
-            step = os.path.normpath(os.path.join(place, ahead.pop()))
-            status = _status(self.actual(step)) if ahead or follow else None
-            if status is None or not stat.S_ISLNK(status.st_mode):
-                place = step
-                continue
-            target, links = posix.readlink(self.actual(step)), links + 1
-            if step.startswith("/proc/") and target.endswith(("]", " (deleted)")):  # An open pipe, or a nameless file.
-                place = step
-                continue
-            if links > MOST_LINKS:
-                raise failure(errno.ELOOP, path)
-            place = "/" if os.path.isabs(target) else place
-            ahead += [name for name in reversed(target.split("/")) if name]
-        return place
+        route = self._route(self._absolute(path), follow)
+        self._folders = {}  # What is located is about to change.
+        return route.place
 
     def redirected(self, path: str, follow: bool = True) -> str | None:
-        """Where to read a path that leads through a change. None, and quickly, for any other."""
+        """Where to read a path that leads through a change. None for any other."""
         self._catch_up()
-        if not self._changed or self._changed_names.isdisjoint(self._absolute(path).split("/")):
-            return None
-        return self.actual(self.locate(path, follow))
+        route = self._route(self._absolute(path), follow) if self._changed else None
+        return self.actual(route.place) if route and route.meets_change else None
+
+    def _route(self, path: str, follow: bool, links: int = 0) -> Route:
+        folder, name = os.path.split(path.rstrip("/"))
+        if not name:
+            return Route("/", False)
+        parent = self._folders.get(folder) or self._folders.setdefault(folder, self._route(folder, True, links))
+        place = os.path.normpath(os.path.join(parent.place, name))
+        route = Route(place, parent.meets_change or place in self._changed)
+        actual = self.actual(place) if route.meets_change else place
+        status = _status(actual) if follow else None
+        if status is None or not stat.S_ISLNK(status.st_mode):
+            return route
+        target = posix.readlink(actual)
+        if place.startswith("/proc/") and target.endswith(("]", " (deleted)")):  # An open pipe, or a nameless file.
+            return route
+        if links > MOST_LINKS:
+            raise failure(errno.ELOOP, path)
+        onward = self._route(os.path.join(parent.place, target), True, links + 1)
+        return Route(onward.place, route.meets_change or onward.meets_change)
 
     def names_in(self, folder: str) -> list[str] | None:
         """None if nothing that is directly in the folder has changed."""
@@ -128,7 +141,8 @@ class Overlay:
             raise failure(errno.EEXIST, place)
         if not stat.S_ISREG(status.st_mode):  # A device or a pipe holds nothing to lose.
             return place
-        return self._claim(place, keeps_content=not flags & os.O_TRUNC)
+        replaces = flags & os.O_TRUNC and flags & os.O_CREAT
+        return self._claim(place, keeps_content=not replaces)
 
     def to_create(self, place: str) -> str:
         """For making a folder, a link or the like."""
@@ -152,23 +166,28 @@ class Overlay:
         elif stat.S_ISDIR(posix.lstat(place).st_mode):
             raise failure(errno.EISDIR, place)
         else:
-            self._record(place)
+            self._claim(place)
 
     def remove_folder(self, place: str) -> None:
         if not self._is_real(place):
             posix.rmdir(self.actual(place))
             return
+        if not stat.S_ISDIR(posix.lstat(place).st_mode):
+            raise failure(errno.ENOTDIR, place)
         names = self.names_in(place)
         if posix.listdir(place) if names is None else names:
             raise failure(errno.ENOTEMPTY, place)
         shutil.rmtree(self._shadow + place, ignore_errors=True)
-        self._record(place)
+        self._claim(place)
 
     def move(self, source: str, target: str) -> None:
-        status = posix.lstat(self.actual(source))
-        if self._is_real(source) and stat.S_ISDIR(status.st_mode):
+        is_folder = stat.S_ISDIR(posix.lstat(self.actual(source)).st_mode)
+        if self._is_real(source) and is_folder:
             raise Refused(errno.EACCES, "the dry run doesn't move a folder", source)
         moved = self._claim(source, keeps_content=True) if self._is_real(source) else self.actual(source)
+        if self._is_real(target) and _status(target):
+            remove = self.remove_folder if is_folder else self.remove_file
+            remove(target)
         posix.replace(moved, self._claim(target) if self._is_real(target) else self.actual(target))
 
     def copy(self, source: str, destination: str) -> None:
@@ -182,19 +201,13 @@ class Overlay:
         shutil.copy2(source, destination)
 
     def _claim(self, place: str, keeps_content: bool = False) -> str:
-        """Makes a real place a changed one, unless its folder is missing: the system then says so."""
+        """Makes a real place a changed one, with its content or with nothing. A missing folder is left to fail."""
         shadow, folder = self._shadow + place, _status(os.path.dirname(place))
         if folder is None or not stat.S_ISDIR(folder.st_mode):
             return shadow
         os.makedirs(os.path.dirname(shadow), exist_ok=True)
-        status = _status(place)
         if keeps_content:
             self.copy(place, shadow)
-        elif status and stat.S_ISREG(status.st_mode):
-            posix.close(posix.open(shadow, os.O_WRONLY | os.O_CREAT, 0o666))
-        self._record(place)
-        return shadow
-
-    def _record(self, place: str) -> None:
         os.write(self._journal, os.fsencode(place) + b"\0")
         self._catch_up()
+        return shadow

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import functools
 import json
 import os
+import signal
+import socket
 import sys
-import threading
 from typing import Any
 
 from ..importing import when_imported
@@ -15,6 +17,7 @@ from ..stack import describe_exception
 
 EVENTS_VARIABLE = "CFGLINT_RUN_EVENTS"
 STEPS_VARIABLE = "CFGLINT_RUN_STEPS"
+SHOW_STACK = signal.SIGURG  # No training script uses it, and a process that doesn't expect it ignores it.
 
 
 def tell(event: str, facts: dict[str, Any]) -> None:
@@ -24,62 +27,17 @@ def tell(event: str, facts: dict[str, Any]) -> None:
         events.write(json.dumps({"event": event, "pid": os.getpid(), **facts}).encode() + b"\n")
 
 
-class StepCounter:
-    """An optimiser that calls another's `step`, or its base class's, makes one step."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit, self._steps, self._depth = limit, 0, 0
-
-    def watch(self, base: Any) -> None:
-        create = base.__init__
-
-        @functools.wraps(create)
-        def create_watched(optimiser: Any, *args: Any, **kwargs: Any) -> None:
-            create(optimiser, *args, **kwargs)
-            if not getattr(type(optimiser).step, "is_counted", False):
-                type(optimiser).step = self._counted(type(optimiser).step)
-
-        base.__init__ = create_watched
-
-    def _counted(self, step: Any) -> Any:
-        @functools.wraps(step)
-        def counted(optimiser: Any, *args: Any, **kwargs: Any) -> Any:
-            if self._steps >= self._limit:  # The script caught SystemExit and went on.
-                _exit_now()
-            self._depth += 1
-            try:
-                result = step(optimiser, *args, **kwargs)
-            finally:
-                self._depth -= 1
-            if not self._depth:
-                self._count(optimiser)
-            return result
-
-        counted.is_counted = True  # type: ignore[attr-defined]
-        return counted
-
-    def _count(self, optimiser: Any) -> None:
-        self._steps += 1
-        devices = (str(parameter.device) for group in optimiser.param_groups for parameter in group["params"])
-        tell("step", {"number": self._steps, "device": next(devices, "cpu")})
-        if self._steps >= self._limit:
-            if threading.current_thread() is not threading.main_thread():
-                _exit_now()
-            raise SystemExit(0)
-
-
-def _exit_now() -> None:
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(0)
-
-
 def _guard(torch: Any) -> None:
     from ..guard.install import Guard
+    from .several_gpus import avoid_nccl
+    from .steps import StepWatch
 
     Guard(functools.partial(tell, "violation")).install()
-    StepCounter(int(os.environ[STEPS_VARIABLE])).watch(torch.optim.Optimizer)
-    tell("guarded", {})
+    StepWatch(int(os.environ[STEPS_VARIABLE]), tell).install()
+    avoid_nccl()
+    if sys.__stderr__:
+        faulthandler.register(SHOW_STACK, sys.__stderr__, all_threads=False)
+    tell("guarded", {"host": socket.gethostname()})
 
 
 def start() -> None:
