@@ -19,6 +19,7 @@ import cfglint
 from cfglint.dryrun import pages
 from cfglint.testing import check_examples
 
+TELL = "import socket; socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b'%d' % {}, 'listener')"
 SEGMENTER = "_base_ = 'sample_configs/segmenter.py'\n"
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
 
@@ -120,14 +121,21 @@ def test_it_adapts_the_job_and_leaves_nothing_behind(dry_run, project, monkeypat
     assert [path for path in scratch.rglob("*") if path.is_file()] == []
 
 
-def test_a_crash_at_a_shrunken_size_counts_only_if_the_true_size_has_it(dry_run):
+@pytest.fixture
+def heard(project):
+    """A socket for a hook to talk to, with `TELL`, since it can write no file."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind("listener")
+        listener.settimeout(120)
+        yield listener
+
+
+def test_a_crash_at_a_shrunken_size_counts_only_if_the_true_size_has_it(dry_run, heard):
     resizing = "_base_.train_dataloader.dataset.pipeline.insert(2, dict(type='Resize', scale=(512, 512)))\n"
-    check = "width = data_batch['inputs'][0].shape[-1]; os.write(os.open('widths', os.O_WRONLY), b'%d ' % width)"
-    os.mkfifo("widths")
-    widths = os.open("widths", os.O_RDONLY | os.O_NONBLOCK)
-    report = dry_run(*with_hook(check + "; assert width == 48", SEGMENTER + resizing))
+    check = f"width = data_batch['inputs'][0].shape[-1]; {TELL.format('width')}; assert width == 48"
+    report = dry_run(*with_hook(check, SEGMENTER + resizing))
     assert (report.findings, statuses(report)) == ([], ["passed"])
-    assert os.read(widths, 99).split()[:2] == [b"24", b"48"]
+    assert (heard.recv(99), heard.recv(99)) == (b"24", b"48")
 
 
 def test_the_network_is_not_used_and_not_blamed(dry_run):
@@ -149,7 +157,7 @@ def test_what_needs_a_gpu_is_skipped_and_a_named_device_makes_that_exit_2(dry_ru
 def test_a_loss_that_is_broken_only_on_the_cpu_is_not_blamed(dry_run):
     report = dry_run(SEGMENTER + "model = dict(decode_head=dict(loss_decode=dict(type='FocalLoss')))", device="cpu")
     assert report.findings == []
-    assert "FocalLoss has a bug in its code for the CPU" in why_skipped(report)
+    assert "FocalLoss has a bug on the CPU" in why_skipped(report)
 
 
 def test_a_named_gpu_never_falls_back_to_the_cpu(dry_run):
@@ -201,14 +209,12 @@ def test_a_metric_that_needs_the_whole_split_gets_it(dry_run):
     assert (report.findings, statuses(report)) == ([], ["passed"])
 
 
-def test_ctrl_c_leaves_no_worker(project, mm3, interruptible):
-    config, files = with_hook("print(os.getpid(), file=open('pid', 'w'), flush=True); time.sleep(600)")
+def test_ctrl_c_leaves_no_worker(project, mm3, interruptible, heard):
+    config, files = with_hook(TELL.format("os.getpid()") + "; time.sleep(600)")
     for name, text in {"config.py": config, **files}.items():
         Path(name).write_text(text)
-    os.mkfifo("pid")
     with subprocess.Popen([sys.executable, "-m", "cfglint", "config.py", "--python", mm3]) as process:
-        with open("pid") as pipe:
-            worker = int(pipe.readline())
+        worker = int(heard.recv(99))
         process.send_signal(signal.SIGINT)
     with pytest.raises(ProcessLookupError):
         os.kill(worker, 0)

@@ -21,6 +21,7 @@ def plant(folder):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(name)
     (folder / "empty").mkdir()
+    os.mkfifo(folder / "dir/sub/pipe")
     for name, target in {"link": "a", "dead": "nowhere", "into": "dir"}.items():
         (folder / name).symlink_to(target)
 
@@ -82,6 +83,7 @@ def test_the_same_holds_on_python_3_10(run, mm2):
         ("import logging; logging.FileHandler('a', 'w')", None, ["a"]),
         ("import sqlite3; sqlite3.connect('db').execute('create table t(x)')", None, ["db"]),
         ("import numpy; numpy.ones(2).tofile('a'); value = numpy.fromfile('a').tolist()", [1, 1], ["a"]),
+        ("write('dir/sub/pipe', 'w')", None, ["dir/sub/pipe"]),
         ("write(os.devnull, 'w'); write('/dev/stderr', 'w')", None, []),
     ],
 )

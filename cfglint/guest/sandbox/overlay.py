@@ -42,7 +42,7 @@ class Overlay:
     through `posix`, since the functions of `os` are the ones that lead here.
 
     Attributes:
-        touched: the files whose mode, owner or times the job tried to set, which is left undone.
+        touched: the files whose mode, owner or times the job tried to set, and the pipes that it wrote to, all in vain.
     """
 
     def __init__(self, scratch: str) -> None:
@@ -139,7 +139,10 @@ class Overlay:
             return self._claim(place) if flags & os.O_CREAT else self._shadow + place
         if flags & os.O_EXCL and flags & os.O_CREAT:
             raise failure(errno.EEXIST, place)
-        if not stat.S_ISREG(status.st_mode):  # A device or a pipe holds nothing to lose.
+        if stat.S_ISFIFO(status.st_mode):  # Whatever reads it might act on what it hears.
+            self.touched.add(place)
+            return os.devnull
+        if not stat.S_ISREG(status.st_mode):
             return place
         replaces = flags & os.O_TRUNC and flags & os.O_CREAT
         return self._claim(place, keeps_content=not replaces)
