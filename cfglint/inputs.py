@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 from typing import TYPE_CHECKING, Iterable, Iterator
 
 from .errors import CfglintError
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from .frameworks.job import Job
 
 CODE_AND_SETTINGS = (".py", ".sh", ".bash", ".sbatch", ".slurm", ".yaml", ".yml", ".toml")
+SHELL_CODE = re.compile(rb"\A#!|^(?:#SBATCH |(?:export|source|module|conda) |\w+=)", re.MULTILINE)
+QUOTED = re.compile(r"""#[^\n]*|(["'])([^"'\n]+)\1""")
 BYTES_LOOKED_AT = 4096
 
 
@@ -27,7 +30,7 @@ def refuse_unless_report(output: str | None) -> None:
     except OSError:
         return
     is_named_as_code = any(name.endswith(CODE_AND_SETTINGS) for name in (output, os.path.realpath(output)))
-    if head.startswith(b"#!") or is_named_as_code:
+    if SHELL_CODE.search(head) or is_named_as_code:
         raise CfglintError(f"--output would replace {output}, which holds code or settings; name another file")
     if not _is_text(head):
         raise CfglintError(f"--output would replace {output}, which holds data and is no report; name another file")
@@ -52,6 +55,20 @@ def refuse_inputs(output: str | None, inputs: Iterable[str]) -> None:
             continue
         if is_target:
             raise CfglintError(f"--output would replace {file}, which is an input; name another file")
+
+
+def refuse_if_quoted(output: str | None, config: str) -> None:
+    """A config may open a file itself, or not load at all. Then only its text tells, perhaps by the end of a path."""
+    if not output or not os.path.isfile(output):
+        return
+    try:
+        with open(config, encoding="utf-8", errors="replace") as stream:
+            words = [word for _, word in QUOTED.findall(stream.read()) if "." in word]
+    except OSError:
+        return
+    refuse_inputs(output, [*words, *(os.path.join(os.path.dirname(config), word) for word in words)])
+    if os.path.realpath(output).endswith(tuple("/" + word.rpartition("}")[2].lstrip("/") for word in words)):
+        raise CfglintError(f"--output would replace {output}, which {config} names; name another file")
 
 
 def inputs_of(config: Config, job: Job) -> Iterator[str]:

@@ -12,7 +12,7 @@ from .config.discovery import search
 from .config.failures import LoadFailure
 from .config.loader import Config, Loader
 from .errors import CfglintError
-from .inputs import inputs_of, refuse_inputs
+from .inputs import inputs_of, refuse_if_quoted, refuse_inputs
 from .options import Options
 from .results import INCOMPLETE, Checked, CheckedSplit, Finding, Report, Skipped
 from .settings import find_settings
@@ -93,6 +93,7 @@ class Linter:
         bases: set[str] = set()
         with progress.task("checking configs", len(files)) as task:
             for config in self.loader.load_all(files, self.options.cfg_options):
+                refuse_if_quoted(self.options.output, config.file)
                 if isinstance(config, LoadFailure):
                     self._report_failure(config, report)
                 else:

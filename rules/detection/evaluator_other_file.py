@@ -103,7 +103,7 @@ def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Probl
 
 
 def _remedy(job: Job, dataset: Dataset, evaluator: Evaluator, right: str, is_certain: bool) -> tuple[str, Fix | None]:
-    """The evaluator is the one to change if its path was left over, or leads nowhere and is no new choice of file."""
+    """The evaluator is the one to change if its path is left over, is training's, or leads nowhere and is not new."""
     ours, theirs = dataset.source_node, evaluator.source_node
     assert ours is not None and theirs is not None
     other_way = f"point {dataset.node.key} at {source_of(evaluator)}"
@@ -113,7 +113,9 @@ def _remedy(job: Job, dataset: Dataset, evaluator: Evaluator, right: str, is_cer
     is_new_choice = is_left_over(ours, theirs) and os.path.basename(right) != os.path.basename(source_of(evaluator))
     is_stale = is_left_over(theirs, ours, dataset.node["data_root"]) or (is_missing and not is_new_choice)
     advice = f"set ann_file={right!r}: an evaluator's path isn't joined to data_root"
-    is_safe = is_certain and is_stale
+    trained = [data for data in job.datasets if data.split == "train"]
+    is_trainings = any(_is_same(source_of(data), source_of(evaluator)) for data in trained)
+    is_safe = is_certain and (is_stale or is_trainings)
     return advice if is_safe else f"{advice}; or, if its file is right, {other_way}", Fix(
         {theirs.path: right}, safe=is_safe
     )

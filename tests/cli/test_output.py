@@ -58,6 +58,21 @@ def test_output_replaces_no_sample(cli, config, pattern):
     assert_refused(cli, first(pattern), f"sample_configs/{config}.py", "--no-dry-run")
 
 
+@pytest.mark.parametrize("ending", ["", "raise ValueError"])
+def test_output_replaces_no_file_that_the_config_opens(cli, project, ending):
+    (project / "sample_configs/names.txt").write_text("disc square wedge")
+    opening = "folder = 'sample_configs'\nnames = open(f'{folder}/names.txt').read().split()  # --output 'report.txt'\n"
+    (project / "config.py").write_text(CASCADE + opening + ending)
+    assert_refused(cli, "sample_configs/names.txt", *STATIC)
+    (project / "report.txt").write_text("an earlier report")
+    assert cli(*STATIC, "--output", "report.txt").returncode == (1 if ending else 0)
+
+
+def test_output_replaces_no_shell_code(cli, project):
+    (project / "env").write_text("# for the cluster\nexport CONFIG=sample_configs/segmenter.py\n")
+    assert_refused(cli, "env", "sample_configs/segmenter.py", "--no-dry-run")
+
+
 def test_output_replaces_no_input_of_the_other_commands(cli, project):
     (project / "crash.log").write_text("Traceback")
     assert_refused(cli, "crash.log", "explain", "crash.log")

@@ -108,17 +108,19 @@ def test_the_evaluator_is_not_pointed_at_the_training_set(offer, file, data):
 @pytest.mark.parametrize(
     ("config", "base", "kind"),
     [
-        (CASCADE + f"val_evaluator = dict(ann_file='{COCO}train.json')", "", "unsafe"),
+        (CASCADE + f"val_evaluator = dict(ann_file='{COCO}train.json')", "", "safe"),
+        (CASCADE + "val_evaluator = dict(ann_file='sample_configs/other.json')", "", "unsafe"),
         (CASCADE + "val_evaluator = dict(ann_file='new/holdout.json')", "", "unsafe"),
         (CASCADE + "val_evaluator = dict(ann_file='val.json')", "", "safe"),
         (
             INHERITS + "val_dataloader = dict(dataset=dict(ann_file='val.json'))",
-            CASCADE + f"val_evaluator = dict(ann_file='{COCO}train.json')",
+            CASCADE + "val_evaluator = dict(ann_file='sample_configs/other.json')",
             "safe",
         ),
     ],
 )
 def test_the_evaluator_is_changed_only_if_it_was_left_behind(offer, config, base, kind):
+    shutil.copy(f"{COCO}train.json", "sample_configs/other.json")
     assert offer(EVALUATOR, config, base)[0] == kind
 
 
