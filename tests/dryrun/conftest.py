@@ -7,7 +7,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def gpu_python():
-    """This interpreter, which must have torch, if it sees a GPU."""
+    """This interpreter, which must have torch, if it sees a GPU. scripts/gpu_check.sh makes sure that it does."""
     asked = [sys.executable, "-c", "import torch; assert torch.cuda.is_available()"]
     if subprocess.run(asked, capture_output=True).returncode:
         pytest.skip("there is no CUDA device")

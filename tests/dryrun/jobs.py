@@ -1,5 +1,9 @@
 """Small jobs for the dry run, and questions to ask of their reports."""
 
+from support import only
+
+import cfglint
+
 TORCH_ONLY = "_base_ = 'sample_configs/torch_only.py'\n"
 
 
@@ -21,3 +25,17 @@ def statuses(report):
 
 def why_skipped(report, what="dry run"):
     return next(skipped.why for skipped in report.skipped if skipped.what == what)
+
+
+def torch_only_twins_hold(python, device):
+    report = cfglint.lint(
+        ["sample_configs/broken/torch_only.py", "sample_configs/torch_only.py"], python=python, device=device
+    )
+    finding = only(report)
+    assert [(run.status, run.device) for run in report.dry_runs] == [("failed", device), ("passed", device)]
+    assert finding.summary == "label 3 reaches nll_loss, which has 3 classes (0 to 2)"
+    assert (finding.key, finding.file, finding.line) == ("model.head.num_classes", finding.config, 4)
+    assert "labels/train/00" in finding.message
+    assert "torch_only_parts.py" in finding.traceback[-1]
+    assert "saw the labels of 6 of 6 train samples through the dataset object" in report.dry_runs[1].notes
+    assert report.dry_runs[1].peak_memory_mb > 0

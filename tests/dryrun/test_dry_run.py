@@ -1,6 +1,5 @@
 """The dry run on the real stacks."""
 
-import importlib.util
 import os
 import shutil
 import signal
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from dryrun.jobs import TORCH_ONLY, statuses, why_skipped, with_hook
+from dryrun.jobs import TORCH_ONLY, statuses, torch_only_twins_hold, why_skipped, with_hook
 from PIL import Image
 from support import REPOSITORY, only, rules_of
 
@@ -31,38 +30,9 @@ def test_examples_hold(rule, tmp_path, mm3, warm_loader):
     check_examples(rule.name, rule.page, tmp_path / "wrong", tmp_path / "right", python=mm3, dry_run=True)
 
 
-def torch_only_twins_hold(python, device):
-    report = cfglint.lint(
-        ["sample_configs/broken/torch_only.py", "sample_configs/torch_only.py"], python=python, device=device
-    )
-    finding = only(report)
-    assert [(run.status, run.device) for run in report.dry_runs] == [("failed", device), ("passed", device)]
-    assert finding.summary == "label 3 reaches nll_loss, which has 3 classes (0 to 2)"
-    assert (finding.key, finding.file, finding.line) == ("model.head.num_classes", finding.config, 4)
-    assert "labels/train/00" in finding.message
-    assert "torch_only_parts.py" in finding.traceback[-1]
-    assert "saw the labels of 6 of 6 train samples through the dataset object" in report.dry_runs[1].notes
-    assert report.dry_runs[1].peak_memory_mb > 0
-
-
 @pytest.mark.torch
 def test_the_torch_extra_is_enough(project):
     torch_only_twins_hold(sys.executable, "cpu")
-
-
-@pytest.mark.gpu
-def test_on_a_gpu(project, gpu_python):
-    torch_only_twins_hold(gpu_python, "cuda:0")
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("sample", ["cascade_rcnn", "voc_retinanet", "segmenter"])
-def test_the_samples_pass_on_a_gpu_with_mixed_precision(project, gpu_python, sample):
-    if not importlib.util.find_spec("mmcv"):
-        pytest.skip("this interpreter has a GPU, but no mmcv")
-    amp = ["optim_wrapper.type=AmpOptimWrapper"]
-    report = cfglint.lint(f"sample_configs/{sample}.py", python=gpu_python, device="cuda", cfg_options=amp)
-    assert (report.exit_code, statuses(report)) == (0, ["passed"])
 
 
 def test_several_configs_each_get_their_own_dry_run(project, mm3, warm_loader):
