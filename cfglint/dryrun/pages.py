@@ -18,8 +18,9 @@ CRASH = _rule(
     ## Why it matters
 
     The dry run uses the real dataset, pipeline, model, optimiser, evaluator and hooks, so the job will meet the same
-    crash, though perhaps only hours in, at that sample or at the first validation. What fails only for want of a GPU,
-    a process group or the network is listed as skipped instead.
+    crash, though perhaps only hours in, at that sample or at the first validation. An import or a GPU that doesn't
+    work counts too. What fails only for want of a GPU, the network or the right to write leaves the check incomplete
+    instead. A collective call is an error if the job has no launcher, and a warning if that isn't known.
 
     ## Wrong
 
@@ -68,7 +69,7 @@ NON_FINITE_LOSS = _rule(
 
     One such batch turns every weight to nan, and most jobs then train on to the end. It is a warning under mixed
     precision, or when pretrained weights could not be downloaded. Gradients that overflow are not reported, since
-    the loss scaler expects them.
+    the loss scaler expects them. `cfglint run` reports any loss or gradient that the optimiser steps on.
 
     ## Wrong
 
@@ -142,7 +143,8 @@ TIMEOUT = _rule(
     ## Why it matters
 
     A job that hangs holds its GPUs until the scheduler ends it. The finding shows where the process was. Since it may
-    only have been slow, this is a warning; `--dry-run-timeout` raises the limit.
+    only have been slow, this is a warning, but the check is incomplete and the exit status is 2. `--dry-run-timeout`
+    raises the limit.
     """,
 )
 RULES = (CRASH, BAD_INDEX, NON_FINITE_LOSS, OUT_OF_MEMORY, BATCH_OF_ONE, TIMEOUT)
