@@ -8,14 +8,15 @@ wheels=${1:+$(realpath "$1")}
 cd "$(dirname "$0")/.."
 
 if [[ $wheels ]]; then
-    site=$(mktemp -d)
-    trap 'rm -rf "$site"' EXIT
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    site=$scratch/site-packages
     export PYTHONPATH=$site${PYTHONPATH:+:$PYTHONPATH}
     install() { python3 -m pip install -q --no-index --no-deps --no-build-isolation --target "$site" "$@"; }
     install "$wheels"/*.whl
-    mkdir "$site/source"
-    cp -r cfglint rules pyproject.toml setup.py README.md "$site/source"
-    install "$site/source" 2>&1 | { grep -v 'bin already exists' || true; }
+    mkdir "$scratch/source"
+    cp -r cfglint rules pyproject.toml setup.py README.md "$scratch/source"
+    install "$scratch/source" 2>&1 | { grep -v 'bin already exists' || true; }
 fi
 
 python3 -c '
