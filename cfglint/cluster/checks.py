@@ -87,7 +87,9 @@ def check(training: Training, environment: Environment, options: Options, on_job
         with Linter(replace(options_for(training, options), cfg_options=overrides), environment) as linter:
             report = linter.check([training.config], on_job)
     report.findings = [_anchored(finding, training.folder) for finding in report.findings]
-    report.skipped += [Skipped(training.config, word, "only the job knows its value") for word in training.left_out]
+    report.skipped += [Skipped(training.config, word, "only the job can see it") for word in training.left_out]
+    if any(map(os.path.isdir, training.mounts.values())) and not training.prefix:
+        report.skipped.append(Skipped(training.config, "the copies that the job makes", "their sources were checked"))
     report.skipped += [Skipped(training.config, file, "it isn't there yet") for file in awaited.values()]
     return report
 

@@ -14,7 +14,7 @@ from .shell.state import Shell
 
 OWN_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 REPEATABLE = re.compile(
-    r"(?:apptainer|singularity) (?:-\S+ )*exec|shifter|ch-run|enroot start|(?:uv|poetry|pipenv|pdm) run"
+    r"(?:apptainer|singularity) (?:-\S+ )*(?:exec|run)\b|shifter|ch-run|enroot start|(?:uv|poetry|pipenv|pdm) run"
 )
 
 

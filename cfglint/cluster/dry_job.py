@@ -8,7 +8,7 @@ from typing import Mapping, Sequence
 
 from . import resources
 from .resources import GPU_COUNTS, GPU_LISTS, WHOLE_GPU, minutes
-from .slurm import Submission
+from .slurm import OWN_OPTIONS, Submission
 
 NAME = "cfglint-dry-run"
 SPARE_MINUTES = 5  # For reading the data, which comes before the dry run's own time limit starts.
@@ -68,7 +68,13 @@ def job_options(real: Mapping[str, str], seconds: float, name: str = NAME) -> li
     if real.get("dependency"):
         # `aftercorr` pairs the tasks of two arrays, and the dry run is no array.
         options.append(f"--dependency={real['dependency'].replace('aftercorr:', 'afterany:')}")
-    return [*options, *hardware_options(real), *_repeated(real, SHARED)]
+    return [*options, *hardware_options(real), *_repeated(real, SHARED), *_site_options(real)]
+
+
+def _site_options(real: Mapping[str, str]) -> list[str]:
+    """Those of a site's plugins, such as `--quotatype`, which may decide whether and where a job runs."""
+    names = [name for name in real if len(name) > 1 and not any(own.startswith(name) for own in OWN_OPTIONS)]
+    return [f"--{name}={real[name]}" if real[name] else f"--{name}" for name in names]
 
 
 def name_beside(real: Submission) -> str:

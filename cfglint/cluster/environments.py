@@ -114,7 +114,7 @@ class EnvironmentReader(Reader):
 
     def source(self, file: str, arguments: list[str]) -> None:
         path, line = self.shell.path(file), self.spelled(["source", file, *arguments])
-        prefix = os.path.dirname(os.path.dirname(path))
+        prefix, text = os.path.dirname(os.path.dirname(path)), self.changes.read(path)
         is_here = is_known(path) and os.path.isfile(path) and not self.is_elsewhere
         if file == "activate" or (path.endswith("/bin/activate") and arguments and is_here):
             self.note_conda(file)
@@ -127,12 +127,12 @@ class EnvironmentReader(Reader):
             if path.endswith(("/conda.sh", "/mamba.sh")) and not path.startswith("/etc/"):
                 interpreters.note_root(self.shell, os.path.dirname(prefix))
             self.shell.repeat(f"{line} || true")
-        elif self.changes.rewrites(path):
+        elif text is None and self.changes.rewrites(path):
             self._obstruct(f"the job itself writes {shown(file)}")
-        elif VENDORS_FILES.fullmatch(path) or read_script(path) is None:
+        elif text is None or VENDORS_FILES.fullmatch(path):
             self._hide(line, f"`source {shown(file)}`", False)
         else:
-            self._read_sourced(read_script(path) or "", file, arguments)
+            self._read_sourced(text, file, arguments)
 
     def _read_sourced(self, text: str, name: str, arguments: list[str]) -> None:
         outer = self.shell.items("BASH_SOURCE")

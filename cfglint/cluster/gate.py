@@ -26,7 +26,7 @@ def check_here(planned: Training, options: Options) -> tuple[Report, bool]:
     if certain := list(faults.of_command(training)):
         return faults.report_of(certain, training.config), False
     if training.config is None:
-        return _unchecked(training, training.doubts), False
+        return Report(skipped=[Skipped(None, "a training", why, "unavailable") for why in training.unsure]), False
     training = checks.with_gpus_of_slurm(training)
     environment = checks.environment_of(training, options)
     if certain := list(faults.of_interpreter(training, environment)):
@@ -91,12 +91,6 @@ def _data_written(job: Job, training: Training) -> list[str]:
     paths = [os.path.abspath(source.path) for source in sources if source]
     changes = training.changes
     return [path for path in paths if (changes.rewrites(path) if os.path.exists(path) else changes.may_make(path))]
-
-
-def _unchecked(training: Training, reasons: list[str]) -> Report:
-    return Report(
-        skipped=[Skipped(training.config, "every check", training.placed(why), "unavailable") for why in reasons]
-    )
 
 
 def _in_doubt(training: Training, report: Report, written: list[str]) -> Report:

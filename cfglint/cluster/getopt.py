@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
 
 @dataclass(frozen=True)
 class Grammar:
-    """An option takes a value unless it is listed here.
+    """An option takes a value unless it is a flag, or isn't listed here and has another option after it.
 
     Attributes:
         flags: those that take none, or only one that is joined on.
@@ -38,7 +39,10 @@ class Grammar:
         while rest and rest[0].startswith("-") and rest[0] not in ("-", "--"):
             word = rest.pop(0)
             for name, value in self._long(word[2:]) if word[1] == "-" else self._letters(word[1:]):
-                if value is None:
+                is_unknown = name not in self.valued and name not in self.short.values()
+                if value is None and is_unknown and re.match(r"--?[A-Za-z]", "".join(rest[:1])):
+                    value = ""
+                elif value is None:
                     value = rest.pop(0) if rest else ""
                 options.append((name, value))
             if options[-1][0] in self.last:

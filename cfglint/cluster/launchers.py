@@ -20,16 +20,15 @@ from .shell import builtins
 from .shell.conditions import Questions
 from .shell.files import read_script
 from .shell.flow import Status
-from .shell.gaps import is_known, shown, unknown
+from .shell.gaps import is_known, shown
 from .shell.setup import Setup
 from .shell.state import Shell
 from .slurm import Submission
-from .starts import TrainingReader
+from .starts import OWN_COPY, TrainingReader, absent_script
 
 PYTHON = Grammar(["help", "version"], short={"m": "module", "c": "code", "W": "W", "X": "X"}, last=["module", "code"])
 SHELL = Grammar(["login", "norc", "noprofile", "posix", "verbose"], short={"o": "option", "O": "option", "l": "login"})
 ENV = Grammar(["ignore-environment"], ["chdir", "unset"], {"i": "ignore-environment", "C": "chdir", "u": "unset"})
-OWN_COPY = unknown("$0")  # Slurm runs a copy of a batch script, from a folder of its own.
 LOGIN = "source /etc/profile; for f in ~/.{bash_profile,bash_login,profile}; do [ -r $f ] && { . $f; break; }; done"
 
 
@@ -75,8 +74,8 @@ class CommandReader(TrainingReader):
             self._python(command[1:] if name.startswith("python") else ["-m", name, *command[1:]], stdin)
         elif re.fullmatch(IS_SHELL, name):
             self._shell(command[1:], stdin)
-        elif name in ("srun", "sbatch"):
-            self._slurm(name, command, stdin)
+        elif name in ("srun", "salloc", "sbatch"):
+            self._slurm("sbatch" if name == "sbatch" else "srun", command, stdin)
         elif name == "env":
             self._env(command[1:], stdin)
         elif name in CONDA_PROGRAMS:
@@ -87,7 +86,7 @@ class CommandReader(TrainingReader):
     def _file_as_command(self, command: list[str]) -> bool:
         """Follow a script. Those on PATH are programs like any other, unless their name says what they are."""
         program = command[0]
-        text = read_script(self.shell.path(program) if "/" in program else self.shell.which(program) or "")
+        text = self.changes.read(self.shell.path(program) if "/" in program else self.shell.which(program) or "")
         is_shell = text and re.match(rf"(?!#!)|#!.*\b{IS_SHELL}\b", text)
         if program.endswith(".py"):
             self._launchers = replace(self._launchers, program=program)
@@ -115,7 +114,8 @@ class CommandReader(TrainingReader):
     def _enter_container(self, container: Container, name: str) -> None:
         shell, is_nested = self.shell, self._launchers.container is not None
         self._launchers, self.is_elsewhere = replace(self._launchers, container=container), True
-        shell.mounts, shell.hidden_by, shell.activated = container.mounts, name, None
+        shell.mounts = {**shell.mounts, **container.mounts}
+        shell.hidden_by, shell.activated = name, None
         shell.folder = shell.path(container.folder)
         for variable, value in container.variables.items():
             shell.export(variable, value)
@@ -152,17 +152,22 @@ class CommandReader(TrainingReader):
         if "c" in options and words:
             self._shell_script(words[0], self.place or "-c", words[1:] or ["sh"], flags)
         elif words and "s" not in options:
-            text = read_script(self.shell.path(words[0])) or read_script(self.shell.which(words[0]) or "")
-            self._script_file(text, words, flags)
+            self._script_file(self._named_script(words[0]), words, flags)
         else:
             self._shell_script(stdin, "the standard input", ["sh", *words], flags)
 
     def _script_file(self, text: str | None, command: list[str], flags: list[str] | None = None) -> None:
         name, path = command[0], self.shell.path(command[0])
-        if self.changes.rewrites(path):
+        if text is None and self.changes.rewrites(path):
             self.doubt(f"the job itself writes {shown(name)}")
-        elif text is None and self.is_missing(path) and self.is_meant_to_train(name) and not self.open_branches:
-            self.faults.append(self.placed(f"the script {name} does not exist"))
+        elif (
+            text is None
+            and name != OWN_COPY
+            and self.is_missing(path)
+            and self.is_meant_to_train(name)
+            and not self.open_branches
+        ):
+            self.faults.append(self.placed(absent_script(name)))
         elif text is not None or not (is_known(path) and os.path.isfile(path)):
             self._shell_script(text, name, command, flags)
 
@@ -190,7 +195,7 @@ class CommandReader(TrainingReader):
         submission = Submission.parse(program, command, environment)
         words = submission.operands
         if program == "sbatch" and submission.script is None:
-            script = self._batch_script(words[0]) if words else stdin if self.place else self._stdin()
+            script = self._named_script(words[0]) if words else stdin if self.place else self._stdin()
             submission = Submission.parse(program, command, environment, script)
         self.submissions.append(submission)
         outer = self._launchers
@@ -203,14 +208,20 @@ class CommandReader(TrainingReader):
         self.nearest = self._context()
         if program == "srun":
             self.execute(words, stdin)
-        elif words and submission.script is None and self.is_missing(self.shell.path(words[0])):
+        elif (
+            words[:1] != [OWN_COPY]
+            and words
+            and submission.script is None
+            and self.is_missing(self.shell.path(words[0]))
+        ):
             self._script_file(None, words)
         else:
             name = words[0] if words else "--wrap" if "wrap" in submission.options else "the batch script"
             self._shell_script(submission.script, name, [OWN_COPY, *words[1:]])
 
-    def _batch_script(self, name: str) -> str | None:
-        text = read_script(self.shell.path(name))
+    def _named_script(self, name: str) -> str | None:
+        """The text of one that is in the current folder, or else on PATH."""
+        text = self.changes.read(self.shell.path(name))
         return read_script(self.shell.which(name) or "") if text is None else text
 
     def _python(self, arguments: list[str], stdin: str | None = None) -> None:
@@ -223,7 +234,7 @@ class CommandReader(TrainingReader):
         elif module:
             self._script([module.replace(".", "/") + ".py", *rest], is_module=True)
         elif "code" in options or operands(rest)[:1] in ([], ["-"]):
-            self.changes.note_code(options.get("code", stdin or ""), self.shell.folder)
+            self.changes.note_code(options.get("code", stdin or ""), self.shell)
         else:
             self._script(operands(rest))
 

@@ -21,7 +21,7 @@ from ..report.terminal import printable
 from ..results import Report, SkipKind
 from . import checks, dry_runs, faults
 from .replay import replayed
-from .shell.files import Changes
+from .shell.changes import Changes
 from .training import Training
 
 FORMAT_VERSION = 2

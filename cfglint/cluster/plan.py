@@ -9,26 +9,28 @@ from typing import Mapping, Sequence
 from ..guest.paths import map_path
 from ..options import Options
 from . import config_files
+from .faults import PACKAGES
 from .job_shell import ARRAY_INDEX
 from .optional_keys import is_incidental, is_optional
 from .possibilities import Reading, distinct
+from .shell.files import is_inside
 from .shell.gaps import is_known, shown
 from .shell.setup import is_repeated
-from .training import Training
-
-NAME_IT = "; name each config with --config FILE"
+from .training import NAME_IT, Training
 
 
 def settle(reading: Reading, configs: Sequence[str], options: Options) -> tuple[list[Training], list[str]]:
     """Trainings with no gap left in them, and where the command may start another that isn't among them.
 
-    One that has no `config` can't be checked, and its `doubts` or `faults` say why.
+    One that has no `config` can't be checked, and its `unsure` or `faults` say why.
     """
     found = [_filled(training, options) for training in reading.trainings]
     if not configs:
-        return _unless_rewritten(distinct(found)), [doubt + NAME_IT for doubt in dict.fromkeys(reading.doubts)]
+        return _unless_rewritten(distinct(found)), [f"{doubt}; {NAME_IT}" for doubt in dict.fromkeys(reading.doubts)]
     if not found and not reading.faults:
-        found = [_filled(replace(reading.nearest, config=None), options)]
+        nearest = reading.nearest
+        program = nearest.program or ("python" if nearest.hidden_by else "")
+        found = [_filled(replace(nearest, config=None, program=program), options)]
     return _unless_rewritten(distinct(_with_configs(found, configs))), []
 
 
@@ -41,7 +43,7 @@ def _unless_rewritten(trainings: list[Training]) -> list[Training]:
     for training in trainings:
         rewritten = next(filter(training.changes.rewrites, config_files.files_of(training)), None)
         if rewritten:
-            training.disown_config(is_written(rewritten))
+            training.config, training.doubts = None, [*training.doubts, is_written(rewritten)]
     return trainings
 
 
@@ -55,7 +57,7 @@ def _with_configs(found: list[Training], configs: Sequence[str]) -> list[Trainin
         replace(
             training,
             config=_from(training.folder, os.getcwd(), config),
-            doubts=[doubt for doubt in training.doubts if not doubt.endswith(NAME_IT)],
+            why_no_config=None,
         )
         for training in unknown or known[:1]
         for config in extra
@@ -69,20 +71,20 @@ def _from(folder: str, start: str, path: str) -> str:
 
 def _filled(training: Training, options: Options) -> Training:
     """With each gap filled from `--path-map` or `--cfg-options`, or else left out and noted."""
-    mounts = {inside: _mapped(host, options.path_map) for inside, host in training.mounts.items()}
-    filled = replace(training, overrides=[], doubts=[], left_out=[])
+    mounts = {shown(inside): _mapped(host, options.path_map) for inside, host in training.mounts.items()}
+    filled = replace(training, overrides=[], doubts=[], left_out=list(training.left_out))
     filled.mounts = {inside: host for inside, host in mounts.items() if is_known(host)}
     path_map = {**filled.mounts, **options.path_map}
     filled.folder = _mapped(training.folder, path_map)
     if not is_known(filled.folder) or not os.path.isdir(filled.folder):
         why = f"it runs in {shown(filled.folder)}, which isn't a folder here; say which that is with --path-map"
         return Training(os.getcwd(), training.place, faults=training.faults, doubts=[why])
-    why_not = "; ".join(training.doubts) or _why_no_config(filled, path_map)
-    filled.config = None if why_not else _from(filled.folder, filled.folder, _mapped(training.config or "", path_map))
-    if why_not:
-        filled.doubts.append(why_not + NAME_IT)
+    for inside, host in list(filled.mounts.items()):
+        if is_inside(inside, filled.folder):  # The config may name it from the job's folder.
+            filled.mounts[os.path.relpath(inside, filled.folder)] = host
+    _fill_config(filled, {**filled.mounts, **path_map})
     for override in training.overrides:
-        _add_override(filled, override, options)
+        _add_override(filled, override, replace(options, path_map=path_map))
     filled.module_path = [_mapped(entry, path_map) for entry in training.module_path]
     if (
         training.prefix
@@ -104,16 +106,25 @@ def _fill_environment(training: Training) -> None:
     training.left_out += [f"${name}" for name in given if name in mentioned and name not in training.environment]
 
 
-def _why_no_config(training: Training, path_map: Mapping[str, str]) -> str | None:
+def _fill_config(training: Training, path_map: Mapping[str, str]) -> None:
     config = _mapped(training.config or "", path_map)
-    path = os.path.join(training.folder, config)
-    if not config:
-        return "the script is given no config"
-    if not is_known(config):
-        return f"only the job knows the config {shown(config)}"
-    if os.path.isfile(path):
-        return None
-    return f"the job itself writes {config}" if training.changes.rewrites(path) else f"there is no file {config}"
+    path, changes = os.path.join(training.folder, config), training.changes
+    may_come = changes.runs_code or "dependency" in (training.allocation or {}) or training.obstacle or training.prefix
+    if training.why_no_config or not config:
+        training.disown_config(training.why_no_config or "the script is given no config")
+    elif not is_known(config):
+        training.disown_config(f"only the job knows the config {shown(config)}")
+    elif os.path.isfile(path):
+        training.config = _from(training.folder, training.folder, config)
+    elif changes.may_make(path):
+        training.disown_config(f"the job itself writes {config}")
+    elif may_come or not any(name.startswith(PACKAGES) for name in training.imports):
+        training.disown_config(f"there is no file {config}")
+    else:
+        training.faults = [
+            *training.faults,
+            f"{os.path.basename(training.script)} is given the config {config!r}, which does not exist",
+        ]
 
 
 def _add_override(training: Training, override: str, options: Options) -> None:

@@ -54,7 +54,7 @@ def identity(training: Training) -> str:
             [training.folder, training.script, training.config, training.where_present],
             [entry for entry in training.overrides if not is_incidental(entry)],
             [training.gpus, training.distributed, training.gpu_id, hardware_options(training.allocation or {})],
-            [_environment(training), variables, training.faults, training.doubts],
+            [_environment(training), variables, training.faults, training.why_no_config, training.doubts],
             [file for file in config_files.files_of(training) if training.changes.rewrites(file)],
         ]
     )

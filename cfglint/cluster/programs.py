@@ -9,7 +9,9 @@ from typing import Sequence
 from .interpreters import IS_PYTHON
 
 IS_SHELL = r"(?:ba|da|k|z)?sh"
-LAUNCHER = re.compile(rf"(?:\S*/)?(?:{IS_PYTHON}|{IS_SHELL}|torchrun|mim|srun|sbatch|conda|apptainer|singularity)")
+LAUNCHER = re.compile(
+    rf"(?:\S*/)?(?:{IS_PYTHON}|{IS_SHELL}|torchrun|mim|srun|salloc|sbatch|conda|apptainer|singularity)"
+)
 SCRIPT = re.compile(r"(?:\S*/)?(?:train\.py|[^/\s]*train[^/\s]*\.sh)|\.{0,2}/\S*\.sh")
 TRAINING = re.compile(r"train\w*\.(?:py|sh)\b|\bmim train\b")
 
@@ -25,7 +27,7 @@ SAME_ENVIRONMENT = _names("""
 """)
 # These make commands of their own from their arguments, or run them somewhere else.
 RUNS_TEXT = _names("""
-    xargs parallel ssh find tmux screen su watch at script salloc
+    xargs parallel ssh find tmux screen su watch at script
 """)
 # These may name a script, or quote a command, without running it.
 ONLY_MENTIONS = _names("""

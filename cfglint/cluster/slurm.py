@@ -23,11 +23,16 @@ _FLAGS = """
     container-readonly container-entrypoint no-container-entrypoint container-entrypoint-log
 """
 _VALUED = """
-    account array begin chdir cluster-constraint clusters comment constraint container container-image container-mounts
-    container-workdir cpus-per-gpu cpus-per-task dependency error exclude export export-file extra extra-node-info gpus
-    gpus-per-node gpus-per-socket gpus-per-task gres gres-flags job-name jobid kill-on-invalid-dep licenses mcs-label
-    mem mem-per-cpu mem-per-gpu mincpus network nodefile nodelist nodes ntasks ntasks-per-gpu ntasks-per-node output
-    partition prefer qos reservation time time-min tmp tres-per-task wckey
+    accel-bind account acctg-freq argv array batch bb bbf bcast-exclude begin chdir cluster-constraint clusters comment
+    constraint container container-env container-id container-image container-mounts container-name container-save
+    container-workdir context core-spec cores-per-socket cpu-bind cpu-freq cpus-per-gpu cpus-per-task deadline
+    delay-boot dependency distribution environment epilog error exclude export export-file extra extra-node-info gid
+    gpu-bind gpu-freq gpus gpus-per-node gpus-per-socket gpus-per-task gres gres-flags het-group hint ignore-signals
+    input job-name jobid kill-on-invalid-dep licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu mem-per-gpu
+    mem-update mincpus mpi msg-timeout network nodefile nodelist nodes ntasks ntasks-per-core ntasks-per-gpu
+    ntasks-per-node ntasks-per-socket open-mode output pack-group partition power prefer priority profile prolog qos
+    relative reservation resources runtime segment signal slurmd-debug sockets-per-node switches task-epilog task-prolog
+    thread-spec threads threads-per-core time time-min tmp treewidth tres-bind tres-per-task uid wckey
 """
 _ALIASES = _pairs("cluster=clusters tasks-per-node=ntasks-per-node ntasks-per-tres=ntasks-per-gpu")
 _SHORT = _pairs("""
@@ -78,6 +83,7 @@ VARIABLES = {
         """),
     },
 }
+OWN_OPTIONS = {name for grammar in GRAMMARS.values() for name in (*grammar.flags, *grammar.valued)}
 MEMORY = {"mem", "mem-per-cpu", "mem-per-gpu"}
 
 

@@ -22,6 +22,15 @@ from .slurm import Submission
 from .train_script import is_foreign, is_training, read_arguments
 from .training import Training
 
+OWN_COPY = "/var/spool/slurmd/job/slurm_script"  # Slurm runs a copy of a batch script, from a folder like this.
+
+
+def absent_script(name: str) -> str:
+    if name.startswith(os.path.dirname(OWN_COPY)):
+        beside = name[len(os.path.dirname(OWN_COPY)) + 1 :]
+        return f"{beside} is not beside $0, which in a batch job is Slurm's own copy; use $SLURM_SUBMIT_DIR"
+    return f"the script {name} does not exist"
+
 
 @dataclass(frozen=True)
 class Launchers:
@@ -84,11 +93,10 @@ class TrainingReader(EnvironmentReader):
         read_arguments(training, command, source or "", self._ranks())
         config = self.shell.path(training.config or "")
         is_missing = self.is_missing(file) and not is_module and not self._launchers.is_installed
-        absence = (
-            [f"the script {command[0]} does not exist"]
-            if is_missing and os.path.isdir(shown(self.shell.folder))
-            else []
-        )
+        is_in_sight = os.path.isdir(shown(self.shell.folder)) or self.shell.folder.startswith("/var/spool/slurmd")
+        absence = [absent_script(command[0])] if is_missing and is_in_sight else []
+        if source is None and not absence and not self._launchers.is_installed and not is_module:
+            training.left_out.append(f"the script {shown(command[0])}")
         if absence and self.is_meant_to_train(file):
             self.trainings.append(replace(training, faults=absence))
         elif is_training(os.path.basename(file), source or "", config):
@@ -96,9 +104,10 @@ class TrainingReader(EnvironmentReader):
                 training.disown_config(f"{training.config} doesn't look like an OpenMMLab config")
             self.trainings.append(training)
         elif is_known(command[0]):
-            self.nearest = replace(training, gpus=self._launchers.processes, faults=absence, doubts=[])
+            self.nearest = replace(training, gpus=self._launchers.processes, faults=absence, why_no_config=None)
+            self.changes.runs_code = True
         else:
-            self.trainings.append(replace(training, doubts=[f"only the job knows the script {shown(command[0])}"]))
+            self.trainings.append(replace(training, why_no_config=f"only the job knows the script {shown(command[0])}"))
 
     def _ranks(self) -> set[str]:
         """The variables, of those that a framework's `--launcher` reads, which the script may find set."""

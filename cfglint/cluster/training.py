@@ -11,8 +11,10 @@ from typing import Iterator, Mapping
 from . import containers
 from .containers import Container
 from .interpreters import IS_PYTHON
-from .shell.files import Changes
+from .shell.changes import Changes
 from .shell.setup import Setup
+
+NAME_IT = "name each config with --config FILE"
 
 
 @dataclass
@@ -34,7 +36,7 @@ class Training:
         setup: the lines of bash that set up the environment. Empty where `environment` says it all.
         required: those of them whose failure is the job's.
         prefix: the words that run an interpreter in the job's container.
-        mounts: the host's folder for each that the container has elsewhere.
+        mounts: the place here of each path that the job mounts, or copies for itself.
         obstacle: why the dry run can't have the job's environment.
         lacks: the environment or interpreter that the job names and that doesn't exist.
         distributed: whether `--launcher` gives it a process group, where the script has that flag.
@@ -44,7 +46,8 @@ class Training:
         expected: the folders in which a checkpoint that is absent now may be there when it starts.
         changes: what the job has done to files and packages by then.
         faults: what is certain to stop it.
-        doubts: why the config or its changes aren't certain.
+        why_no_config: why it isn't certain which config it trains.
+        doubts: why else it can't be checked as it will run.
         left_out: the arguments that the checks go without, and still hold.
     """
 
@@ -75,6 +78,7 @@ class Training:
     expected: list[str] = field(default_factory=list)
     changes: Changes = field(default_factory=Changes)
     faults: list[str] = field(default_factory=list)
+    why_no_config: str | None = None
     doubts: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
 
@@ -88,8 +92,13 @@ class Training:
         return f"{self.place}: {text}" if self.place else text
 
     def disown_config(self, why: str) -> None:
-        self.config = None
-        self.doubts.append(why)
+        self.config, self.why_no_config = None, why
+
+    @property
+    def unsure(self) -> list[str]:
+        """Every reason why it can't be checked as it will run, with its place."""
+        reasons = [f"{self.why_no_config}; {NAME_IT}"] if self.why_no_config else []
+        return [self.placed(reason) for reason in (*reasons, *self.doubts)]
 
     def take_setup(self, setup: Setup, container: Container | None) -> None:
         """Inside a container, `setup` is the part that runs there."""

@@ -46,7 +46,7 @@ def plan(project, write):
         trainings, doubts = settle(reading, configs, Options(**options))
         if certain := [*reading.faults, *(fault for each in trainings for fault in faults.of_command(each))]:
             raise JobFails("; ".join(certain))
-        doubts += [training.placed(doubt) for training in trainings for doubt in training.doubts]
+        doubts += [why for training in trainings for why in training.unsure]
         if doubts or not trainings:
             raise JobUnchecked("; ".join(doubts) or "no training script; name it with --config")
         return trainings

@@ -77,7 +77,7 @@ def test_what_cant_be_checked_is_not_started(cli, arguments, message):
 def test_a_config_that_holds_no_job_is_not_started(cli, train, write):
     done = cli(*STATIC, "--config", write("seed.py", "seed = 1"), "--", *train)
     assert (done.returncode, done.stdout) == (2, "")
-    assert "no job in it" in done.stderr
+    assert "the config has no model and no dataset" in done.stderr
 
 
 def test_a_job_whose_dry_run_cant_be_made_starts_only_when_that_is_allowed(cli, train):

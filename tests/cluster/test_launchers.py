@@ -135,7 +135,7 @@ def test_a_hidden_interpreter_is_not_guessed(plan, write, start, cause):
         ("python tools/train.py a.py\nls *.py | xargs -n1 python tools/train.py", "xargs"),
         ("python tools/train.py a.py\npython $(cat script) b.py", "the script"),
         ("sed s/x/y/ b.py > a.py\npython tools/train.py a.py", "the job itself writes a.py"),
-        ("cd $(dirname $0)\npython tools/train.py a.py", "isn't a folder here"),
+        ("cd $SLURM_TMPDIR\npython tools/train.py a.py", "isn't a folder here"),
         ("python tools/train.py absent.py", "there is no file absent.py"),
         ("python tools/train.py a.py\nif", "can't be read"),
         ("python tools/train.py a.py\n./made_later.sh", "made_later.sh can't be read"),

@@ -201,7 +201,7 @@ def filtered(slurm, cli, write, cfglint_program):
     return run
 
 
-def test_the_filter_rejects_a_broken_job_and_lets_others_through(filtered, write, jobs, project):
+def test_the_filter_rejects_a_broken_job_and_lets_others_through(filtered, mmseg_checkout, write, jobs, project):
     done = filtered("--comment", HOSTILE + "\n", write("broken.sh", script(BROKEN)), "")
     assert (done.returncode, jobs()) == (1, [])
     assert "num-classes-mismatch" in done.stderr
@@ -209,19 +209,21 @@ def test_the_filter_rejects_a_broken_job_and_lets_others_through(filtered, write
     for arguments in (
         ["--wrap", "hostname"],
         [write("good.sh", script(GOOD))],
-        [write("array.sh", script("$SLURM_JOB_ID"))],
     ):
         done = filtered(*arguments)
         assert (done.returncode, done.stderr) == (0, "")
+    done = filtered(write("unknown.sh", script("$SLURM_JOB_ID")))
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, line.startswith("cfglint could not check"), "$SLURM_JOB_ID" in line) == (0, True, True)
     assert len(jobs()) == 3
 
 
-def test_the_filter_can_warn_be_skipped_fail_and_run_out_of_time(filtered, write, jobs):
+def test_the_filter_can_warn_be_skipped_fail_and_run_out_of_time(filtered, mmseg_checkout, write, jobs):
     broken = write("broken.sh", script(BROKEN))
     assert "num-classes-mismatch" in filtered(broken, WARN_ONLY="true").stderr
     filtered(broken, env={"CFGLINT_SKIP": "1"})
     filtered(broken, CFGLINT='"/bin/false"')
     filtered(broken, CFGLINT='"/absent"')
     write("slow.py", f"_base_ = '{BROKEN}'\nx = __import__('time').sleep(20)")
-    filtered(write("slow.sh", script("slow.py")), SECONDS=1)
+    assert "it took over 1 s" in filtered(write("slow.sh", script("slow.py")), SECONDS=1).stderr
     assert len(jobs()) == 5

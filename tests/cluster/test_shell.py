@@ -119,7 +119,7 @@ def test_words_split_as_in_bash(tmp_path, words):
         "N=$RANDOM; ((N++)); show $N",
         "A=(a b); show ${A[$RANDOM]}",
         "show $(grep -c processor /proc/cpuinfo)",
-        "echo a > list; show $(cat list)",
+        "date > list; show $(cat list)",
         "show $(wc -l)",
         "C=a; case $(hostname) in gpu*) C=b;; esac; show $C",
     ],

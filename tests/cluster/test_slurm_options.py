@@ -113,6 +113,11 @@ def test_task_counts(line, count):
     assert tasks(sbatch(line).options) == count
 
 
+def test_the_options_of_a_sites_plugins_go_to_the_dry_run():
+    real = sbatch("--quotatype=spot", "#SBATCH --nvmps\n#SBATCH --gres=gpu:2\n#SBATCH --out=log --mail-type=ALL\n")
+    assert dry_job.job_options(real.options, 60)[4:] == ["--gres=gpu:1", "--nvmps", "--quotatype=spot"]
+
+
 def test_which_jobs_ask_for_a_gpu():
     asking = ["--gres=gpu", "-G1", "--gres=mps:50", "--tres-per-task=gres/gpu=1", "-n2 --ntasks-per-gpu=1"]
     others = ["", "--gres=gpu:0", "--gres=gpumem:8g", "--gres=none", "--tres-per-task=cpu=2"]

@@ -41,7 +41,8 @@ def _change_folder(program: str, target: str, shell: Shell) -> None:
     elif program == "pushd":
         shell.variables["DIRSTACK"] = [shell.folder, *stack]
     target = shell.get("OLDPWD") if target == "-" else target
-    shell.variables["OLDPWD"], shell.folder = [shell.folder], shell.path(target)
+    shell.variables["OLDPWD"] = [shell.folder]
+    shell.enter(target)
 
 
 def set_options(arguments: list[str], shell: Shell) -> None:

@@ -102,10 +102,14 @@ class Flow(ABC):
         return printed and printed.rstrip("\n")
 
     def _captured(self, node: Node) -> tuple[Status, str | None]:
+        return self._capturing(lambda: self._run(Block([node], subshell=True)))
+
+    def _capturing(self, body: Callable[[], Status]) -> tuple[Status, str | None]:
+        """The status of `body`, and what it prints."""
         printed: list[str | None] = []
         outer, self._printed = (self._printed, self.place), printed
         try:
-            status = self._run(Block([node], subshell=True))
+            status = body()
         finally:
             self._printed, self.place = outer
         return status, None if None in printed else "".join(filter(None, printed))

@@ -10,7 +10,8 @@ import subprocess
 import tempfile
 from functools import lru_cache
 
-from .files import LARGEST_SCRIPT, Changes
+from .changes import Changes
+from .files import LARGEST_SCRIPT
 from .gaps import is_known
 from .state import Shell
 
@@ -34,6 +35,12 @@ def output(command: list[str], stdin: str | None, shell: Shell, changes: Changes
         return (os.path.realpath(shell.folder) if "-P" in arguments and is_known(shell.folder) else shell.folder) + "\n"
     if program == "echo":
         return _echo(arguments)
+    if (
+        program == "cat"
+        and len(arguments) < 2
+        and not any(word.startswith(("-", *OF_THIS_MACHINE)) for word in arguments)
+    ):
+        return changes.read(shell.path(arguments[0])) if arguments else stdin
     if not is_known(*command):
         return None
     if command in (["whoami"], ["id", "-un"]):

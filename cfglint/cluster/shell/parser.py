@@ -15,6 +15,7 @@ from .tree import (
     If,
     Node,
     Not,
+    Output,
     Parameter,
     Pipeline,
     Redirected,
@@ -175,7 +176,9 @@ class Parser(WordParser):
             if self.take(r"[<>]\("):
                 command.words.append((Computed("<(...)", True, self._body(")")),))
             elif redirection := self.take(r"\d*(<<<|<<-?|[<>]&|>>|>\||<>|[<>])|(&>>?)"):
-                self._redirect(command, redirection[1] or redirection[2])
+                self._redirect(
+                    command, redirection[1] or redirection[2], is_stdout=not re.match(r"[02-9]", redirection[0])
+                )
             elif assigns and (assignment := self.take(rf"({NAME})(?:\[((?:[^][]|\[[^]]*\])*)\])?(\+?)=")):
                 index = Parser(assignment[2]).word("\n") if assignment[2] else None
                 command.assignments.append(Assignment(assignment[1], self._value(), bool(assignment[3]), index))
@@ -198,14 +201,14 @@ class Parser(WordParser):
                 raise ShellSyntaxError(f"expected a closing ) on line {self.line}")
         return items
 
-    def _redirect(self, command: Simple, operator: str) -> None:
+    def _redirect(self, command: Simple, operator: str, is_stdout: bool) -> None:
         self.take(BLANKS)
         if self.take(r"[<>]\("):
             body = self._body(")")
             if operator == "<":
                 command.stdin = (Computed("<(...)", True, body), Text("\n", True))
             else:
-                command.outputs.append((Computed(">(...)", True, body),))
+                command.outputs.append(Output((Computed(">(...)", True, body),), is_stdout=False))
             return
         target = self.word()
         if operator in ("<<", "<<-"):
@@ -217,4 +220,4 @@ class Parser(WordParser):
         elif operator == "<":
             command.input = target
         elif ">" in operator and operator != ">&":
-            command.outputs.append(target)
+            command.outputs.append(Output(target, operator.endswith(">>"), is_stdout))

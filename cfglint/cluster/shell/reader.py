@@ -7,14 +7,14 @@ from abc import abstractmethod
 from typing import Callable
 
 from . import builtins, conditions
+from .changes import Changes
 from .conditions import Questions
-from .files import Changes, read_script
 from .flow import Flow, Leave, Status
 from .gaps import is_known, shown, unknown
 from .output import output
 from .parser import DECLARATIONS, parse
 from .state import Shell
-from .tree import Assignment, Simple, Word
+from .tree import Assignment, Output, Simple, Word
 from .words import ShellSyntaxError
 
 MOST_COMMANDS = 20_000
@@ -117,17 +117,29 @@ class Reader(Flow):
         return status
 
     def _redirected(self, node: Simple, body: Callable[[], Status]) -> Status:
-        targets = [self.shell.path(self._expand.text(word)) for word in node.outputs]
-        files = [target for target in targets if not target.startswith("/dev/")]
-        self.changes.files += files
-        if files:
-            self._print(None)
         if node.stdin is None and node.input is None:
+            return self._writing(node.outputs, body)
+        if node.stdin is None:
+            text = self.changes.read(self.shell.path(self._expand.text(node.input or ())))
+        else:
+            text = self._expand.text(node.stdin)
+        with self._reading(text):
+            return self._writing(node.outputs, body)
+
+    def _writing(self, outputs: list[Output], body: Callable[[], Status]) -> Status:
+        """Keep what goes to a file, where that is known, since the script may run the file later."""
+        targets = [(self.shell.path(self._expand.text(output.file)), output) for output in outputs]
+        files = {path: output for path, output in targets if not path.startswith("/dev/")}
+        stdout = next((path for path, output in files.items() if output.is_stdout), None)
+        before = self.changes.read(stdout) if stdout and files[stdout].appends else ""
+        for path in files:
+            self.changes.write(path)
+        if stdout is None:
             return body()
-        file = self.shell.path(self._expand.text(node.input or ()))
-        text = None if self.changes.rewrites(file) else read_script(file)
-        with self._reading(text if node.stdin is None else self._expand.text(node.stdin)):
-            return body()
+        status, printed = self._capturing(body)
+        if before is not None and printed is not None and not self.open_branches:
+            self.changes.write(stdout, before + printed)
+        return status
 
     def _assigning(self, command: list[str], node: Simple) -> Status:
         if not command or command[0] in DECLARATIONS:
@@ -196,7 +208,7 @@ class Reader(Flow):
             self._print(self.output(command, stdin))
         if command[0] == "echo":
             self._echoed = self._commands, shown(" ".join(command[1:]))
-        self.changes.note(command, self.shell.folder)
+        self.changes.note(command, self.shell)
         if command[0] in (*SUCCEEDING, "false"):
             return command[0] != "false"
         return self.execute(command, stdin)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Mapping
 
 from ...guest.paths import map_path
-from .gaps import is_known, unknown
+from .gaps import GAP, is_known, shown, unknown
 from .setup import UNDECIDED, Setup
 
 SET_BY_BASH = re.compile(r"[?$!_-]|BASH\w*|E?UID|FUNCNAME|HOST(NAME|TYPE)|LINENO|OSTYPE|PIPESTATUS|PPID|RANDOM|SECONDS")
@@ -26,7 +26,7 @@ class Shell:
         hidden_by: what keeps its interpreter from being known, such as `module load`.
         activated: the environment that the script has put first on PATH.
         lacks: the environment that it tried to activate, and that doesn't exist.
-        mounts: inside a container, the host's folder for each that is mounted elsewhere.
+        mounts: the place here of each path that a container mounts, or that the script has made as a copy.
     """
 
     folder: str
@@ -102,8 +102,19 @@ class Shell:
 
     def path(self, path: str) -> str:
         """Absolute, or with a gap."""
-        joined = os.path.join(self.folder, map_path(path, self.mounts))
-        return os.path.normpath(joined) if is_known(joined) else joined
+        joined = path if path.startswith(GAP) else os.path.join(self.folder, path)
+        tidy = os.path.normpath(joined) if is_known(joined) else re.sub(r"(?:/\.?)+(?=/|$)", "", joined)
+        return map_path(tidy, self.mounts)
+
+    def enter(self, folder: str) -> None:
+        """A folder that holds only copies from one other folder is taken for that one."""
+        path = self.path(folder)
+        copies = {copy: source for copy, source in self.mounts.items() if os.path.dirname(copy) == path}
+        origins = {source[: -len(copy[len(path) :])] for copy, source in copies.items()}
+        is_renamed = any(os.path.basename(copy) != os.path.basename(source) for copy, source in copies.items())
+        if len(origins) == 1 and not is_renamed and not os.path.isdir(shown(path)):
+            self.mounts = {**self.mounts, path: origins.pop()}
+        self.folder = self.path(folder)
 
     def which(self, program: str) -> str | None:
         """The file that a command's name stands for, where that is certain."""
@@ -121,6 +132,7 @@ class Shell:
         merged = replace(self.copy(), hidden_by=self.hidden_by or other.hidden_by, setup=self.setup.merged(other.setup))
         merged.exported |= other.exported
         merged.options &= other.options
+        merged.mounts = {**other.mounts, **self.mounts}
         if (self.activated, self.lacks) != (other.activated, other.lacks):
             merged.activated = merged.lacks = None
             merged.setup = merged.setup.obstructed(UNDECIDED)

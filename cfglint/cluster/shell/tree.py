@@ -55,6 +55,15 @@ class Assignment:
     index: Word | None = None
 
 
+@dataclass(frozen=True)
+class Output:
+    """A redirection to a file. `is_stdout` tells `>` from `2>`."""
+
+    file: Word
+    appends: bool = False
+    is_stdout: bool = True
+
+
 @dataclass
 class Simple:
     """One command. `stdin` is its here-document; `input` and `outputs` are the files of its redirections."""
@@ -62,7 +71,7 @@ class Simple:
     line: int
     assignments: list[Assignment] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)
-    outputs: list[Word] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
     stdin: Word | None = None
     input: Word | None = None
 

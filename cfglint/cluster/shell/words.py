@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 
+from .gaps import GAP
 from .tree import Arithmetic, Computed, Node, Parameter, Part, Text, Word
 
 WORD_ENDS = " \t\n;&|<>()"
@@ -64,10 +65,14 @@ class WordParser(ABC):
             inner = self.word('"', quoted=True)
             self.expect('"', 'a closing "')
             return inner or (Text("", True),)
-        return (self._expansion(quoted) or Text(self.expect(f".[^{re.escape(ends)}\\\\'\"$`]*", "text")[0], quoted),)
+        return (
+            self._expansion(quoted) or Text(self.expect(f".[^{re.escape(ends)}\\\\'\"$`{GAP}]*", "text")[0], quoted),
+        )
 
     def _expansion(self, quoted: bool) -> Part | None:
         start = self.position
+        if gap := self.take(f"{GAP}[^{GAP}]*{GAP}"):  # In a script that another has put together.
+            return Computed(gap[0], quoted)
         if self.peek(r"\$\(\("):
             self.position += 1
             expression = type(self)(self.arithmetic()).word("", quoted=True)
