@@ -56,6 +56,7 @@ def _sizes(options: Mapping[str, str]) -> dict[str, str]:
 def _set_array(shell: Shell, options: Mapping[str, str], questions: Questions) -> None:
     if "array" not in options:
         shell.assign(ARRAY_INDEX, [])
+        shell.exported.add(ARRAY_INDEX)  # So that the script's shell knows it to be unset too.
         return
     indices = resources.array_indices(options["array"])
     if indices is None:

@@ -15,7 +15,15 @@ from .environments import CONDA, CONDA_PROGRAMS
 from .getopt import Grammar, operands
 from .interpreters import IS_PYTHON
 from .job_shell import job_shell
-from .programs import IS_SHELL, ONLY_MENTIONS, RUNS_TEXT, SAME_ENVIRONMENT, mentions_training, start_of_job
+from .programs import (
+    IS_SHELL,
+    KNOWN_WRAPPERS,
+    ONLY_MENTIONS,
+    RUNS_TEXT,
+    SAME_ENVIRONMENT,
+    mentions_training,
+    start_of_job,
+)
 from .shell import builtins
 from .shell.conditions import Questions
 from .shell.files import read_script
@@ -80,6 +88,8 @@ class CommandReader(TrainingReader):
             self._env(command[1:], stdin)
         elif name in CONDA_PROGRAMS:
             self._conda_run(command, stdin)
+        elif name in KNOWN_WRAPPERS:
+            self._wrapper(name, command, stdin)
         elif name not in ONLY_MENTIONS and not self._file_as_command(command):
             self._wrapper(name, command, stdin)
 

@@ -25,6 +25,7 @@ SAME_ENVIRONMENT = _names("""
     exec command time nohup setsid nice ionice chrt timeout stdbuf unbuffer numactl taskset prlimit flock mpirun
     mpiexec nsys strace xvfb-run
 """)
+KNOWN_WRAPPERS = [*SAME_ENVIRONMENT, "apptainer", "singularity", "shifter", "enroot", "ch-run"]
 # These make commands of their own from their arguments, or run them somewhere else.
 RUNS_TEXT = _names("""
     xargs parallel ssh find tmux screen su watch at script
@@ -39,7 +40,7 @@ ONLY_MENTIONS = _names("""
 
 def start_of_job(command: Sequence[str]) -> int | None:
     """Where the command that a wrapper runs begins. A script's bare name counts only if it has arguments."""
-    is_known_wrapper = os.path.basename(command[0]) in (*SAME_ENVIRONMENT, "apptainer", "singularity")
+    is_known_wrapper = os.path.basename(command[0]) in KNOWN_WRAPPERS
     for index, word in enumerate(command[1:], 1):
         is_run = is_known_wrapper or any(later.endswith(".py") for later in command[index + 1 :])
         if LAUNCHER.fullmatch(word) or (SCRIPT.fullmatch(word) and is_run):

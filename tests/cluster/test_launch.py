@@ -129,3 +129,29 @@ def test_the_dry_run_is_made_here_and_then_the_job_trains(cli, mmseg_checkout, p
     assert "passed" in done.stderr
     assert "mIoU" in done.stdout
     assert (project / "my work/segmenter.py").exists()
+
+
+def test_a_checkpoint_that_the_job_looks_for_or_makes_need_not_exist_yet(cli, train, write):
+    start = f"{' '.join(train)} {GOOD}"
+    for first, status in (("true", 1), ("[ -f w/1.pth ] || exit", 0), (f"{start} --work-dir w", 0)):
+        write("job.sh", f"{first}\n{start} --load-from w/1.pth")
+        done = cli(*STATIC, "--check-only", "--", "sh", "job.sh")
+        assert (done.returncode, "skipped w/1.pth: it isn't there yet" in done.stderr) == (status, not status)
+
+
+def test_a_job_that_unpacks_its_data_is_unchecked_and_not_failed(cli, train, write):
+    staged = "--cfg-options train_dataloader.dataset.data_root=staged/masks"
+    write("job.sh", f"tar -xf masks.tar -C staged\n{' '.join(train)} {GOOD} {staged}")
+    done = cli(*STATIC, "--check-only", "--", "sh", "job.sh")
+    assert (done.returncode, "the job itself writes staged/masks" in done.stderr) == (2, True)
+    mapped = cli(*STATIC, "--check-only", "--path-map", "staged=sample_configs/data", "--", "sh", "job.sh")
+    assert mapped.returncode == 0
+
+
+def test_a_script_must_take_the_rank_as_the_installed_torch_spells_it(cli, write, mm3):
+    parser = "import argparse\nimport mmseg\np = argparse.ArgumentParser()\np.add_argument('config')\n"
+    write("train.py", parser + "p.add_argument('--local_rank')\np.parse_args()")
+    command = [mm3, "-m", "torch.distributed.launch", "train.py", GOOD]
+    assert "unrecognized arguments: --local-rank" in subprocess.run(command, capture_output=True, text=True).stderr
+    done = cli(*STATIC, "--check-only", "--", *command)
+    assert (done.returncode, "passes --local-rank, which train.py doesn't take" in done.stderr) == (1, True)

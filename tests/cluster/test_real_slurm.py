@@ -3,11 +3,14 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
+from support import stock
 
 GOOD, BROKEN = "sample_configs/segmenter.py", "sample_configs/broken/segmenter.py"
 LAUNCH = ("launch", "--device", "cpu")
@@ -115,6 +118,31 @@ def test_the_dry_run_can_come_at_the_start_of_the_job(cli, write, mmseg_checkout
     assert "seen only by running" in (project / job["StdOut"]).read_text()
     assert not (project / "started").exists()
     assert not (project / "hacked").exists()
+
+
+def test_the_dry_run_has_the_jobs_modules_and_its_place(cli, write, mm3, jobs, project):
+    (project / "tools").symlink_to(stock(mm3, "mmseg") / "tools")
+    only_on_a_node = f'() {{ [ -n "$SLURM_JOB_ID" ] && export PATH={os.path.dirname(mm3)}:$PATH; }}'
+    directives = (f"--nodelist={socket.gethostname().partition('.')[0]}", "--comment='a b'", "--exclusive", "--hold")
+    write("job.sh", script(GOOD, *directives).replace("touch started", "set -e\ntouch started\nmodule load mm"))
+    assert cli(*LAUNCH, "--", "sbatch", "job.sh", env={"BASH_FUNC_module%%": only_on_a_node}).returncode == 0
+    [dry] = wait_for(lambda: jobs()[:1])
+    assert (dry["JobState"], dry["OverSubscribe"], dry["Comment"]) == ("COMPLETED", "NO", "a")
+    assert dry["ReqNodeList"] == dry["NodeList"]
+    assert "dry run passed" in (project / dry["StdOut"]).read_text()
+    assert not (project / "started").exists()
+
+    cli(*LAUNCH, "--", "sbatch", "job.sh", env={"BASH_FUNC_module%%": "() { echo unknown module; false; }"})
+    dry, real = wait_for(lambda: jobs()[2:])
+    assert (dry["JobState"], real["JobState"]) == ("FAILED", "CANCELLED")
+    assert "`module load mm` fails: unknown module" in (project / dry["StdOut"]).read_text()
+
+
+@pytest.mark.parametrize(("options", "state"), [([], "FAILED"), (["--allow-unchecked"], "COMPLETED")])
+def test_a_dry_run_that_doesnt_finish_stops_the_job_unless_allowed(cli, write, mmseg_checkout, jobs, options, state):
+    cli(*LAUNCH, "--dry-run-timeout", "0.1", *options, "--", "sbatch", "--hold", write("job.sh", script(GOOD)))
+    [dry] = wait_for(lambda: jobs()[:1])
+    assert (dry["JobState"], "incomplete" in Path(dry["StdOut"]).read_text()) == (state, True)
 
 
 def test_a_list_of_alternatives_goes_on_the_dry_run_alone(cli, mmseg_checkout, jobs):
