@@ -88,9 +88,7 @@ class CommandReader(TrainingReader):
             self._env(command[1:], stdin)
         elif name in CONDA_PROGRAMS:
             self._conda_run(command, stdin)
-        elif name in KNOWN_WRAPPERS:
-            self._wrapper(name, command, stdin)
-        elif name not in ONLY_MENTIONS and not self._file_as_command(command):
+        elif name in KNOWN_WRAPPERS or not (name in ONLY_MENTIONS or self._file_as_command(command)):
             self._wrapper(name, command, stdin)
 
     def _file_as_command(self, command: list[str]) -> bool:
