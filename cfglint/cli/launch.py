@@ -46,7 +46,7 @@ def main(arguments: list[str]) -> int:
         _require_shell_script(batch)
     report = _report_of(reading, doubts)
     report.stops_on = () if parsed.allow_unchecked else UNCHECKED
-    report, queued = _check(report, trainings, options, batch, starts=not parsed.check_only)
+    report, queued = _check(report, [] if reading.faults else trainings, options, batch, starts=not parsed.check_only)
     status = deliver(report, parsed, sys.stderr)
     if status and not parsed.check_only:
         is_unchecked = status == 2 and not report.failures

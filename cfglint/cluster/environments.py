@@ -11,11 +11,14 @@ from contextlib import suppress
 
 from . import interpreters
 from .getopt import Grammar
+from .replay import run_setup
 from .shell import builtins
+from .shell.conditions import Questions
 from .shell.files import read_script
 from .shell.flow import Status
 from .shell.gaps import is_known, shown
 from .shell.reader import Reader
+from .shell.state import Shell
 
 CONDA_PROGRAMS = ("conda", "mamba", "micromamba")
 CONDA = Grammar(
@@ -40,9 +43,25 @@ MAY_BRING_CONDA = re.compile(r"(?im)^(?:source|(?:module|ml|spack) .*(?:conda|fo
 
 
 class EnvironmentReader(Reader):
-    """`is_elsewhere` holds inside a container, whose files can't be seen from here."""
+    """Collects the set-up in its shell.
 
-    is_elsewhere = False
+    Attributes:
+        is_elsewhere: it is inside a container, whose files can't be seen from here.
+        batch_script: the file that `sbatch` was given.
+    """
+
+    def __init__(self, shell: Shell, questions: Questions) -> None:
+        super().__init__(shell, questions)
+        self.is_elsewhere = False
+        self.batch_script: str | None = None
+        self._launch = shell.environment
+
+    def set_by_setup(self, name: str) -> str | None:
+        setup = self.shell.setup
+        if not setup.has_commands or setup.obstacle or self.is_elsewhere or name in self._launch:
+            return None
+        outcome = run_setup(setup.lines, tuple(self._launch.items()))
+        return outcome.environment.get(name) if outcome else None
 
     def is_missing(self, path: str) -> bool:
         """Whether it is certain that the job won't find a file."""
@@ -53,6 +72,8 @@ class EnvironmentReader(Reader):
         if PRINTS_A_SET_UP.match(" ".join(words)):
             is_absent = "/" in command[0] and self.is_missing(self.shell.path(command[0]))
             return "" if is_absent else f"{EVALUATED} {shlex.quote(self.spelled(command))}"
+        if words[:3] == ["scontrol", "show", "job"] and self.batch_script:  # How a batch script finds its own file.
+            return f"   Command={self.batch_script}\n   WorkDir={self.shell.get('SLURM_SUBMIT_DIR')}\n"
         if words == ["conda", "info", "--base"] and not self.shell.hidden_by:
             return next(iter(interpreters.conda_roots(self.shell)), None)
         return super().output(command, stdin)
@@ -105,6 +126,9 @@ class EnvironmentReader(Reader):
         if command[1:2] == ["activate"]:
             name = self.environment_named(options) or "".join(rest[:1]) or "base"
             return self.activate_conda(name, self.spelled(command)) or not self.is_tested
+        if command[1:2] == ["deactivate"] and self.shell.activated:
+            builtins.remove_from_path(os.path.join(self.shell.activated, "bin"), self.shell)
+            self.shell.activated = None
         if {"create", "clone"} & set(command[1:3]):
             self.changes.makes_environments = True
         return True

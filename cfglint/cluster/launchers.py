@@ -81,7 +81,7 @@ class CommandReader(TrainingReader):
             self._launchers = replace(self._launchers, program=command[0])
             self._python(command[1:] if name.startswith("python") else ["-m", name, *command[1:]], stdin)
         elif re.fullmatch(IS_SHELL, name):
-            self._shell(command[1:], stdin)
+            self._shell(command, stdin)
         elif name in ("srun", "salloc", "sbatch"):
             self._slurm("sbatch" if name == "sbatch" else "srun", command, stdin)
         elif name == "env":
@@ -94,7 +94,9 @@ class CommandReader(TrainingReader):
     def _file_as_command(self, command: list[str]) -> bool:
         """Follow a script. Those on PATH are programs like any other, unless their name says what they are."""
         program = command[0]
-        text = self.changes.read(self.shell.path(program) if "/" in program else self.shell.which(program) or "")
+        text = self._named_script(program) if "/" in program or program.endswith(".sh") else None
+        if text and "/" in program and self._lacks_permission(program):
+            self.faults.append(self.placed(f"{program} is not executable"))
         is_shell = text and re.match(rf"(?!#!)|#!.*\b{IS_SHELL}\b", text)
         if program.endswith(".py"):
             self._launchers = replace(self._launchers, program=program)
@@ -104,6 +106,11 @@ class CommandReader(TrainingReader):
         else:
             return False
         return True
+
+    def _lacks_permission(self, script: str) -> bool:
+        path = self.shell.path(script)
+        is_as_now = not self.changes.sets_modes and not self.changes.rewrites(path) and not self.open_branches
+        return is_as_now and self.is_meant_to_train(script) and not os.access(path, os.X_OK)
 
     def _wrapper(self, name: str, command: list[str], stdin: str | None) -> None:
         """Skip to the first word that starts a job. A wrapper that isn't known may change the interpreter."""
@@ -154,9 +161,9 @@ class CommandReader(TrainingReader):
         self.shell.folder = self.shell.path(options.get("cwd", "."))
         self.execute(operands(rest), stdin)
 
-    def _shell(self, arguments: list[str], stdin: str | None) -> None:
-        options, rest = SHELL.parse(arguments)
-        words, flags = operands(rest), arguments[: len(arguments) - len(rest)]
+    def _shell(self, command: list[str], stdin: str | None) -> None:
+        options, rest = SHELL.parse(command[1:])
+        words, flags = operands(rest), command[: len(command) - len(rest)]
         if "c" in options and words:
             self._shell_script(words[0], self.place or "-c", words[1:] or ["sh"], flags)
         elif words and "s" not in options:
@@ -180,15 +187,17 @@ class CommandReader(TrainingReader):
             self._shell_script(text, name, command, flags)
 
     def _shell_script(self, text: str | None, name: str, arguments: list[str], flags: list[str] | None = None) -> None:
-        """`flags` are the shell's own; by default, those of the script's first line."""
+        """`flags` are the shell's name and its own options; by default, those of the script's first line."""
         if text is None:
             if name != OWN_COPY:
                 self.doubt(f"{shown(name)} can't be read")
             return
         if flags is None:
-            flags = text.partition("\n")[0].split()[1:] if text.startswith("#!") else []
+            flags = re.sub(r"^#! *(?:\S*/env +)?", "", text.partition("\n")[0]).split() if text.startswith("#!") else []
         self.shell = self.shell.child(arguments)
         self.shell.variables["BASH_SOURCE"] = arguments[:1]
+        program = self.shell.which(flags[0]) if flags and not self.is_elsewhere else None
+        self.shell.is_dash = os.path.basename(os.path.realpath(program or "sh")) == "dash"
         for flag in filter(re.compile(r"-\w+").fullmatch, flags):
             builtins.set_options([flag], self.shell)
         if "--login" in flags or "l" in self.shell.options:
@@ -199,7 +208,7 @@ class CommandReader(TrainingReader):
             self.stops.append(self.shell.lacks or f"{shown(name)} stops before it trains: {failure}")
 
     def _slurm(self, program: str, command: list[str], stdin: str | None) -> None:
-        environment = self.shell.environment
+        environment, submitted_in = self.shell.environment, self.shell.folder
         submission = Submission.parse(program, command, environment)
         words = submission.operands
         if program == "sbatch" and submission.script is None:
@@ -225,7 +234,9 @@ class CommandReader(TrainingReader):
             self._script_file(None, words)
         else:
             name = words[0] if words else "--wrap" if "wrap" in submission.options else "the batch script"
-            self._shell_script(submission.script, name, [OWN_COPY, *words[1:]])
+            self.batch_script = self.shell.path(os.path.join(submitted_in, words[0])) if words else None
+            flags = ["/bin/sh"] if "wrap" in submission.options else None
+            self._shell_script(submission.script, name, [OWN_COPY, *words[1:]], flags)
 
     def _named_script(self, name: str) -> str | None:
         """The text of one that is in the current folder, or else on PATH."""

@@ -11,7 +11,7 @@ INCIDENTAL = re.compile(
 # With the config's own value in place of one of these, the rest of the checks hold.
 OPTIONAL = re.compile(
     r"(?:load_from|resume_from|(?:.*\.)?(?:num_workers|workers_per_gpu|prefetch_factor|opencv_num_threads"
-    r"|batch_size|samples_per_gpu|base_batch_size|accumulative_counts|cumulative_iters))="
+    r"|batch_size|samples_per_gpu|base_batch_size|accumulative_counts|cumulative_iters|lr))="
 )
 
 

@@ -41,7 +41,7 @@ def replayed(training: Training, is_where_it_runs: bool) -> Training:
     if not is_where_it_runs and not passes_environment(training.allocation or {}):
         start = {name: value for name, value in start.items() if training.environment.get(name, "") is not None}
         start["PATH"] = os.defpath
-    outcome = _run(tuple(training.setup), tuple(start.items()), os.getcwd())
+    outcome = run_setup(tuple(training.setup), tuple(start.items()))
     if outcome is None:
         if is_where_it_runs and not training.python:
             return replace(training, obstacle="the job's set-up exits or hangs when it is repeated")
@@ -79,14 +79,14 @@ def _lack(training: Training, outcome: Outcome, is_where_it_runs: bool) -> str |
 
 
 @lru_cache(maxsize=None)
-def _run(lines: tuple[str, ...], environment: tuple[tuple[str, str], ...], folder: str) -> Outcome | None:
+def run_setup(lines: tuple[str, ...], environment: tuple[tuple[str, str], ...]) -> Outcome | None:
     """None if the shell doesn't come to the end."""
     with tempfile.TemporaryDirectory(prefix="cfglint-") as scratch:
         record = os.path.join(scratch, "record")
         into, env = shlex.quote(record), shutil.which("env", path=os.defpath)
         steps = [f"{{ {line}\n}} >{into}.{number} 2>&1; echo $? >>{into}.status" for number, line in enumerate(lines)]
         script = "\n".join([f": >{into}.status", *(f"{step}; set +eu" for step in steps), f"{env} -0 >{into}"])
-        _run_bash(script, dict(environment), folder)
+        _run_bash(script, dict(environment))
         if not os.path.exists(record):
             return None
         statuses = dict(enumerate(map(int, _text(f"{record}.status").split())))
@@ -98,11 +98,11 @@ def _run(lines: tuple[str, ...], environment: tuple[tuple[str, str], ...], folde
         )
 
 
-def _run_bash(script: str, environment: dict[str, str], folder: str) -> None:
+def _run_bash(script: str, environment: dict[str, str]) -> None:
     quiet = subprocess.DEVNULL
     command = [shutil.which("bash") or "/bin/sh", "-c", script]
     process = subprocess.Popen(
-        command, env=environment, cwd=folder, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+        command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
     )
     try:
         with suppress(subprocess.TimeoutExpired):

@@ -65,7 +65,6 @@ class TrainingReader(EnvironmentReader):
         super().__init__(shell, questions)
         self.trainings: list[Training] = []
         self.doubts: list[str] = []
-        self._launch = shell.environment
         self._launchers = Launchers()
         self.nearest = self._context()
 

@@ -59,6 +59,9 @@ def checked(trainings):
         (f"#SBATCH --gres=gpu:4\n{TRAIN} a.py --cfg-options n=$((2 * SLURM_GPUS_ON_NODE))", ["a.py n=8"]),
         (f"{TRAIN} a.py\ncurl -d '{TRAIN} a.py ended' url; notify 'train.py ended'; pylint tools/train.py", ["a.py"]),
         (f"echo '{TRAIN} b.py' > made.sh\nbash made.sh", ["b.py"]),
+        (f"for c in $(find . -maxdepth 1 -name '?.py' | sort); do {TRAIN} $c; done", ["./a.py", "./b.py"]),
+        (f"{TRAIN} a.py --work-dir $LOCAL_SCRATCH --cfg-options optimizer.lr=$(python lr.py)", ["a.py"]),
+        (f"cd /; cd $(dirname $(scontrol show job 1 | awk -F= '/Command=/{{print $2}}'))\n{TRAIN} a.py", ["a.py"]),
         (f"cp a.py backup.py; {TRAIN} a.py | tee log; sed -i s/x/y/ a.py", ["a.py"]),
     ],
 )
@@ -98,6 +101,21 @@ def test_a_config_that_reads_the_array_index_is_checked_with_each(job, write):
 def test_what_is_certain_to_stop_the_job_fails_it_whatever_config_is_named(job, body, why, configs):
     with pytest.raises(JobFails, match=why):
         job(body, configs=configs)
+
+
+def test_a_script_that_is_not_executable_fails_the_job(job, write):
+    write("train.sh", f"{TRAIN} $1").chmod(0o644)
+    with pytest.raises(JobFails, match="is not executable"):
+        job("./train.sh a.py")
+    assert checked(job("chmod +x train.sh; ./train.sh a.py; srun train.sh b.py")) == ["a.py", "b.py"]
+
+
+def test_dash_stops_at_what_only_bash_knows(job, write, project):
+    write("dist_train.sh", f"{TRAIN} $1 ${{@:3}}")
+    (project / "bin/sh").symlink_to(write("bin/dash"))
+    with pytest.raises(JobFails, match="bad substitution"):
+        job("sh dist_train.sh a.py 2")
+    assert checked(job("bash dist_train.sh a.py 2")) == ["a.py"]
 
 
 def test_a_parser_that_is_built_out_of_sight_rejects_nothing(job, write):

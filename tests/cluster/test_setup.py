@@ -49,6 +49,16 @@ def test_exports_build_on_what_a_module_really_sets(after, write, project):
     assert (training.python, training.hidden_by) == (str(project / "home/modules/mm/bin/python"), None)
 
 
+def test_an_argument_may_use_what_a_module_sets(after):
+    assert after(f"module load cuda\n{TRAIN} --cfg-options root=$CUDA_HOME").overrides == ["root=/cuda"]
+
+
+def test_deactivation_goes_back_to_the_interpreter_before(after, write, project):
+    write("home/miniconda3/envs/mm/bin/python")
+    training = after(f"module load mm\nconda activate mm\nconda deactivate\n{TRAIN}")
+    assert training.python == str(project / "home/modules/mm/bin/python")
+
+
 def test_nothing_else_of_the_script_is_repeated(after, write, project):
     write("settings.sh", "touch sourced\nexport A=$(touch substituted)/x\nmodule load cuda > log\n")
     before = sorted(os.listdir(project))

@@ -147,6 +147,8 @@ def test_nothing_in_a_script_is_run(tmp_path):
         "sed 'w made' list",
         "sed '1e touch made' list",
         "sort -o made list",
+        "find . -name list -delete",
+        "find . -name list -exec touch made +",
         "awk '{print > \"made\"}' list",
         "awk '{print | \"tee made\"}' list",
         "awk 'BEGIN {system(\"touch made\")}'",

@@ -92,6 +92,13 @@ def prepend_to_path(folder: str, shell: Shell) -> None:
     shell.export("PATH", value)
 
 
+def remove_from_path(folder: str, shell: Shell) -> None:
+    escaped = re.sub(r"(\W)", r"\\\1", f"{folder}:")
+    value, word = shell.get("PATH").replace(f"{folder}:", "", 1), f"${{PATH/{escaped}/}}"
+    shell.setup = shell.setup.caught_up(shell.environment, shell.folder).assigning("PATH", value, word)
+    shell.export("PATH", value)
+
+
 def let(expressions: list[str], shell: Shell) -> bool | None:
     values = [arithmetic.evaluate(expression, shell) for expression in expressions]
     return None if not values or values[-1] is None else values[-1] != 0

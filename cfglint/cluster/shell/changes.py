@@ -48,6 +48,7 @@ class Changes:
     folders: list[str] = field(default_factory=list)
     installs: list[str] = field(default_factory=list)
     makes_environments: bool = False
+    sets_modes: bool = False
     runs_code: bool = False
 
     def rewrites(self, path: str) -> bool:
@@ -82,6 +83,8 @@ class Changes:
         elif edits or program in ("tee", "truncate", "rm"):
             for file in operands:
                 self.write(file)
+        elif program == "chmod":
+            self.sets_modes = True
         elif program == "mkdir":
             self.folders += operands
         elif program in COPYING:

@@ -7,7 +7,7 @@ import glob
 import os
 import re
 import shlex
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Callable, Iterable, Iterator
 
 from . import arithmetic
@@ -25,22 +25,22 @@ ONLY_ASKS = re.compile(
 )
 
 
-class Unset(Exception):
-    """The shell stops at a parameter that isn't set, for `set -u` or `${name:?}`."""
+class BadExpansion(Exception):
+    """The shell stops at an expansion, as it does for `${name:?}` or under `set -u`."""
 
 
+@dataclass(frozen=True)
 class Expander:
     """Each callback returns None if only running the script would tell.
 
-    `output_of` gives what a command substitution prints, and `has_text` whether a value with a gap is not empty.
+    `output_of` gives what a command substitution prints, `has_text` whether a value with a gap is not empty, and
+    `set_by_setup` the value of a variable that the script's own lines haven't set.
     """
 
-    def __init__(
-        self, shell: Shell, output_of: Callable[[Node], str | None], has_text: Callable[[str], bool | None]
-    ) -> None:
-        self._shell = shell
-        self._output_of = output_of
-        self._has_text = has_text
+    shell: Shell
+    output_of: Callable[[Node], str | None]
+    has_text: Callable[[str], bool | None]
+    set_by_setup: Callable[[str], str | None]
 
     def text(self, word: Word) -> str:
         """As in an assignment: not split, and with no wildcards."""
@@ -51,14 +51,14 @@ class Expander:
         return "".join(map(self._spelled, self._with_home(word))) or "''"
 
     def _spelled(self, part: Part) -> str:
-        value, shell = " ".join(self._values(part)), self._shell
+        value, shell = " ".join(self._values(part)), self.shell
         if isinstance(part, Computed) and not is_known(value) and ONLY_ASKS.fullmatch(part.source):
             return f'"{part.source}"'
         if not isinstance(part, Parameter) or not part.name.isidentifier() or part.index or part.prefix:
             return shlex.quote(value)
         items = shell.items(part.name)
-        if not items and shell.queued and not part.operator and STAGING_PLACE.search(part.name):
-            return shlex.quote(unknown(part.source))  # As it is spelled, for `--path-map`.
+        if not is_known(value) and not items and self._is_on_the_node(part.name):
+            return shlex.quote(value)  # As it is spelled, for `--path-map`.
         assigned = shell.setup.spelling(part.name, items[0] if items else None)
         if not part.operator:
             return assigned or f'"${{{part.name}}}"'
@@ -77,12 +77,12 @@ class Expander:
     def index(self, name: str, word: Word) -> str:
         """The key or the position that a subscript stands for."""
         text = self.text(word)
-        if name in self._shell.associative:
+        if name in self.shell.associative:
             return text
-        number = arithmetic.evaluate(text, self._shell)
+        number = arithmetic.evaluate(text, self.shell)
         if number is None:
             return unknown(text)
-        return str(number if number >= 0 else number + len(self._shell.items(name)))
+        return str(number if number >= 0 else number + len(self.shell.items(name)))
 
     def _split(self, word: Word) -> list[list[Text]]:
         fields: list[list[Text]] = [[]]
@@ -118,25 +118,25 @@ class Expander:
         for position, (part, following) in enumerate(zip(word, word[1:])):
             starts_a_path = isinstance(following, Text) and following.text.startswith("/")
             if starts_a_path and isinstance(part, Parameter) and not part.operator and self._may_be_set(part.name):
-                parts[position] = Computed(part.source, part.quoted)
+                parts[position] = Computed(f"${part.name}", part.quoted)
         return tuple(parts)
 
     def _may_be_set(self, name: str) -> bool:
-        if not name.isidentifier() or name in self._shell.variables or self._shell.items(name):
+        if not name.isidentifier() or name in self.shell.variables or self._items(name):
             return False
-        return bool(self._shell.hidden_by or (self._shell.queued and SET_ON_A_NODE.search(name)))
+        return bool(self.shell.hidden_by or (self.shell.queued and SET_ON_A_NODE.search(name)))
 
     def _split_by_ifs(self, text: str) -> list[str]:
-        separators = self._shell.get("IFS") if self._shell.items("IFS") else " \t\n"
+        separators = self.shell.get("IFS") if self.shell.items("IFS") else " \t\n"
         return re.split(f"[{re.escape(separators)}]+", text) if separators else [text]
 
     def _matches(self, field: list[Text]) -> list[str]:
         text = "".join(part.text for part in field)
         if not is_known(text) or not any(re.search(r"[*?[]", part.text) for part in field if not part.quoted):
             return [text]
-        if not is_known(self._shell.folder):
+        if not is_known(self.shell.folder):
             return [unknown(text) if re.search(r"[*?]", text) else text]
-        start = "" if os.path.isabs(text) else os.path.join(self._shell.folder, "")
+        start = "" if os.path.isabs(text) else os.path.join(self.shell.folder, "")
         paths = glob.glob(glob.escape(start) + self.pattern(tuple(field)))
         return sorted(path[len(start) :] for path in paths) or [text]
 
@@ -145,7 +145,7 @@ class Expander:
         if not isinstance(first, Text) or first.quoted or not first.text.startswith("~"):
             return word
         user, slash, rest = first.text.partition("/")
-        home = (user == "~" and self._shell.get("HOME")) or os.path.expanduser(user)
+        home = (user == "~" and self.shell.get("HOME")) or os.path.expanduser(user)
         return (Text(home, True), *([Text(slash + rest, False)] if slash else []), *word[1:])
 
     def _values(self, part: Part) -> list[str]:
@@ -154,25 +154,40 @@ class Expander:
         if isinstance(part, Parameter):
             return self._parameter(part)
         if isinstance(part, Arithmetic):
-            number = arithmetic.evaluate(self.text(part.expression), self._shell)
+            number = arithmetic.evaluate(self.text(part.expression), self.shell)
             return [unknown(part.source) if number is None else str(number)]
-        output = self._output_of(part.body) if part.body else None
+        output = self.output_of(part.body) if part.body else None
         return [unknown(part.source) if output is None else output]
 
+    def _items(self, name: str) -> list[str]:
+        items = self.shell.items(name)
+        if items or name in self.shell.variables or not name.isidentifier():
+            return items
+        value = self.set_by_setup(name)
+        return [] if value is None else [value]
+
+    def _is_on_the_node(self, name: str) -> bool:
+        """Whether an unset variable has the name of a folder that a prolog makes for the job."""
+        return self.shell.queued and name not in self.shell.variables and bool(STAGING_PLACE.search(name))
+
     def _selected(self, part: Parameter) -> list[str]:
-        items = self._shell.items(part.name)
+        items = self._items(part.name)
+        if not items and not part.operator and self._is_on_the_node(part.name):
+            return [unknown(f"${part.name}")]
         if _whole(part):
             return items
         if part.index is None:
             return items[:1]
-        index, indices = self.index(part.name, part.index), self._shell.indices(part.name)
+        index, indices = self.index(part.name, part.index), self.shell.indices(part.name)
         earlier = items[: indices.index(index)] if index in indices else items
         # A gap may stand for any number of items, unless each was assigned by its index.
-        if not is_known(index, *indices) or (part.name not in self._shell.keys and not is_known(*earlier)):
+        if not is_known(index, *indices) or (part.name not in self.shell.keys and not is_known(*earlier)):
             return [unknown(part.source)]
         return items[len(earlier) :][:1]
 
     def _parameter(self, part: Parameter) -> list[str]:
+        if self.shell.is_dash and (part.index or part.operator == ":" or part.operator[:1] in ("/", "^", ",")):
+            raise BadExpansion(f"sh is dash here, for which {part.source} is a bad substitution; use bash")
         items, whole = self._selected(part), _whole(part)
         if part.prefix and not is_known(*items):
             return [unknown(part.source)]
@@ -181,23 +196,23 @@ class Expander:
         if part.prefix and not whole:
             return self._parameter(replace(part, name="".join(items), index=None, prefix=""))
         if part.prefix:
-            items = self._shell.indices(part.name)
-        if not items and not whole and "u" in self._shell.options and part.operator[-1:] not in ("-", "=", "+", "?"):
+            items = self.shell.indices(part.name)
+        if not items and not whole and "u" in self.shell.options and part.operator[-1:] not in ("-", "=", "+", "?"):
             return self._unset(part, "unbound variable")
         values = self._operate(part, items, bool(whole)) if part.operator else items
         return values if whole == "@" else [" ".join(values)]
 
     def _unset(self, part: Parameter, message: str) -> list[str]:
-        if self._may_be_set(part.name) or (self._shell.setup.has_commands and part.name.isidentifier()):
+        if self._may_be_set(part.name) or (self.shell.setup.has_commands and part.name.isidentifier()):
             return [unknown(part.source) if part.operator else ""]
-        raise Unset(f"${part.name}: {message}")
+        raise BadExpansion(f"${part.name}: {message}")
 
     def _operate(self, part: Parameter, items: list[str], is_list: bool) -> list[str]:
         if part.operator[-1] in "-=?+":
             return self._default(part, items)
         if part.operator == ":":
             if is_list:
-                return self._slice(part, self._shell.arguments if part.name in ("@", "*") else items)
+                return self._slice(part, self.shell.arguments if part.name in ("@", "*") else items)
             return ["".join(self._slice(part, list("".join(items)))) if is_known(*items) else unknown(part.source)]
         pattern = self.pattern(part.operand)
         if not is_known(pattern, *items):
@@ -210,7 +225,7 @@ class Expander:
 
     def _is_set(self, part: Parameter, items: list[str]) -> bool | None:
         if not is_known(*items):
-            return self._has_text(" ".join(items)) if part.operator[-1] == "+" else True
+            return self.has_text(" ".join(items)) if part.operator[-1] == "+" else True
         return any(items) if part.operator[0] == ":" else bool(items)
 
     def _default(self, part: Parameter, items: list[str]) -> list[str]:
@@ -225,11 +240,11 @@ class Expander:
         if part.operator[-1] == "?":
             return self._unset(part, default or "parameter null or not set")
         if part.operator[-1] == "=":
-            self._shell.assign(part.name, [default])
+            self.shell.assign(part.name, [default])
         return [default]
 
     def _slice(self, part: Parameter, items: list[str]) -> list[str]:
-        start, *length = (arithmetic.evaluate(number, self._shell) for number in self.text(part.operand).split(":"))
+        start, *length = (arithmetic.evaluate(number, self.shell) for number in self.text(part.operand).split(":"))
         if start is None or None in length:
             return [unknown(part.source)]
         return items[start:][: length[0]] if length else items[start:]

@@ -9,7 +9,7 @@ from functools import partial, reduce
 from typing import Callable, Iterator, NamedTuple, NoReturn, Optional
 
 from .conditions import Questions, negated
-from .expansion import Expander, Unset
+from .expansion import BadExpansion, Expander
 from .gaps import is_known, shown
 from .state import Shell
 from .tree import Block, Case, Chain, For, Function, If, Node, Not, Pipeline, Redirected, Simple, While, Word
@@ -60,6 +60,10 @@ class Flow(ABC):
     def _redirected(self, node: Simple, body: Callable[[], Status]) -> Status:
         """Follow `body` under the redirections of `node`."""
 
+    def set_by_setup(self, name: str) -> str | None:
+        """The value that a command such as `module load` has given a variable, if that can be told."""
+        return None
+
     @contextmanager
     def inside(self, shell: Shell) -> Iterator[None]:
         """Go on in another process, whose changes end with it."""
@@ -94,7 +98,7 @@ class Flow(ABC):
 
     @property
     def _expand(self) -> Expander:
-        return Expander(self.shell, self._output_of, self.questions.has_text)
+        return Expander(self.shell, self._output_of, self.questions.has_text, self.set_by_setup)
 
     def _output_of(self, node: Node) -> str | None:
         """As a command substitution gives it."""
@@ -129,7 +133,7 @@ class Flow(ABC):
     def _run(self, node: Node) -> Status:
         try:
             return self._follow(node)
-        except Unset as error:
+        except BadExpansion as error:
             self._leave("exit", False, f"{self.place}: {shown(str(error))}")
 
     def _follow(self, node: Node) -> Status:

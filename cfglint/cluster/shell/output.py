@@ -20,6 +20,8 @@ FILTER_SECONDS = 2
 FILTERS = {
     **dict.fromkeys(("cat", "cut", "expr", "grep", "head", "ls", "rev", "seq", "tr", "wc"), r".*"),
     **dict.fromkeys(("basename", "dirname", "printf", "readlink", "realpath"), r".*"),
+    "bc": r"-l",
+    "find": r"-(?:i?name|i?path|type|m(?:ax|in)depth|not|o|L|print)",
     "tail": r"-[nc]?\+?\d*",
     "sort": r"-[nrVuhg]+|-[kt].*",
     "sed": r"-[nErse]+",

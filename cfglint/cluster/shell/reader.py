@@ -183,6 +183,8 @@ class Reader(Flow):
             return builtins.read(command, self._input, self.shell)
         if program in ("let", "getopts"):
             return (builtins.let if program == "let" else builtins.getopts)(arguments, self.shell)
+        if program == "source" and self.shell.is_dash:
+            return False
         if program in ("source", ".") and arguments:
             self.source(arguments[0], arguments[1:])
         elif program == "eval":

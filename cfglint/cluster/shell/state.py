@@ -22,6 +22,7 @@ class Shell:
     Attributes:
         keys: the index of each value, for an array that is associative or has holes.
         options: the letters that `set` has turned on.
+        is_dash: it is Debian's `sh`, which has no `source`, arrays or substrings.
         queued: it belongs to a job that starts later and elsewhere, where Slurm sets variables of its own.
         hidden_by: what keeps its interpreter from being known, such as `module load`.
         activated: the environment that the script has put first on PATH.
@@ -37,6 +38,7 @@ class Shell:
     keys: dict[str, list[str]] = field(default_factory=dict)
     associative: frozenset[str] = frozenset()
     options: frozenset[str] = frozenset()
+    is_dash: bool = False
     queued: bool = False
     hidden_by: str | None = None
     activated: str | None = None
@@ -73,7 +75,7 @@ class Shell:
             return [self.folder]
         if name in self.variables:
             return self.variables[name]
-        set_by_slurm = self.queued and name.startswith(("SLURM", "TMPDIR"))
+        set_by_slurm = self.queued and name.startswith(("SLURM", "TMPDIR", "CUDA_VISIBLE_DEVICES"))
         return [unknown(f"${name}")] if set_by_slurm or SET_BY_BASH.fullmatch(name) else []
 
     def indices(self, name: str) -> list[str]:
