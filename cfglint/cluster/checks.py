@@ -15,7 +15,7 @@ from ..options import Options
 from ..results import Finding, Report, Skipped
 from ..source.environment import Environment, find_environment
 from . import resources
-from .faults import PACKAGES as PACKAGES
+from .faults import PACKAGES
 from .shell.files import is_inside
 from .shell.gaps import shown
 from .training import Training

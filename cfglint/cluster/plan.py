@@ -13,7 +13,7 @@ from .faults import PACKAGES
 from .job_shell import ARRAY_INDEX
 from .optional_keys import is_incidental, is_optional
 from .possibilities import Reading, distinct
-from .shell.files import is_inside
+from .shell.files import is_inside, read_script
 from .shell.gaps import is_known, shown
 from .shell.setup import is_repeated
 from .training import NAME_IT, Training
@@ -114,6 +114,8 @@ def _fill_config(training: Training, path_map: Mapping[str, str]) -> None:
         training.disown_config(training.why_no_config or "the script is given no config")
     elif not is_known(config):
         training.disown_config(f"only the job knows the config {shown(config)}")
+    elif shown(training.config or "") in training.mounts and "_base_" in (read_script(path) or ""):
+        training.disown_config(f"the job copies {config} away from its bases")
     elif os.path.isfile(path):
         training.config = _from(training.folder, training.folder, config)
     elif changes.may_make(path):

@@ -106,7 +106,8 @@ class _Explorer:
         for question, answers in questions.open.items():
             if question in irrelevant:
                 continue
-            sample = [self.read({**questions.answers, question: answer}) for answer in {*answers[:3], answers[-1]}]
+            some = dict.fromkeys([*answers[:3], answers[-1]])
+            sample = [self.read({**questions.answers, question: answer}) for answer in some]
             if _joined(reading, question, [variant for variant, _ in sample]).outline == reading.outline:
                 irrelevant = irrelevant | {question}
                 continue

@@ -149,6 +149,12 @@ def test_a_named_config_excuses_no_unknown_argument(job):
         job(f"{TRAIN} $(cat next) --cfg-options n=$RANDOM", configs=["a.py"])
 
 
+def test_a_config_that_is_copied_away_from_its_bases_is_unchecked(job, write):
+    write("child.py", "_base_ = 'a.py'")
+    with pytest.raises(JobUnchecked, match="away from its bases"):
+        job(f"mkdir run; cp child.py run\n{TRAIN} run/child.py")
+
+
 def test_a_copy_is_checked_at_its_source(job, write, project):
     write("data/coco/train.json")
     staging = "mkdir -p $SLURM_TMPDIR/d\nrsync -a --exclude x data/coco $SLURM_TMPDIR/d"
