@@ -162,10 +162,11 @@ def _what_stopped(outcome: Outcome) -> Obstacle:
 
 
 def _held_back(outcome: Outcome) -> list[str]:
-    """Notes on the changes that were kept from the disk. Every job makes its work directory, so that is no news."""
+    """Notes on the changes that were kept from the disk. Every job writes to its work directory, so that is no news."""
     held, notes = outcome.last("held-back"), []
-    work_dir = os.path.join(outcome.last("adapted").get("work_dir", ""), "")
-    files = [short_path(file) for file in held.get("files", ()) if not work_dir.startswith(os.path.join(file, ""))]
+    work_dir = os.path.join(outcome.last("adapted").get("work_dir", os.devnull), "")
+    paths = (os.path.join(file, "") for file in held.get("files", ()))
+    files = [short_path(path[:-1]) for path in paths if not (work_dir.startswith(path) or path.startswith(work_dir))]
     if files:
         notes.append(f"its changes to {listing(files)} were kept from the disk")
     if held.get("started"):

@@ -16,7 +16,7 @@ import time
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, Sequence
+from typing import IO, Any, Mapping, Sequence
 
 from ..child import ChildEnded
 from ..errors import CfglintError
@@ -37,7 +37,8 @@ def run_script(command: Sequence[str], steps: int, timeout: float) -> Report:
     outcome = _run(command, steps, timeout)
     name = next((word for word in command if word.endswith(".py")), shlex.join(command))
     done = max((step["number"] for step in outcome.every("step")), default=0)
-    report = Report(_findings(outcome, name, is_complete=done >= steps))
+    is_complete = any(step["is_last"] for step in outcome.every("step"))
+    report = Report(_findings(outcome, name, is_complete))
     if not report.findings and isinstance(outcome.ended, TimeoutError):
         why = f"no optimiser step came in {timeout:g} s; raise --timeout"
         report.findings.append(_timeout(outcome, name, done))
@@ -48,8 +49,9 @@ def run_script(command: Sequence[str], steps: int, timeout: float) -> Report:
         return report
     if not report.findings and not done:
         report.skipped.append(Skipped(name, "training", "the script ended before any optimiser step", "unavailable"))
+        return report
     device = (outcome.last("violation") or outcome.last("step")).get("device", "unknown")
-    note = f"{'stopped' if done >= steps else 'it ended'} after {count(done, 'optimiser step')}"
+    note = f"{'stopped' if is_complete else 'it ended'} after {count(done, 'optimiser step')}"
     status: Any = "failed" if report.findings else "passed"
     report.dry_runs.append(DryRun(name, status, device, round(outcome.seconds, 2), notes=(note,)))
     return report
@@ -68,7 +70,7 @@ def _run(command: Sequence[str], steps: int, timeout: float) -> Outcome:
             while process.poll() is None and time.monotonic() < deadline:
                 time.sleep(POLL_SECONDS)
                 for event in _read_new(events, outcome):
-                    if not has_verdict and _is_verdict(event, steps):
+                    if not has_verdict and _is_verdict(event):
                         deadline, has_verdict = time.monotonic() + GRACE_SECONDS, True
                     elif not has_verdict and event["event"] == "step":
                         deadline = time.monotonic() + timeout
@@ -130,8 +132,8 @@ def _read_new(events: IO[bytes], outcome: Outcome) -> list[dict[str, Any]]:
     return new
 
 
-def _is_verdict(event: dict[str, Any], steps: int) -> bool:
-    return event["event"] in ("violation", "non-finite") or (event["event"] == "step" and event["number"] >= steps)
+def _is_verdict(event: Mapping[str, object]) -> bool:
+    return event["event"] in ("violation", "non-finite") or bool(event.get("is_last"))
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
@@ -151,7 +153,7 @@ def _findings(outcome: Outcome, name: str, is_complete: bool) -> list[Finding]:
         return [_placed(found, violation, name)]
     for fault in outcome.every("non-finite")[:1]:
         return [_placed(_non_finite(fault["loss"], fault["gradient"]), fault, name)]
-    if not is_complete and outcome.last("loss").get("value") and not outcome.last("step"):
+    if not is_complete and outcome.last("loss").get("value"):
         return [_placed(_non_finite(outcome.last("loss")["value"], None), outcome.last("loss"), name)]
     if is_complete or not isinstance(outcome.ended, ChildEnded):
         return []

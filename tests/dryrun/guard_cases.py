@@ -8,6 +8,7 @@ import copy
 import importlib
 import importlib.util
 import json
+import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -102,6 +103,10 @@ def harmless():
     assert F.one_hot(t(4)).shape == (1, 5)
     assert torch.ones(3, device="meta").gather(0, torch.ones(1, dtype=torch.long, device="meta")).shape == (1,)
     assert torch.jit.script(scripted)(t(2)).tolist() == [[1]]
+    layers = nn.Sequential(nn.Conv2d(1, 1, 1), nn.BatchNorm2d(1)).to(device).eval()
+    assert torch.jit.trace(layers, scores(1, 1, 2, 2))(scores(3, 1, 2, 2)).shape == (3, 1, 2, 2)
+    assert torch.jit._get_trace_graph(layers, scores(1, 1, 2, 2))[1].shape == (1, 1, 2, 2)
+    assert pickle.loads(pickle.dumps(F.one_hot)) is F.one_hot
     assert threading.active_count() == 1
 
 

@@ -96,3 +96,13 @@ def test_a_wrapper_that_fails_is_not_blamed_on_the_config(check):
     report = check(CASCADE, dry_run=True, dry_run_prefix=f"{sys.executable} -c \"exit('no such partition')\"")
     assert (report.findings, report.dry_runs) == ([], [])
     assert "no such partition" in report.skipped[-1].why
+
+
+def test_only_trackers_are_left_out_and_each_is_named():
+    own = [{"type": name} for name in ("AdvClsHook", "MemoryProfilerHook", "CometTailHook", "AimlessHook")]
+    config = {
+        "custom_hooks": [*own, {"type": "MMDetWandbHook"}],
+        "visualizer": {"vis_backends": [{"type": "TensorboardVisBackend"}]},
+    }
+    assert adapting.silence_trackers(config) == ["MMDetWandbHook", "TensorboardVisBackend"]
+    assert config == {"custom_hooks": own, "visualizer": {"vis_backends": [{"type": "LocalVisBackend"}]}}

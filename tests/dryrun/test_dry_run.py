@@ -86,6 +86,7 @@ def test_it_adapts_the_job_and_leaves_nothing_behind(dry_run, project, monkeypat
     report = dry_run(config, path_map={"/staged/coco": "sample_configs/data/coco"})
     assert (report.findings, statuses(report)) == ([], ["passed"])
     assert "random weights in place of 2 downloads" in report.dry_runs[0].notes
+    assert {"resuming", "WandbVisBackend"} <= {skipped.what for skipped in report.skipped}
     assert "float32" in why_skipped(report, "mixed precision")
     assert set(project.rglob("*")) == before
     assert [path for path in scratch.rglob("*") if path.is_file()] == []
@@ -188,3 +189,8 @@ def test_ctrl_c_leaves_no_worker(project, mm3, interruptible, heard):
         process.send_signal(signal.SIGINT)
     with pytest.raises(ProcessLookupError):
         os.kill(worker, 0)
+
+
+def test_the_optimiser_steps_however_long_the_job_accumulates(dry_run):
+    wrapper = "optim_wrapper = dict(accumulative_counts=16, clip_grad=dict(max_norm=1, norm='two'))\n"
+    assert "unexpected keyword argument 'norm'" in only(dry_run(TORCH_ONLY + wrapper)).summary

@@ -199,11 +199,12 @@ NAN_LOSS, NAN_GRADIENT = "output * float('nan')", "(output * 0).sqrt()"
         (training(NAN_GRADIENT), "the loss is finite, but a gradient is nan"),
         (training(NAN_LOSS, "optimiser.step(lambda: loss.backward())"), "the loss is not finite: it is nan"),
         (training(NAN_LOSS, "loss.backward()"), "the loss is not finite: it is nan"),
+        (training(f"{NAN_LOSS} if batch else output", "loss.backward(); batch or optimiser.step()", 9), "the loss is"),
     ],
-    ids=["nan", "inf", "gradient", "closure", "never steps"],
+    ids=["nan", "inf", "gradient", "closure", "never steps", "stops stepping"],
 )
 def test_what_is_not_finite_fails_the_script(run, mm2, source, message):
-    done = run(mm2, source)
+    done = run(mm2, source, "--steps", "5")
     (finding,) = done.json["findings"]
     assert (done.returncode, finding["rule"]) == (1, "dry-run-non-finite-loss")
     assert finding["message"].startswith(message)
@@ -273,3 +274,14 @@ def test_a_distributed_script_runs_under_the_guard(run, mm2, mm3, stack):
     """
     done = run({"mm2": mm2, "mm3": mm3}[stack], source, env={"GLOO_SOCKET_IFNAME": "lo"})
     assert (done.json["findings"], done.json["verdict"]) == ([], "passed")
+
+
+def test_every_optimiser_gets_its_turn(run, mm2):
+    source = """
+        critic, generator = (torch.optim.SGD(nn.Linear(1, 1).parameters(), 0.1) for _ in range(2))
+        for _ in range(5):
+            critic.step()
+        F.cross_entropy(torch.ones(1, 2), torch.tensor([5]))
+        generator.step()
+    """
+    assert violation(run(mm2, source))[0].startswith("label 5 reaches nll_loss")

@@ -66,7 +66,7 @@ def test_random_changes_look_the_same_and_reach_no_file(run, mode):
 
 
 def test_the_same_holds_on_python_3_10(run, mm2):
-    random_changes_agree(run, "overlay", mm2)
+    random_changes_agree(run, "confined", mm2)
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,7 @@ def test_the_same_holds_on_python_3_10(run, mm2):
         ("import sqlite3; sqlite3.connect('db').execute('create table t(x)')", None, ["db"]),
         ("import numpy; numpy.ones(2).tofile('a'); value = numpy.fromfile('a').tolist()", [1, 1], ["a"]),
         ("write('dir/sub/pipe', 'w')", None, ["dir/sub/pipe"]),
+        ("import multiprocessing as m; m.get_context('fork').Pool(1).map(os.remove, ['a'])", None, ["a"]),
         ("write(os.devnull, 'w'); write('/dev/stderr', 'w')", None, []),
     ],
 )
@@ -103,7 +104,8 @@ def test_other_ways_to_change_a_file(run, code, value, files):
         ("overlay", "import subprocess; subprocess.run(['rm', 'a'], check=True)", True),
         pytest.param("confined", "import io; io.FileIO('a', 'w')", True, marks=needs_landlock),
         pytest.param("confined", "os.system('mkdir out'); write('out/x', 'w')", True, marks=needs_landlock),
-        pytest.param("confined", "os.system('true'); 1 / 0", False, marks=needs_landlock),
+        ("overlay", "os.mkdir('cache'); import numpy; numpy.loadtxt('cache/absent.txt')", False),
+        pytest.param("confined", "os.system('true'); open('absent')", False, marks=needs_landlock),
     ],
 )
 def test_the_job_is_blamed_only_for_its_own_errors(run, mode, code, is_excused):
@@ -135,7 +137,8 @@ def test_a_dry_run_lists_the_writes_of_compiled_libraries_and_makes_none(dry_run
         "import cv2, numpy, shutil; image = numpy.ones((2, 2, 3), 'uint8'); cv2.imwrite('mine.png', image); "
         "assert cv2.imread('mine.png').shape == image.shape; torch.save(1, 'mine.pth'); "
         "assert torch.load('mine.pth') == 1; os.path.exists('mine.txt') and os.remove('mine.txt'); "
-        "open('work_dirs/config/own.log', 'a').write('step')"
+        "open('work_dirs/config/own.log', 'a').write('step'); open('/dev/stdout', 'w').write('step'); "
+        "torch.jit.save(torch.jit.script(torch.nn.Linear(1, 1)), 'work_dirs/config/model.pt')"
     )
     report = dry_run(*with_hook(body))
     assert (report.findings, statuses(report)) == ([], ["passed"])
@@ -149,3 +152,13 @@ def test_a_write_that_is_refused_leaves_the_check_incomplete_and_a_wrong_one_fai
     assert (report.exit_code, report.findings) == (2, [])
     assert "doesn't move a folder: 'sample_configs'" in why_skipped(report)
     assert "No such file or directory: 'absent/log'" in only(dry_run(*with_hook("open('absent/log', 'w')"))).summary
+
+
+def test_a_work_directory_that_exists_is_read_and_left_as_it_was(dry_run):
+    Path("work").mkdir()
+    Path("work/config.py").write_text("an earlier run's")
+    Path("work/weights.txt").write_text("1")
+    config, files = with_hook("open(runner.work_dir + '/weights.txt')")
+    before = snapshot(Path("work"))
+    report = dry_run(config + "work_dir = 'work'\n", files)
+    assert (report.findings, statuses(report), snapshot(Path("work"))) == ([], ["passed"], before)

@@ -11,7 +11,8 @@ from ..stack import type_name
 from .reporter import Reporter
 
 TRACKER = re.compile(
-    r"Wandb|MLflow|Neptune|ClearML|Comet|Dvc|Pavi|Segmind|^Aim|SwanLab|Tensorboard|Profiler|Cfglint", re.I
+    r"Wand[bB]|M[lL][fF]low|Neptune|ClearML|Comet(?:ML|Logger)|D[vV][cC][lL]ive|PaviLogger|Segmind|^Aim[A-Z]|Swan[lL]ab"
+    r"|Tensor[bB]oard|^(?:NPU)?ProfilerHook$|Cfglint"
 )
 AMP_WRAPPERS = ("AmpOptimWrapper", "ApexOptimWrapper")
 WRAPPER_ARGUMENTS = ("type", "optimizer", "accumulative_counts", "clip_grad", "paramwise_cfg", "constructor")
@@ -61,26 +62,50 @@ def map_paths(config: Any, path_map: dict[str, str]) -> None:
 
 
 def move_work_dir(config: Any, file: str, scratch: str) -> str:
-    """Returns the job's own, which is made in the sandbox since other paths in the config may lead into it."""
-    own: str = config.get("work_dir") or os.path.join("work_dirs", os.path.splitext(os.path.basename(file))[0])
-    os.makedirs(os.path.expanduser(own), exist_ok=True)
-    config["work_dir"] = os.path.join(scratch, "work")
-    return os.path.expanduser(own)
+    """Returns the job's own, which the sandbox keeps from changing.
+
+    One that exists may hold files that the job reads. A new one goes in the scratch folder, where even compiled code
+    can write. It is made in the sandbox too, since other paths in the config may lead into it.
+    """
+    named = config.get("work_dir") or os.path.join("work_dirs", os.path.splitext(os.path.basename(file))[0])
+    own: str = os.path.expanduser(named)
+    config["work_dir"] = own if os.path.isdir(own) else os.path.join(scratch, "work")
+    os.makedirs(own, exist_ok=True)
+    return own
 
 
-def silence_trackers(config: Any) -> None:
-    """No tracker hears of the run, and no window opens."""
+def silence_trackers(config: Any) -> list[str]:
+    """No tracker hears of the run, and no window opens. Returns the types that were left out."""
+    left_out: list[str] = []
+
+    def is_left_out(part: Any) -> bool:
+        is_tracker = bool(TRACKER.search(type_name(part)))
+        if is_tracker and "Cfglint" not in type_name(part):
+            left_out.append(type_name(part))
+        return is_tracker
+
     for settings in dicts_in(config):
         for key in ("hooks", "custom_hooks"):
-            _drop(settings, key, lambda hook: TRACKER.search(type_name(hook)))
-        if settings.get("vis_backends"):
-            settings["vis_backends"] = [{"type": "LocalVisBackend"}]
+            _drop(settings, key, is_left_out)
+        backends = settings.get("vis_backends")
+        if backends and isinstance(backends, (list, tuple)):
+            _drop(settings, "vis_backends", is_left_out)
+            settings["vis_backends"] = settings["vis_backends"] or [{"type": "LocalVisBackend"}]
         if "Visualization" in type_name(settings):
             settings.update({"show": False} if "show" in settings else {})
             settings.update({"interval": 1} if settings.get("draw") else {})
     hooks = config.get("default_hooks") or {}
-    for name in [name for name, hook in hooks.items() if TRACKER.search(type_name(hook))]:
+    for name in [name for name, hook in hooks.items() if is_left_out(hook)]:
         del hooks[name]
+    return list(dict.fromkeys(left_out))
+
+
+def shorten_accumulation(config: Any, most: int) -> None:
+    """So that the optimiser steps within the dry run."""
+    for settings in dicts_in([config.get("optim_wrapper"), config.get("optimizer_config")]):
+        for key in ("accumulative_counts", "cumulative_iters"):
+            if isinstance(settings.get(key), int):
+                settings[key] = min(settings[key], most)
 
 
 def drop_downloads(config: Any) -> list[str]:

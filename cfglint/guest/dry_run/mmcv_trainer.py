@@ -39,6 +39,7 @@ class MMCVTrainer(Trainer):
         if not config.data.get("train"):
             raise CannotRun("an mmcv 1.x config is dry-run through its training split, and this has none")
         config.device = "cuda" if torch.cuda.is_available() else "cpu"
+        request["resumes"] = bool(config.get("resume_from"))
         config.load_from = config.get("resume_from") or config.get("load_from")
         config.merge_from_dict({"gpu_ids": [0], "seed": 0, "resume_from": None, "auto_resume": False})
         return config

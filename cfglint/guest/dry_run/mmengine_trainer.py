@@ -41,6 +41,7 @@ class MMEngineTrainer(Trainer):
         if request["framework"] == "mmpretrain":  # As its tools/train.py does.
             for loader in filter(None, (config.get(f"{split}_dataloader") for split in ("train", "val", "test"))):
                 loader.setdefault("collate_fn", {"type": "default_collate"})
+        request["resumes"] = bool(config.get("resume") and config.get("load_from"))
         config.resume = False
         config.randomness = config.get("randomness") or {}
         if config.randomness.get("seed") is None:

@@ -16,6 +16,7 @@ from .trainer import Trainer
 
 LARGE_MODEL = 1_000_000
 WHOLE_SPLIT_SECONDS = 30
+MOST_EXTRA_STEPS = 10
 # These give a result for any part of a split. Others may need all of it, as Cityscapes' and panoptic metrics do.
 SCORE_ANY_SUBSET = {
     *("CocoMetric", "LVISMetric", "VOCMetric", "IoUMetric", "Accuracy", "SingleLabelMetric", "MultiLabelMetric"),
@@ -75,12 +76,26 @@ class Trial:
         for layer in norms:
             layer.register_forward_pre_hook(self._excuse_lone_value)
         tensors = [weight.data for weight in model.parameters() if weight.requires_grad]
+        trained = len(tensors)
         tensors += [statistic for layer in norms for statistic in layer.buffers()]
         saved = [tensor.to("cpu", copy=True) for tensor in tensors]
-        for batch in planned:
+
+        def step_and_undo(batch: list[Chosen]) -> bool:
+            """Whether the optimiser moved any weight."""
             self._step(self._load(loader, "train", batch, "train"))
+            weights = zip(tensors[:trained], saved)
+            has_moved = any(not torch.equal(tensor.cpu(), original) for tensor, original in weights)
             for tensor, original in zip(tensors, saved):
                 tensor.copy_(original)
+            return has_moved
+
+        updates = sum(map(step_and_undo, planned))
+        if self._on_gpu:  # Memory peaks only once the optimiser holds its state, and a loss scaler skips at first.
+            for _ in range(MOST_EXTRA_STEPS):
+                was_updated = updates > 0
+                updates += step_and_undo(planned[0])
+                if was_updated:
+                    break
         if chosen and batches.ends_with_batch_of_one(loader, self._request["gpus"] or 1):
             self._try_last_batch(loader, planned[0][:1])
 

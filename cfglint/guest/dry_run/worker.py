@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import faulthandler
 import os
@@ -18,7 +19,7 @@ from ..channel import Channel
 from ..sandbox.sandbox import Sandbox
 from ..stack import describe_exception
 from . import adapting, device, excuses, isolation
-from .reporter import Reporter
+from .reporter import CannotRun, Reporter
 from .shrinking import shrink
 
 
@@ -34,6 +35,15 @@ def _import_framework(name: str, era: int) -> None:
             every_job_needs_it = name.startswith("mm") and module != "evaluation"
             if every_job_needs_it and not is_absent:  # A job that needs any other fails later, and is reported.
                 raise
+
+
+@contextlib.contextmanager
+def _own_work() -> Iterator[None]:
+    """No code of the job's runs here, so no error here is the job's."""
+    try:
+        yield
+    except Exception as error:
+        raise CannotRun(f"cfglint's own code failed in {sys.executable}: {excuses.first_line(error)}") from None
 
 
 class Worker:
@@ -53,9 +63,11 @@ class Worker:
             watched = (messages, self._setup["scratch"])
             threading.Thread(target=_end_when_parent_hangs_up, args=watched, daemon=True).start()
             self._take_device()
-            self.sandbox.confine()
+            with _own_work():
+                self.sandbox.confine()
             self._run(request)
-            self._reporter.send("finished", inputs=self.sandbox.inputs.stamps())
+            with _own_work():
+                self._reporter.send("finished", inputs=self.sandbox.inputs.stamps())
         except (Exception, SystemExit) as error:
             self._report(error)
         self._reporter.send("held-back", **self.sandbox.held_back())
@@ -79,7 +91,8 @@ class Worker:
             isolation.join_group_of_one(self._setup["scratch"], self._on_cpu)
         trainer = self._build(request)
         self._reporter.model = trainer.model
-        Guard(self._violations.append).install(request["may_use_modes"])
+        with _own_work():
+            Guard(self._violations.append).install(request["may_use_modes"])
         Trial(trainer, request, self._reporter).run()
 
     def _build(self, request: Any) -> Any:
@@ -95,7 +108,11 @@ class Worker:
         if request["path_map"]:
             adapting.map_paths(settings, request["path_map"])
         work_dir = adapting.move_work_dir(settings, request["file"], self._setup["scratch"])
-        adapting.silence_trackers(settings)
+        for tracker in adapting.silence_trackers(settings):
+            self._reporter.skip(tracker, "the dry run reports to no tracker")
+        if request.get("resumes"):
+            self._reporter.skip("resuming", "the dry run loads the checkpoint's weights, and starts at the first step")
+        adapting.shorten_accumulation(settings, 1 if self._on_cpu else 2)
         adapting.use_one_process(settings)
         if request["distributed"] is not False:
             adapting.use_plain_parts(settings)

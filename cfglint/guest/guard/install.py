@@ -16,6 +16,11 @@ from ..stack import describe_current_stack
 from .checks import CHECKS, TORCH_VERSION
 
 Listener = Callable[["dict[str, Any]"], None]
+TRACERS = [
+    (torch._C, "_create_function_from_trace"),
+    (torch._C, "_create_graph_by_tracing"),
+    (torch._C.ScriptModule, "_create_method_from_trace"),
+]
 
 
 class OutOfRange(IndexError, RuntimeError):
@@ -31,7 +36,7 @@ def _operator(name: str) -> str:
 def _outside_modes(function: Callable[..., Any]) -> Callable[..., Any]:
     """For what fails under any dispatch mode.
 
-    torch can't make a tensor subclass there, and 1.13 not even `torch.Tensor([1])`. Up to 2.0 it can't pass a stream
+    torch can't trace or make a tensor subclass there, and 1.13 not even `torch.Tensor([1])`. Up to 2.0 it can't pass a stream
     on either (pytorch/pytorch#94403), which mmcv 1.x does for every batch on a GPU.
     """
     from torch.utils._python_dispatch import _get_current_dispatch_mode, _pop_mode_temporarily
@@ -91,6 +96,8 @@ class Guard:
         torch.Tensor.__new__ = staticmethod(_outside_modes(torch.Tensor.__new__))
         torch.Tensor.as_subclass = _outside_modes(torch.Tensor.as_subclass)
         torch.Tensor.record_stream = _outside_modes(torch.Tensor.record_stream)
+        for owner, name in TRACERS:
+            setattr(owner, name, _outside_modes(getattr(owner, name)))
         atexit.register(Checking().__enter__().__exit__, None, None, None)
 
     def _wrap_entry_points(self) -> None:
@@ -112,7 +119,8 @@ class Guard:
             self._check(_operator(name), args, kwargs)
             return original(*args, **kwargs)
 
-        checked.__name__, checked.__doc__ = name, original.__doc__
+        checked.__name__ = checked.__qualname__ = name
+        checked.__doc__, checked.__module__ = original.__doc__, owner.__name__
         setattr(owner, name, checked)
         builtins = getattr(torch.jit, "_builtins", torch.jit)
         if builtins._find_builtin(original):  # TorchScript must go on seeing the operator, and not Python code.

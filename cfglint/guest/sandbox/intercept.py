@@ -32,7 +32,8 @@ COMPILED = [
     ("cv2", "imwrite", 0, "filename", REPLACES),
     ("cv2", "imwritemulti", 0, "filename", REPLACES),
     ("cv2", "VideoWriter", 0, "filename", REPLACES),
-    ("torch", "save", 1, "f", REPLACES),
+    ("torch.serialization", "save", 1, "f", REPLACES),
+    ("torch.jit", "save", 1, "f", REPLACES),
     ("sqlite3", "connect", 0, "database", UPDATES),
 ]
 
@@ -40,15 +41,17 @@ COMPILED = [
 class Replacement:
     """Stands for a built-in function. Like one, and unlike a `def`, it doesn't become a method in a class."""
 
-    def __init__(self, original: Function, handler: Function) -> None:
+    def __init__(self, original: Function, handler: Function, module: str) -> None:
         functools.update_wrapper(self, original, updated=())
+        self.__module__, self._name = module, original.__name__
         self._call = functools.partial(handler, original)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._call(*args, **kwargs)
 
-    def __deepcopy__(self, seen: object) -> Replacement:
-        return self
+    def __reduce__(self) -> str:
+        """By name, as in `pool.map(os.remove, files)`, so that a forked worker gets the replacement too."""
+        return self._name
 
 
 def _is_path(value: object) -> bool:
@@ -92,10 +95,10 @@ class Interceptor:
             "rename replace": self._move,
             "chmod fchmod lchmod chown fchown lchown utime setxattr removexattr chflags lchflags": self._describe,
         }
-        replacements = {id(io.open): Replacement(io.open, self._open)}
+        replacements = {id(io.open): Replacement(io.open, self._open, "io")}
         for names, handler in handlers.items():
             for original in (getattr(os, name) for name in names.split() if hasattr(os, name)):
-                replacements[id(original)] = Replacement(original, handler)
+                replacements[id(original)] = Replacement(original, handler, "os")
         _replace_everywhere(replacements)
         for module in (shutil, tempfile):  # These keep the originals in default arguments and in tests of support.
             importlib.reload(module)
@@ -202,7 +205,7 @@ class Interceptor:
 
         original = getattr(module, name, None)
         if original:
-            replacement = Replacement(original, call)
+            replacement = Replacement(original, call, module.__name__)
             if hasattr(original, "fourcc"):
                 replacement.fourcc = original.fourcc  # type: ignore[attr-defined]
             setattr(module, name, replacement)

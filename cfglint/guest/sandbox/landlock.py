@@ -36,7 +36,7 @@ def confine_writes(folders: Iterable[str]) -> bool:
         return False
     statuses = []
     for folder in folders:
-        descriptor = posix.open(folder, os.O_PATH)
+        descriptor = posix.open(folder, os.O_RDONLY)
         statuses.append(call(ADD_RULE, ruleset, RULE_PATH_BENEATH, struct.pack("=Qi", rights, descriptor), 0))
         os.close(descriptor)
     statuses.append(libc.prctl(*map(ctypes.c_ulong, (SET_NO_NEW_PRIVS, 1, 0, 0, 0))))

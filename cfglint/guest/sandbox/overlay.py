@@ -5,12 +5,14 @@ from __future__ import annotations
 import errno
 import os
 import posix
+import re
 import shutil
 import stat
 from typing import NamedTuple
 
 LARGEST_COPY_BYTES = 256 << 20
 MOST_LINKS = 40
+OWN_OUTPUT = re.compile(r"/proc/\d+/fd/[12]")
 
 
 class Refused(PermissionError):
@@ -132,6 +134,8 @@ class Overlay:
 
     def to_write(self, place: str, flags: int) -> str:
         """For opening a file with these flags of `os.open`."""
+        if OWN_OUTPUT.fullmatch(place):  # As /dev/stdout is. Landlock would refuse the file behind it.
+            return os.devnull
         if not self._is_real(place):
             return self.actual(place)
         status = _status(place)

@@ -26,27 +26,38 @@ class Programs:
         self.are_confined = False
         self.started: list[str] = []
         self.withheld: list[str] = []
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._statuses: list[int] = []
+
+    def has_one_failed(self) -> bool:
+        return any(self._statuses) or any(process.poll() for process in self._processes)
 
     def install(self) -> None:
         system, start = os.system, subprocess.Popen.__init__
 
         @functools.wraps(system)
         def watched_system(command: Any) -> int:
-            return system(command if self._allows(command) else "false")
+            if not _is_called_by_project():
+                return system(command)
+            self._statuses.append(system(command if self._allows(command) else "false"))
+            return self._statuses[-1]
 
         @functools.wraps(start)
         def watched_start(process: Any, args: Any, *more: Any, **options: Any) -> None:
+            if not _is_called_by_project():
+                start(process, args, *more, **options)
+                return
             if not self._allows(args):
                 args = ["false"]
                 options.pop("executable", None)
             start(process, args, *more, **options)
+            self._processes.append(process)
 
+        watched_system.__module__ = "os"
         os.system = watched_system
         subprocess.Popen.__init__ = watched_start  # type: ignore[method-assign,assignment]
 
     def _allows(self, command: Any) -> bool:
-        if not _is_called_by_project():
-            return True
         words = command if isinstance(command, (list, tuple)) else os.fsdecode(command).split()
         name = os.path.basename(os.fsdecode(words[0])) if words else ""
         (self.started if self.are_confined else self.withheld).append(name)

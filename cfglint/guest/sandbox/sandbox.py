@@ -24,7 +24,7 @@ CACHE_VARIABLES = (
     *("MIOPEN_USER_DB_PATH", "MIOPEN_CUSTOM_CACHE_DIR"),
 )
 DENIED = re.compile(r"Permission denied|unable to open database|readonly database|cannot be opened|open file failed")
-MISSING = re.compile(r"No such file|not exist|not found|No module named|[Cc]annot open|[Uu]nable to (?:open|create)")
+MISSING = re.compile(r"No such file|not exist|No module named|[Cc]annot open|[Uu]nable to (?:open|create)")
 
 
 class Sandbox:
@@ -61,7 +61,7 @@ class Sandbox:
         """Whether the job might not have met this error, had it been free to write."""
         if isinstance(error, Refused) or self._programs.withheld:
             return True
-        if self._programs.started and isinstance(error, (OSError, subprocess.SubprocessError)):
+        if self._programs.has_one_failed() and isinstance(error, (OSError, subprocess.SubprocessError)):
             return True
         files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
         if any(file.endswith("torch/utils/cpp_extension.py") for file in files):

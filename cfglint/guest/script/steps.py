@@ -6,6 +6,7 @@ import functools
 import os
 import sys
 import threading
+import weakref
 from typing import Any, Callable
 
 import torch
@@ -15,7 +16,9 @@ from ..stack import describe_current_stack
 Tell = Callable[[str, Any], None]
 # A script or its loss scaler may pass over a batch that isn't finite. Past these limits it will never find another.
 MOST_BAD_LOSSES = 50
+MOST_BAD_LAST_LOSSES = 3
 SMALLEST_SCALE = 2.0**-10
+MOST_EXTRA_STEPS = 10  # To wait for an optimiser that hasn't stepped yet, such as a GAN's second.
 
 
 def _bad_value(tensor: Any) -> str | None:
@@ -41,7 +44,8 @@ class StepWatch:
         self._steps = self._depth = self._bad_losses = 0
         self._last_loss: str | None = None
         self._last_backward: Any = {"frames": []}
-        self._has_failed = False
+        self._has_stopped = False
+        self._idle: weakref.WeakSet[Any] = weakref.WeakSet()
 
     def install(self) -> None:
         create, backward = torch.optim.Optimizer.__init__, torch.autograd.backward
@@ -49,6 +53,7 @@ class StepWatch:
         @functools.wraps(create)
         def create_watched(optimiser: Any, *args: Any, **kwargs: Any) -> None:
             create(optimiser, *args, **kwargs)
+            self._idle.add(optimiser)
             if not getattr(type(optimiser).step, "is_counted", False):
                 type(optimiser).step = self._counted(type(optimiser).step)
 
@@ -78,17 +83,23 @@ class StepWatch:
     def _see_loss(self, loss: Any) -> None:
         self._last_loss = _bad_value(loss)
         self._last_backward = describe_current_stack()
-        if bool(self._last_loss) != bool(self._bad_losses):
-            self._tell("loss", {"value": self._last_loss, **self._last_backward})
+        was_bad = self._is_stuck()
         self._bad_losses = self._bad_losses + 1 if self._last_loss else 0
+        if self._is_stuck() != was_bad:
+            self._tell("loss", {"value": self._last_loss, **self._last_backward})
         if self._bad_losses >= MOST_BAD_LOSSES:
             self._fail(None)
+
+    def _is_stuck(self) -> bool:
+        """Whether the script fails if it ends now."""
+        return self._bad_losses >= (MOST_BAD_LAST_LOSSES if self._steps else 1)
 
     def _counted(self, step: Any) -> Any:
         @functools.wraps(step)
         def counted(optimiser: Any, *args: Any, **kwargs: Any) -> Any:
-            if self._steps >= self._limit or self._has_failed:  # The script caught SystemExit and went on.
+            if self._has_stopped:  # The script caught SystemExit and went on.
                 _exit_now()
+            self._idle.discard(optimiser)
             if self._depth:
                 return step(optimiser, *args, **kwargs)
             skips_overflow = hasattr(optimiser, "found_inf") or "grad_scaler" in kwargs  # As a fused one does.
@@ -111,12 +122,13 @@ class StepWatch:
     def _count(self, optimiser: Any) -> None:
         self._steps += 1
         devices = (str(parameter.device) for group in optimiser.param_groups for parameter in group["params"])
-        self._tell("step", {"number": self._steps, "device": next(devices, "cpu")})
-        if self._steps >= self._limit:
+        self._has_stopped = self._steps >= self._limit + (MOST_EXTRA_STEPS if self._idle else 0)
+        self._tell("step", {"number": self._steps, "device": next(devices, "cpu"), "is_last": self._has_stopped})
+        if self._has_stopped:
             _stop()
 
     def _fail(self, gradient: str | None) -> None:
-        self._has_failed = True
+        self._has_stopped = True
         self._tell("non-finite", {"loss": self._last_loss, "gradient": gradient, **self._last_backward})
         _stop()
 
