@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import codecs
+import errno
 import json
 import os
 import re
@@ -18,6 +19,7 @@ from ..results import Location
 from ..wording import short_path
 
 STACK_SECONDS = 0.3
+NO_ROOM = re.compile(rf"\[Errno (?:{errno.ENOSPC}|{errno.EDQUOT}|{errno.EFBIG})\]")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ def without_settings(file: str) -> LoadFailure:
 def explain_failure(file: str, error: dict[str, Any], overrides: Sequence[str]) -> LoadFailure:
     kind, text = error["types"][0], error["text"]
     raised = f"{kind}: {text}" if text else kind
+    if kind == "OSError" and NO_ROOM.match(text):
+        raise CfglintError(f"can't evaluate {file}, since mmengine has no room for its copy ({text}); set TMPDIR")
     if error["stage"] == "override":
         spelled = Location(override=" ".join(overrides))
         if kind == "AssertionError":

@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import sys
 
 import pytest
@@ -149,3 +150,13 @@ def test_an_old_config_cannot_edit_its_base_in_place(check):
     files = {"base.py": "data = dict(samples_per_gpu=2, train=dict())"}
     finding = only(check("_base_ = 'base.py'\n_base_.data.samples_per_gpu = 4\n", files, data=False))
     assert (finding.rule, finding.line) == ("config-unloadable", 2)
+
+
+def test_a_full_temporary_folder_is_not_blamed_on_the_config(cli):
+    done = cli(
+        "sample_configs/cascade_rcnn.py",
+        "--no-dry-run",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+    )
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "has no room for its copy" in done.stderr

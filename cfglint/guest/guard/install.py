@@ -36,8 +36,8 @@ def _operator(name: str) -> str:
 def _outside_modes(function: Callable[..., Any]) -> Callable[..., Any]:
     """For what fails under any dispatch mode.
 
-    torch can't trace or make a tensor subclass there, and 1.13 not even `torch.Tensor([1])`. Up to 2.0 it can't pass a stream
-    on either (pytorch/pytorch#94403), which mmcv 1.x does for every batch on a GPU.
+    torch can't trace or make a tensor subclass there, and 1.13 not even `torch.Tensor([1])`. Up to 2.0 it can't pass
+    a stream on either (pytorch/pytorch#94403), which mmcv 1.x does for every batch on a GPU.
     """
     from torch.utils._python_dispatch import _get_current_dispatch_mode, _pop_mode_temporarily
 
