@@ -3,9 +3,9 @@
 from setuptools import Extension, find_packages, setup
 
 KERNEL = Extension(
-    "cfglint.formats._kernels",
-    [f"cfglint/formats/kernel/{name}.c" for name in ("lists", "module", "polygons", "rows", "survey")],
-    depends=["cfglint/formats/kernel/kernel.h"],
+    "cfglint.system._kernels",
+    [f"cfglint/system/kernel/{name}.c" for name in ("lists", "module", "polygons", "rows", "survey")],
+    depends=["cfglint/system/kernel/kernel.h"],
     extra_compile_args=["-O3"],
     optional=True,
 )

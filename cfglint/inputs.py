@@ -11,8 +11,8 @@ from .errors import CfglintError
 
 if TYPE_CHECKING:
     from .config.loader import Config
-    from .formats.facts import Facts
-    from .frameworks.job import Job
+    from .model.facts import Facts
+    from .model.job import Job
 
 CODE_AND_SETTINGS = (".py", ".sh", ".bash", ".sbatch", ".slurm", ".yaml", ".yml", ".toml")
 SHELL_CODE = re.compile(rb"\A#!|^(?:#SBATCH |(?:export|source|module|conda) |\w+=)", re.MULTILINE)

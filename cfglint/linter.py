@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
 
-from . import progress, startup
 from .config.discovery import search
 from .config.failures import LoadFailure
 from .config.loader import Config, Loader
@@ -17,11 +16,12 @@ from .options import Options
 from .results import INCOMPLETE, Checked, CheckedSplit, Finding, Report, Skipped
 from .settings import find_settings
 from .source.environment import Environment, find_environment
+from .system import progress, startup
 from .wording import count
 
 if TYPE_CHECKING:
     from .dryrun.runner import DryRunner
-    from .frameworks.job import Job, Split
+    from .model.job import Job, Split
     from .results import SkipKind
 
 WHOLE_JOB = "the job as a whole"
@@ -57,9 +57,9 @@ class Linter:
             startup.import_numpy()
             from .engine.plugins import load_plugins
             from .engine.selection import Selection
-            from .formats.scanner import Scanner
-            from .formats.store import Store
             from .frameworks.builder import JobBuilder
+            from .scan.scanner import Scanner
+            from .system.store import Store
 
             store = Store(options.cache)
             self.plugins = load_plugins(options.plugins)
@@ -163,7 +163,7 @@ class Linter:
         if self.options.static:
             report.checked.append(_coverage(job))
         if self.options.label_tables:
-            from .label_table import label_table
+            from .analysis.label_table import label_table
 
             report.label_tables += filter(None, [label_table(job)])
 

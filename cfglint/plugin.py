@@ -1,14 +1,15 @@
 """The API for plugins, and all that the built-in rules use. See docs/plugins.md."""
 
 from .config.node import Node
-from .engine.extensions import Annotation, head, reader, transform
-from .engine.rules import Problem, rule
-from .formats.facts import Defect, Facts, Flag, Source
-from .formats.images import Images, ImageStatus, ImageTrait
-from .formats.limits import Unreadable
-from .frameworks.job import Classes, Dataset, Evaluator, Framework, Head, Job, Split
-from .frameworks.labels import Labels
+from .engine.rules import rule
 from .guest.values import UNKNOWN
+from .model.extensions import Annotation, head, reader, transform
+from .model.facts import Defect, Facts, Flag, Source
+from .model.images import Images, ImageStatus, ImageTrait
+from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Split
+from .model.labels import Labels
+from .model.problem import Problem
+from .readers.limits import Unreadable
 from .results import Evidence, Fix, Location, Severity
 from .source.definition import Definition
 from .source.rehearsal import Refusal

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import msgspec
 
-from cfglint.formats.store import Store
 from cfglint.source.index import MAJORS, era_of
 from cfglint.source.outline import PackageOutline
 from cfglint.source.packages import catalogue_file, outline_package
+from cfglint.system.store import Store
 
 
 def add(folder: Path) -> None:

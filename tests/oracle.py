@@ -57,7 +57,7 @@ def job_of(config, python=sys.executable):
 
 def _assert_table_agrees(job):
     """Whatever a test then shows of the job's labels holds for `cfglint labels` too."""
-    from cfglint.label_table import label_table
+    from cfglint.analysis.label_table import label_table
 
     table = label_table(job)
     for split in table.splits if table else ():

@@ -7,11 +7,11 @@ import contextlib
 import os
 
 from ..errors import CfglintError
-from ..formats.store import Store, cache_folder
-from ..report.terminal import printable
+from ..system.printable import printable
+from ..system.store import Store, cache_folder
+from ..system.streams import write
 from ..wording import count
 from .main import COMMANDS
-from .output import write
 
 
 def main(arguments: list[str]) -> int:

@@ -12,17 +12,18 @@ from ..config.discovery import search
 from ..errors import CfglintError
 from ..linter import Linter
 from ..options import Options
-from ..report.terminal import printable
+from ..system.printable import printable
+from ..system.streams import write
 from ..wording import near_match
 from . import arguments as flags
 from .main import COMMANDS
-from .output import deliver, write
+from .output import deliver
 from .spinner import showing_progress
 
 
 class _ShowVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *given: object, **named: object) -> None:
-        from ..formats.png import decoder
+        from ..readers.masks.png import decoder
 
         write(f"cfglint {__version__} (mask decoder: {decoder()})\n")
         parser.exit()

@@ -21,8 +21,9 @@ from ..config.discovery import find_configs
 from ..errors import CfglintError
 from ..options import Options
 from ..results import Report, SkipKind, Skipped
+from ..system.streams import tell
 from . import arguments as flags
-from .output import deliver, tell
+from .output import deliver
 from .spinner import showing_progress
 
 UNCHECKED: tuple[SkipKind, ...] = ("unfinished", "unavailable")

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import signal
 import sys
 from importlib import import_module
-from typing import Callable, NoReturn, Sequence
+from typing import NoReturn, Sequence
 
-from .. import startup
-from ..errors import CfglintError, Terminated
-from .output import tell, write
+from ..errors import Terminated
+from ..system import startup
+from ..system.streams import guarded, tell
 
 COMMANDS = {
     "labels": "show the path of each label as a table",
@@ -28,25 +27,6 @@ COMMANDS = {
 def main(arguments: Sequence[str]) -> int:
     command, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in COMMANDS else ("check", arguments)
     return guarded(lambda: int(import_module(f"{__package__}.{command}").main(list(rest))))
-
-
-def guarded(work: Callable[[], int]) -> int:
-    try:
-        try:
-            return work()
-        finally:
-            write("")  # What argparse or a plugin has printed may still be in the buffer.
-    except CfglintError as error:
-        tell(str(error))
-    except MemoryError:
-        tell("ran out of memory, which says nothing about the job; raise the limit, or lower --jobs")
-    except Exception:
-        import traceback
-
-        with contextlib.suppress(OSError):
-            traceback.print_exc()
-        tell("this is a bug in cfglint, and says nothing about the job")
-    return 2
 
 
 def console() -> NoReturn:

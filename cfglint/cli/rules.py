@@ -8,9 +8,9 @@ import sys
 from ..engine.plugins import load_plugins
 from ..engine.selection import matching
 from ..report.terminal import wants_colour
+from ..system.streams import write
 from . import arguments as flags
 from .main import COMMANDS
-from .output import write
 
 
 def main(arguments: list[str]) -> int:

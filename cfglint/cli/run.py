@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from ..dryrun import pages
 from ..dryrun.script import run_script
+from ..engine import dry_run_rules as pages
 from ..options import Options
 from . import arguments as flags
 from .main import COMMANDS

@@ -8,8 +8,9 @@ import threading
 from contextlib import contextmanager
 from typing import Iterator
 
-from .. import progress
-from ..report.terminal import is_terminal, printable
+from ..report.terminal import is_terminal
+from ..system import progress
+from ..system.printable import printable
 
 QUIET_SECONDS = 1.0
 REFRESH_SECONDS = 0.1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from .output import write
+from ..system.streams import write
 
 FOLDER = Path(__file__).parents[1] / "cluster" / "templates"
 NAMES = ("cfglint_hook.py", "cli_filter.lua")

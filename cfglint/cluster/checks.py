@@ -21,7 +21,7 @@ from .shell.gaps import shown
 from .training import Training
 
 if TYPE_CHECKING:
-    from ..frameworks.job import Job
+    from ..model.job import Job
 
 SLURMS_GPUS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS")
 GPU_DEVICES = ("/dev/nvidia[0-9]*", "/dev/kfd")

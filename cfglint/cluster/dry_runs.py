@@ -13,7 +13,7 @@ from .shell.gaps import shown
 from .training import Training
 
 if TYPE_CHECKING:
-    from ..frameworks.job import Job
+    from ..model.job import Job
 
 
 def is_remembered(job: Job, training: Training, environment: Environment, options: Options) -> bool:

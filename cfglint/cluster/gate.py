@@ -15,7 +15,7 @@ from .replay import replayed
 from .training import Training
 
 if TYPE_CHECKING:
-    from ..frameworks.job import Job
+    from ..model.job import Job
 
 PASSED_BEFORE = "it has passed for this config, data, code and environment"
 

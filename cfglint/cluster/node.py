@@ -11,14 +11,13 @@ import sys
 from dataclasses import asdict, replace
 from typing import Sequence
 
-from ..cli.main import guarded
-from ..cli.output import write
 from ..errors import CfglintError
-from ..formats.store import cache_folder
 from ..options import Options
 from ..report import render
-from ..report.terminal import printable
 from ..results import Report, SkipKind
+from ..system.printable import printable
+from ..system.store import cache_folder
+from ..system.streams import guarded, write
 from . import checks, dry_runs, faults
 from .replay import replayed
 from .shell.changes import Changes

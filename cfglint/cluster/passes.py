@@ -14,16 +14,16 @@ import shlex
 from typing import TYPE_CHECKING, Any, Iterator
 
 from .. import __version__
-from ..formats.store import Store
 from ..guest.sandbox.inputs import stamp
 from ..options import Options
 from ..results import Report
 from ..source.environment import Environment
+from ..system.store import Store
 from .dry_job import hardware_options
 from .training import Training
 
 if TYPE_CHECKING:
-    from ..frameworks.job import Job
+    from ..model.job import Job
 
 FORMAT_VERSION = 2
 CODE = (".py", ".so", ".pth", ".egg-link", "-info")

@@ -11,10 +11,10 @@ import sys
 import tempfile
 from typing import Any, NoReturn, Sequence
 
-from ..cli.output import tell
 from ..errors import CfglintError
 from ..options import Options
 from ..results import Report, SkipKind, Skipped
+from ..system.streams import tell
 from . import dry_job, node
 from .slurm import VARIABLES, Submission, header
 from .training import Training

@@ -13,9 +13,9 @@ import time
 from dataclasses import dataclass
 from typing import Any, Sequence
 
-from ..child import Child
 from ..errors import CfglintError
 from ..results import Location
+from ..system.child import Child
 from ..wording import short_path
 
 STACK_SECONDS = 0.3

@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Iterator, Sequence
 
-from ..child import Child, ChildEnded
 from ..errors import CfglintError
-from ..frameworks.identify import identify
 from ..guest.values import decode
 from ..source.environment import Environment
+from ..system.child import Child, ChildEnded
 from .failures import LoadFailure, explain_failure, failure_without_answer, without_settings
+from .identify import identify
 
 if TYPE_CHECKING:
     from .origins import Origins

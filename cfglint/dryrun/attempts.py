@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Mapping
 
-from ..child import ChildEnded
+from ..system.child import ChildEnded
 from . import memory
 from .problems import FROM_OUTSIDE, samples_holding
 from .worker import Outcome

@@ -6,7 +6,7 @@ import re
 from typing import Any, Mapping
 
 from ..config.node import Node
-from ..frameworks.job import Job
+from ..model.job import Job
 from .wording import is_void
 
 

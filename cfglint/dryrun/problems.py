@@ -7,11 +7,13 @@ from dataclasses import replace
 from signal import SIGHUP, SIGKILL, SIGTERM
 from typing import Any, Iterator, Mapping
 
-from ..child import ChildEnded
-from ..engine.rules import Problem, Rule
-from ..frameworks.job import Job
+from ..engine import dry_run_rules as pages
+from ..engine.rules import Rule
+from ..model.job import Job
+from ..model.problem import Problem
+from ..system.child import ChildEnded
 from ..wording import count, listing, short_path
-from . import memory, pages, places, wording
+from . import memory, places, wording
 from .worker import Outcome
 
 NO_KERNEL = re.compile(r"^.*(?:no kernel image is available|invalid device function).*$", re.MULTILINE)

@@ -7,13 +7,14 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Mapping, NamedTuple
 
-from .. import progress
-from ..engine.rules import Problem, Rule
+from ..engine import dry_run_rules as pages
+from ..engine.rules import Rule
 from ..engine.runner import check_job
 from ..frameworks.datasets import is_url, remote_backend
+from ..model.problem import Problem
 from ..results import DryRun, Finding, Report, SkipKind
+from ..system import progress
 from ..wording import count, listing, short_path
-from . import pages
 from .attempts import Attempt
 from .problems import Diagnosis, needs_launcher, stage_of
 from .samples import risky_samples
@@ -21,7 +22,7 @@ from .worker import Outcome, Worker
 
 if TYPE_CHECKING:
     from ..engine.selection import Selection
-    from ..frameworks.job import Job
+    from ..model.job import Job
     from ..options import Options
     from ..source.environment import Environment
 

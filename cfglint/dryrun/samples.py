@@ -7,11 +7,11 @@ from typing import Any, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ..formats.facts import Facts, Flag
-from ..formats.images import Images, ImageStatus
-from ..frameworks.job import Dataset, Job
-from ..frameworks.labels import Labels
 from ..guest.dry_run.risk import Risk, count_risks, label_risks, riskiest, size_risks
+from ..model.facts import Facts, Flag
+from ..model.images import Images, ImageStatus
+from ..model.job import Dataset, Job
+from ..model.labels import Labels
 
 
 def risky_samples(job: Job) -> dict[str, list[dict[str, Any]]]:

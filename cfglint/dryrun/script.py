@@ -18,13 +18,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, Mapping, Sequence
 
-from ..child import ChildEnded
+from ..engine import dry_run_rules as pages
 from ..errors import CfglintError
 from ..explain import explain
 from ..guest.script import watch
 from ..results import DryRun, Finding, Location, Report, Skipped
+from ..system.child import ChildEnded
 from ..wording import count, short_path
-from . import pages, wording
+from . import wording
 from .worker import STACK_DUMP_SECONDS, Outcome
 
 GRACE_SECONDS = 10

@@ -10,11 +10,11 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Mapping
 
-from ..child import Child, ChildEnded
 from ..errors import CfglintError
-from ..frameworks.job import Framework
+from ..model.job import Framework
 from ..options import Options
 from ..source.environment import Environment
+from ..system.child import Child, ChildEnded
 
 STACK_DUMP_SECONDS = 0.3
 

@@ -11,7 +11,7 @@ from typing import Iterable, List, Optional
 
 from ..errors import CfglintError
 from ..results import SEVERITIES, Finding, Severity
-from ..writing import write_whole
+from ..system.writing import write_whole
 
 FORMAT_VERSION = 1
 # What may change in a message while the fault stays the same: a line number, and the size of the data around it.

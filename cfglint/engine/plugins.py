@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Sequence
 
-from ..dryrun import pages as dry_run_rules
 from ..errors import CfglintError
+from ..source.extension import Extension
+from ..system.blame import blaming
 from . import core_rules, log_rules
-from .blame import blaming
-from .extensions import Extension
+from . import dry_run_rules as dry_run_rules
 from .rules import Rule
 
 BUILT_IN = "cfglint_rules"

@@ -13,8 +13,8 @@ from ..results import Fix, KeyPath, spell_key
 from ..wording import listing
 
 if TYPE_CHECKING:
-    from ..frameworks.job import Job
-    from .rules import Problem
+    from ..model.job import Job
+    from ..model.problem import Problem
 
 # Any other top-level name is a variable, which may change along with the setting that it feeds.
 SETTING = re.compile(

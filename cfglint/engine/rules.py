@@ -7,43 +7,10 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Callable, Iterable, Sequence
 
-from ..results import SEVERITIES, Evidence, Fix, Location, Severity
+from ..model.problem import Problem
 
 if TYPE_CHECKING:
-    from ..config.node import Node
-    from ..frameworks.job import Job
-
-
-@dataclass(frozen=True)
-class Problem:
-    """What a rule yields. The engine adds the rule's name and the line.
-
-    Attributes:
-        summary: a short lower-case headline that stands alone.
-        at: the config key to change, or a place in another file.
-        details: the counts and the first files at fault.
-        otherwise: what the job would do.
-        help: what to change.
-        about: the datasets, evaluators or heads concerned, by their nodes; by default `at`. It decides whether the
-            problem follows from another, and whether it lies in a split that the job can do without.
-        related: other places that bear on it, each with a label. An ignore comment counts at any of them.
-    """
-
-    severity: Severity
-    summary: str
-    at: Node | Location | None = None
-    details: Sequence[str] = ()
-    otherwise: str | None = None
-    help: str | None = None
-    about: Sequence[Node] = ()
-    related: Sequence[tuple[str, Node | Location]] = ()
-    fix: Fix | None = None
-    evidence: Sequence[Evidence] = ()
-    traceback: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if self.severity not in SEVERITIES:
-            raise ValueError(f"a problem's severity is one of {', '.join(SEVERITIES)}, not {self.severity!r}")
+    from ..model.job import Job
 
 
 Check = Callable[["Job"], Iterable[Problem]]

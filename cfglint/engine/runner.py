@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Mapping
 
 from ..config.node import Node
-from ..frameworks.job import Job
+from ..model.job import Job
+from ..model.problem import Problem
 from ..results import SEVERITIES, Finding, KeyPath, Location
-from .blame import blaming
+from ..system.blame import blaming
 from .redefinitions import redefined_source, with_redefinition_fix
-from .rules import Problem, Rule
+from .rules import Rule
 from .selection import Selection
 
 TWINS = [

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Iterator, Sequence
 
 from ..errors import CfglintError
-from ..writing import write_whole
+from ..system.writing import write_whole
 from .fixer import Fixer, Outcome
 
 if TYPE_CHECKING:
-    from ..linter import Linter
+    from .checker import Checker
 
 
-def fix_files(linter: Linter, named: Sequence[str], unsafe: bool, write: bool) -> tuple[str, list[str]]:
+def fix_files(linter: Checker, named: Sequence[str], unsafe: bool, write: bool) -> tuple[str, list[str]]:
     """The diff, and a line for each fix that was made or refused."""
     outcomes = {file: Fixer(linter, unsafe).fix(file) for file in named if not os.path.isdir(file)}
     bases = {os.path.realpath(base) for outcome in outcomes.values() if outcome for base in outcome.bases}

@@ -16,7 +16,7 @@ from .goal import differences, goal_of
 from .python_edits import PythonEdits
 
 if TYPE_CHECKING:
-    from ..linter import Linter
+    from .checker import Checker
 
 MOST_FIXES = 50
 Identity = Tuple[str, Optional[str]]
@@ -65,7 +65,7 @@ def identity_of(finding: Finding) -> Identity:
 
 
 class Fixer:
-    def __init__(self, linter: Linter, unsafe: bool) -> None:
+    def __init__(self, linter: Checker, unsafe: bool) -> None:
         self._linter = linter
         self._unsafe = unsafe
 

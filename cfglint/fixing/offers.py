@@ -10,11 +10,11 @@ from .files import obstacle_to_editing
 from .fixer import Fixer, Outcome, identity_of
 
 if TYPE_CHECKING:
-    from ..linter import Linter
+    from .checker import Checker
 
 
 def with_real_offers(
-    linter: Linter, findings: Sequence[Finding], named: Collection[str], bases: set[str]
+    linter: Checker, findings: Sequence[Finding], named: Collection[str], bases: set[str]
 ) -> list[Finding]:
     """The findings, with each fix marked safe, marked unsafe or taken away, as `--fix` on the `named` configs goes."""
     offered = list(findings)

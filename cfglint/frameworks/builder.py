@@ -7,27 +7,27 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
+from ..config.identify import identify
 from ..config.imports import imported_modules
 from ..config.loader import Config
 from ..config.node import Node
-from ..engine.extensions import Extension
-from ..formats.decoders import as_decoded
-from ..formats.images import Images, ImageStatus
-from ..formats.store import Store
 from ..guest.paths import map_path
+from ..model.images import Images, ImageStatus
+from ..model.job import Dataset, Evaluator, Framework, Job, Split
 from ..options import Options
+from ..readers.images.decoders import as_decoded
 from ..source.environment import Environment
+from ..source.extension import Extension
 from ..source.index import Index
 from ..source.registry import Registry
+from ..system.store import Store
 from ..wording import count
 from .datasets import configured_classes, decoder_of, is_url, project_computes, remote_backend
 from .extended import extend
-from .identify import identify
-from .job import Dataset, Evaluator, Framework, Job, Split
 from .layout import find_splits
 
 if TYPE_CHECKING:
-    from ..formats.scanner import Scanner
+    from ..scan.scanner import Scanner
 
 # The module of this package whose `describe(job)` fills in each framework's task, heads, sources and labellers.
 DESCRIBERS = {

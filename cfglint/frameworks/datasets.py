@@ -7,14 +7,14 @@ import os
 from typing import Any
 
 from ..config.node import Node
-from ..engine.extensions import extension_for
-from ..formats.decoders import Decoder
-from ..formats.limits import open_within
-from ..formats.lines import LIST_BYTES
 from ..guest.paths import is_url as is_url
 from ..guest.values import UNKNOWN
+from ..model.extensions import extension_for
+from ..model.job import Classes, Dataset, Job
+from ..readers.images.decoders import Decoder
+from ..readers.limits import open_within
+from ..readers.lines import LIST_BYTES
 from ..source.definition import Definition
-from .job import Classes, Dataset, Job
 
 LOCAL_BACKENDS = (None, "local", "disk")
 BACKEND_KEYS = ("backend_args", "file_client_args")

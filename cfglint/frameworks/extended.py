@@ -8,13 +8,14 @@ from functools import partial
 from typing import Callable, Mapping
 
 from ..config.node import Node
-from ..engine.blame import blaming
-from ..engine.extensions import Extension, extension_for
-from ..formats.facts import Facts
 from ..guest.values import UNKNOWN
+from ..model.extensions import extension_for
+from ..model.facts import Facts
+from ..model.job import Dataset, Head, Job
+from ..model.labels import Labels
+from ..source.extension import Extension
+from ..system.blame import blaming
 from .datasets import may_relabel, under_root
-from .job import Dataset, Head, Job
-from .labels import Labels
 
 IMAGE_PREFIXES = (("data_prefix", "img"), ("data_prefix", "img_path"), ("data_prefix",), ("img_prefix",), ("img_dir",))
 MASK_PREFIXES = (("data_prefix", "seg_map_path"), ("ann_dir",))
@@ -57,7 +58,7 @@ def _describe_head(job: Job, node: Node, description: Extension) -> None:
 
 
 def _describe_dataset(job: Job, dataset: Dataset, reader: Extension) -> None:
-    from ..formats.plugged import source_for
+    from ..readers.plugged import source_for
 
     node, file = dataset.node, dataset.node[reader.file]
     job.skipped = [gap for gap in job.skipped if not gap.what.endswith(f" of {node.key}")]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..config.node import Node
-from .job import Classes, Dataset, Evaluator, Split
+from ..model.job import Classes, Dataset, Evaluator, Split
 
 SPLITS = ("train", "val", "test")
 NESTED_TRANSFORMS = ("transforms", "pre_transform")

@@ -1,4 +1,4 @@
-"""The guest's end of the conversation with `cfglint.child.Child`."""
+"""The guest's end of the conversation with `cfglint.system.child.Child`."""
 
 from __future__ import annotations
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ..results import Report
+from ..system.printable import printable
 from .finding import anchor, fix_flags
 from .summary import last_line
-from .terminal import paint, printable
+from .terminal import paint
 
 
 def render(report: Report, colour: bool) -> str:

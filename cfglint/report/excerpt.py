@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ..results import Location
-from .terminal import printable
+from ..system.printable import printable
 
 LONGEST_SHOWN = 140
 LARGEST_FILE = 16 << 20

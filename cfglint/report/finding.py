@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from ..results import Finding, Fix, Location
+from ..system.printable import printable
 from ..wording import short_path
-from .terminal import printable
 
 
 def fix_flags(fix: Fix) -> str:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..results import Finding, Report
+from ..system.printable import printable
 from .finding import anchor_in_project, plain_lines, project_path
 from .summary import coverage_lines, last_line
-from .terminal import printable
 
 COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
 MESSAGE_ESCAPES = {ord("%"): "%25", ord("\n"): "%0A"}

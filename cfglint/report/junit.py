@@ -10,9 +10,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from ..results import Finding, Report
+from ..system.printable import printable
 from .finding import anchor, plain_lines
 from .summary import describe_coverage, describe_dry_run
-from .terminal import printable
 
 NO_CONFIG = "cfglint"
 TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}

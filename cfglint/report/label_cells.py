@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Callable
 
 from ..results import LabelRow, LabelTable
+from ..system.printable import printable
 from ..wording import count
-from .terminal import printable
 
 NOTHING = "-"
 

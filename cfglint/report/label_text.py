@@ -7,10 +7,11 @@ import textwrap
 from typing import Iterator
 
 from ..results import LabelRow, LabelTable, Report
+from ..system.printable import printable
 from ..wording import count
 from .label_cells import Column, Footnote, caption, columns, footnotes
 from .summary import last_line, outcome, skipped_lines
-from .terminal import paint, printable, width
+from .terminal import paint, width
 
 ROWS_UNDER_A_HEADING = 50
 NARROWEST_PAGE = 40

@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from .. import __version__
 from ..results import Finding, Location, Report
+from ..system.printable import printable
 from .finding import anchor_in_project, plain_lines, project_path
 from .json_format import dump
-from .terminal import printable
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 LEVELS = {"error": "error", "warning": "warning", "info": "note"}

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 
 from ..results import INCOMPLETE, SEVERITIES, Checked, DryRun, Finding, Report, Skipped
+from ..system.printable import printable
 from ..wording import count, listing
 from .finding import fix_flags
-from .terminal import printable
 
 CONFIGS_LISTED = 5
 GAPS_LISTED = 2

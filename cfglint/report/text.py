@@ -6,10 +6,11 @@ from functools import partial
 from typing import Iterator
 
 from ..results import Finding, Report
+from ..system.printable import printable
 from .excerpt import excerpt
 from .finding import notes, remedies
 from .summary import coverage_lines, last_line, outcome
-from .terminal import paint, printable, width
+from .terminal import paint, width
 
 
 def render(report: Report, colour: bool) -> str:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Iterator, Sequence
 
-from ..child import Child, ChildEnded
 from ..errors import CfglintError
+from ..system.child import Child, ChildEnded
 
 FRAMEWORKS = ("mmdet", "mmseg", "mmpretrain", "mmcls", "mmyolo")
 PROBE_SECONDS = 60

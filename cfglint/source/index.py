@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass
 from typing import Any, Iterable
 
-from ..formats.store import Store
 from ..guest.values import UNKNOWN, decode
+from ..system.store import Store
 from ..wording import short_path
 from .definition import Definition
 from .environment import Environment

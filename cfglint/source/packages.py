@@ -11,8 +11,8 @@ from typing import Dict, Iterator, Tuple
 
 import msgspec
 
-from ..formats.store import Store
-from ..formats.workers import Workers
+from ..system.store import Store
+from ..system.workers import Workers
 from .outline import OUTLINE_VERSION, ModuleOutline, PackageOutline
 
 CATALOGUE = os.path.join(os.path.dirname(__file__), "catalogue")

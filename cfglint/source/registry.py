@@ -13,7 +13,7 @@ from .index import Index
 from .outline import ModuleOutline
 
 if TYPE_CHECKING:
-    from ..engine.extensions import Extension
+    from .extension import Extension
     from .installation import Installation
 
 # Registries go by many names, and these are the ones that can't be told from a model's.

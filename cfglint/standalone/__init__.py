@@ -5,17 +5,17 @@ from __future__ import annotations
 from contextlib import closing
 from dataclasses import replace
 
+from ..analysis.label_table import label_table
 from ..engine.plugins import load_plugins
 from ..engine.runner import check_job
 from ..engine.selection import Selection
-from ..formats.facts import Facts, Source
-from ..formats.scanner import Scanner
-from ..formats.store import Store
-from ..frameworks.job import Dataset
 from ..inputs import annotation_files, refuse_inputs
-from ..label_table import label_table
+from ..model.facts import Facts, Source
+from ..model.job import Dataset
 from ..options import Options
 from ..results import Checked, CheckedSplit, Finding, Location, Report, Skipped
+from ..scan.scanner import Scanner
+from ..system.store import Store
 from .job import job_of
 
 RANGE_RULES = ("label-out-of-range", "labels-start-at-one", "label-count-mismatch", "num-classes-mismatch")

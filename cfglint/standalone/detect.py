@@ -7,12 +7,12 @@ from itertools import islice
 from typing import Iterator
 
 from ..errors import CfglintError
-from ..formats.box_list import NUMBERS_IN_BOX, parse_line
-from ..formats.class_folders import IMAGE_EXTENSIONS
-from ..formats.facts import Facts, Source
-from ..formats.limits import open_within
-from ..formats.lines import read_lines
-from ..formats.mask_file import MOST_BYTES
+from ..model.facts import Facts, Source
+from ..readers.class_folders import IMAGE_EXTENSIONS
+from ..readers.limits import open_within
+from ..readers.lines import read_lines
+from ..readers.lists.box_list import NUMBERS_IN_BOX, parse_line
+from ..readers.masks.mask_file import MOST_BYTES
 from ..wording import quoted
 
 READERS = {

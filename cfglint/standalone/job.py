@@ -12,14 +12,14 @@ from ..config.loader import Config
 from ..config.node import Node
 from ..config.origins import Origins
 from ..config.trace import Trace
-from ..formats.facts import Facts, Source
-from ..formats.store import Store
-from ..frameworks.job import Classes, Dataset, Framework, Head, Job, Split, Task
-from ..frameworks.labels import Labels
+from ..model.facts import Facts, Source
+from ..model.job import Classes, Dataset, Framework, Head, Job, Split, Task
+from ..model.labels import Labels
 from ..results import Location
 from ..source.environment import Environment
 from ..source.index import Index
 from ..source.registry import Registry
+from ..system.store import Store
 from .detect import refusal
 
 DESCRIPTIONS: dict[str, tuple[str, Task]] = {

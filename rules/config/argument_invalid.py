@@ -6,8 +6,8 @@ from typing import Any, Iterator
 from cfglint.plugin import UNKNOWN, Job, Node, Problem, Refusal, listing, rule
 
 from ..common import grouped
+from ..shared.built import RUNNER_PARTS, builder_of
 from .arguments import GIVEN_BY_BUILDERS, checked_classes, taken_by_builder
-from .built import RUNNER_PARTS, builder_of
 
 SET_BY_RUNNERS = (*GIVEN_BY_BUILDERS, "test_mode", "lazy_init", "batch_size", "train_cfg", "test_cfg")
 SPLIT_BY_BUILDERS = ("ann_file", "img_dir", "split")

@@ -5,8 +5,8 @@ from typing import Iterator
 from cfglint.plugin import Definition, Fix, Job, Node, Problem, Severity, listing, near_match, quoted, rule
 
 from ..common import grouped, is_left_over, moved_inward
-from .built import builder_of, built_nodes, ignored_wrappers, is_handled_above, is_job
-from .optimization import foreign_arguments
+from ..schedule.optimization import foreign_arguments
+from ..shared.built import builder_of, built_nodes, ignored_wrappers, is_handled_above, is_job
 from .required import absent_parts
 
 TAKEN_BY_BUILDERS = {

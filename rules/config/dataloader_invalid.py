@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, Split, count, near_match, rule
 
 from ..common import is_left_over
-from .built import has_stock_runner, is_job
+from ..shared.built import has_stock_runner, is_job
 
 TORCH_KEYS = (
     *("batch_size", "shuffle", "num_workers", "pin_memory", "drop_last", "timeout", "multiprocessing_context"),

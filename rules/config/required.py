@@ -7,7 +7,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, listing
 
 from ..common import preprocessor_of
-from .built import builder_of, has_stock_runner, norm_layers
+from ..shared.built import builder_of, has_stock_runner, norm_layers
 
 PREPROCESSORS = {
     "DetDataPreprocessor": ("mmdet.SingleStageDetector", "mmdet.TwoStageDetector", "mmdet.DetectionTransformer"),

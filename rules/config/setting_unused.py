@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Job, Node, Problem, listing, near_match, rule
 
 from ..common import moved_inward
-from .built import ignored_wrappers, is_job
+from ..shared.built import ignored_wrappers, is_job
 
 SHARED_KEYS = (
     *("model", "custom_hooks", "custom_imports", "load_from", "work_dir", "log_level", "auto_scale_lr"),

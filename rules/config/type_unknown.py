@@ -6,7 +6,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, listing, near_match, rule
 
 from ..common import grouped
-from .built import builder_of, built_nodes, norm_layers
+from ..shared.built import builder_of, built_nodes, norm_layers
 
 SIBLINGS = ("mmdet", "mmseg", "mmpretrain", "mmcls", "mmyolo")
 DISTRIBUTIONS = {"mmdetection": "mmdet", "mmsegmentation": "mmseg", "mmclassification": "mmpretrain"}

@@ -5,7 +5,7 @@ from typing import Any, Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, rule
 
 from ..common import grouped
-from .built import built_nodes
+from ..shared.built import built_nodes
 
 KEY_TUPLES = ("keys", "meta_keys", "algorithm_keys")
 ITERATE_KEYS = ("Collect", "PackDetInputs", "PackSegInputs", "PackInputs", "ImageToTensor", "ToTensor")

@@ -5,7 +5,7 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Problem, rule
 
-from .built import is_job
+from ..shared.built import is_job
 
 GENERATIONS = {1: "mmdet 1.x or older", 2: "the mmcv 1.x generation", 3: "the mmengine generation"}
 SUCCESSORS = {"mmcls": "mmpretrain", "mmpretrain": "mmcls"}

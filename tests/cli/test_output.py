@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from cfglint import writing
 from cfglint.cli.main import main
+from cfglint.system import writing
 
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
 WRONG = CASCADE + "_base_.model.roi_head.bbox_head[2].num_classes = 80\n"

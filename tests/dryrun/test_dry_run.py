@@ -15,7 +15,7 @@ from PIL import Image
 from support import REPOSITORY, only, rules_of
 
 import cfglint
-from cfglint.dryrun import pages
+from cfglint.engine import dry_run_rules as pages
 from cfglint.testing import check_examples
 
 TELL = "import socket; socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b'%d' % {}, 'listener')"

@@ -9,8 +9,8 @@ from PIL import Image
 from support import REPOSITORY, only, rules_of
 
 from cfglint import CfglintError
-from cfglint.formats import store
 from cfglint.plugin import Facts, Labels
+from cfglint.system import store
 
 EXAMPLE = REPOSITORY / "examples/csv_plugin"
 GUIDE = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/plugins.md").read_text(), re.DOTALL)

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from cfglint_rules.segmentation.batch_of_one import ALWAYS_POOL, POOL_BY_SCALE
-from cfglint_rules.segmentation.shapes import shapes_of
+from cfglint_rules.network.batch_of_one import ALWAYS_POOL, POOL_BY_SCALE
+from cfglint_rules.shared.shapes import shapes_of
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from oracle import FrameworkError, job_of

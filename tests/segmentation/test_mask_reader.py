@@ -6,10 +6,10 @@ from PIL import Image
 from segmenters import MMSEG_0, MMSEG_1, dataset, encoded, mask, photo, write
 from support import only, rules_of
 
-from cfglint.formats import mask_file, png
-from cfglint.formats.facts import Source
-from cfglint.formats.scanner import Scanner
-from cfglint.formats.store import Store
+from cfglint.model.facts import Source
+from cfglint.readers.masks import mask_file, png
+from cfglint.scan.scanner import Scanner
+from cfglint.system.store import Store
 
 LISTED = "\ntrain['ann_file'] = 'train.txt'"
 

@@ -6,11 +6,11 @@ import pytest
 from oracle import job_of
 from support import REPOSITORY, only, rules_of, stock
 
-from cfglint.formats.store import Store
 from cfglint.plugin import UNKNOWN
 from cfglint.source.environment import find_environment
 from cfglint.source.index import MAJORS, Index
 from cfglint.source.packages import from_catalogue, outline_package
+from cfglint.system.store import Store
 
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\ncustom_imports = dict(imports=['lab'])\n"
 

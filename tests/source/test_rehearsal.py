@@ -9,10 +9,10 @@ from textwrap import indent
 import pytest
 from support import only
 
-from cfglint.formats.store import Store
 from cfglint.plugin import UNKNOWN
 from cfglint.source.environment import find_environment
 from cfglint.source.index import Index
+from cfglint.system.store import Store
 
 VALUES = [None, 0, 2, 0.5, "a", [1, 2], (1, 5), {"a": 1}]
 PRELUDE = """

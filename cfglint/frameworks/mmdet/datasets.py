@@ -8,9 +8,9 @@ from functools import partial
 from typing import Iterator
 
 from ...config.node import Node
-from ...formats.facts import Source
+from ...model.facts import Source
+from ...model.job import Classes, Dataset, Job
 from ..datasets import as_names, metainfo, names_in_file, project_changes, under_root
-from ..job import Classes, Dataset, Job
 from .labellers import coco_labels, listed_labels, panoptic_labels, xml_labels
 
 # The stock classes that list the samples of a COCO file, each with the reader's way of naming their images.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...formats.facts import Facts, Flag, Source
+from ...model.facts import Facts, Flag, Source
+from ...model.job import Dataset, Evaluator, Job, Split
+from ...model.labels import Labels
 from ..datasets import project_changes
-from ..job import Dataset, Evaluator, Job, Split
-from ..labels import Labels
 from .labellers import category_labels, wanted_names
 
 COCO_METRICS = ("CocoMetric", "CocoPanopticMetric")

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Iterator
 
 from ...config.node import Node
-from ..job import Head, Job
+from ...model.job import Head, Job
 
 NO_CATEGORY = "validation stops at the first prediction of a label that has no class"
 AS_BACKGROUND = "the label equal to the count is learned as background, and a larger one stops training or is lost"

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...config.node import Node
-from ...formats.facts import Facts, Flag
+from ...model.facts import Facts, Flag
+from ...model.job import Dataset, Job
+from ...model.labels import Labels
 from ..datasets import may_relabel
-from ..job import Dataset, Job
-from ..labels import Labels
 
 Reasons = Dict[str, NDArray[np.bool_]]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..job import Job
+from ...model.job import Job
 from .datasets import describe_dataset
 from .heads import find_heads
 

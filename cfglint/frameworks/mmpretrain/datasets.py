@@ -6,11 +6,11 @@ import os
 from functools import partial
 
 from ...config.node import Node
-from ...formats.facts import Facts, Source
 from ...guest.values import UNKNOWN
+from ...model.facts import Facts, Source
+from ...model.job import Classes, Dataset, Job
+from ...model.labels import Labels
 from ..datasets import as_names, may_relabel, names_in_file, project_changes, under_root
-from ..job import Classes, Dataset, Job
-from ..labels import Labels
 from .heads import preprocessor_of, skips_unlabelled
 
 LISTING_METHODS = ("load_data_list", "load_annotations", "_find_samples", "is_valid_file", "parse_data_info")

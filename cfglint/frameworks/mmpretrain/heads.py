@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...config.node import Node
+from ...model.job import Head, Job
 from ..datasets import project_computes
-from ..job import Head, Job
 
 STOCK_HEADS = ("ClsHead", "MultiLabelClsHead")
 SCORING_BACKBONES = ("VGG", "AlexNet", "LeNet5", "InceptionV3")

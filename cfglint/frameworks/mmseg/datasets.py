@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any, Iterator
 
 from ...config.node import Node
-from ...formats.facts import Facts, Source
 from ...guest.values import UNKNOWN
+from ...model.facts import Facts, Source
+from ...model.job import Dataset, Job
+from ...model.labels import Labels
 from ..datasets import as_names, project_changes, under_root
-from ..job import Dataset, Job
-from ..labels import Labels
 from .releases import label_maps
 from .transforms import MASK_KEYS, REDUCE_ZERO_LABEL, VOID, Relabelling, label_of, relabelling, subset_of
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...config.node import Node
+from ...model.job import Head, Job
 from ..datasets import project_changes
-from ..job import Head, Job
 
 LOSS_METHODS = ("loss", "loss_by_feat", "_stack_batch_gt", "losses", "forward_train")
 OUT_OF_BOUNDS = 'training stops at the first such pixel, with "Target is out of bounds" or a device-side assert'

@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ..job import Job
+from ...model.job import Job
 from .transforms import Relabelling
 
 

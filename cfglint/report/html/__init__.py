@@ -10,11 +10,11 @@ from markupsafe import Markup
 
 from ... import __version__
 from ...results import SEVERITIES, Finding, LabelRow, LabelTable, Report
+from ...system.printable import printable
 from ...wording import count
 from .. import finding as finding_words
 from .. import label_cells, summary
 from ..excerpt import excerpt
-from ..terminal import printable
 from .chart import chart
 from .pictures import Picture, draw
 

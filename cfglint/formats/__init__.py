@@ -1,1 +1,0 @@
-"""One reader a format: files in, compact facts out. Nothing here knows a framework."""

@@ -1,0 +1,65 @@
+"""What the images' headers say."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class ImageStatus(enum.IntEnum):
+    """
+    Attributes:
+        UNKNOWN: a file of a kind that cfglint doesn't read, and that the job's loader still may.
+        TRUNCATED: a JPEG that is cut short. It stays so only where the job's decoder may fill in the rest.
+    """
+
+    OK = 0
+    MISSING = 1
+    EMPTY = 2
+    UNREADABLE = 3
+    UNKNOWN = 4
+    TRUNCATED = 5
+
+
+class ImageTrait(enum.IntEnum):
+    """What makes decoders, or their releases, differ on a file.
+
+    Attributes:
+        CUT_SHORT: a JPEG without its end, and without padding that a decoder may take for the rest.
+        DEEP_SAMPLES: a TIFF of over 16 bits a sample, such as float32 or int32.
+        MANY_BANDS: a TIFF of over four bands.
+    """
+
+    NONE = 0
+    CUT_SHORT = 1
+    DEEP_SAMPLES = 2
+    MANY_BANDS = 3
+    GIF = 4
+    EXIF_IN_PNG = 5
+    EXIF_AFTER_XMP = 6
+    EXIF_IN_WEBP = 7
+    EXIF_WITH_PREFIX = 8
+
+
+@dataclass
+class Images:
+    """One entry for each sample. `sizes` are width and height as stored, before any EXIF `orientation` (1 to 8).
+
+    A dataset's `status` and `orientation` are as its loader has them. `decoder` names that loader's library, where
+    any file has an `ImageTrait`.
+    """
+
+    status: NDArray[np.int32]
+    sizes: NDArray[np.int32]
+    channels: NDArray[np.int32]
+    orientation: NDArray[np.int32]
+    trait: NDArray[np.int32]
+    decoder: str = "OpenCV"
+
+    @property
+    def upright_sizes(self) -> NDArray[np.int32]:
+        """The sizes after a loader has applied the orientation."""
+        return np.where((self.orientation >= 5)[:, None], self.sizes[:, ::-1], self.sizes)

@@ -1,0 +1,202 @@
+"""The job that a config describes, in terms that hold for every framework. Rules ask their questions of this."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Callable, Iterator, Literal, Mapping
+
+from ..guest.paths import map_path
+from ..results import SkipKind, Skipped
+
+if TYPE_CHECKING:
+    from ..config.node import Node
+    from ..source.definition import Definition
+    from .facts import Facts, Source
+    from .images import Images
+    from .labels import Labels
+
+Task = Literal["detection", "segmentation", "classification", "other"]
+
+
+@dataclass(frozen=True)
+class Framework:
+    """
+    Attributes:
+        name: the package, such as "mmdet".
+        era: 1 for mmdet of 2019, 2 for the mmcv 1.x generation, 3 for the mmengine one; 0 for bare data.
+        version: that of the source that was read.
+        installed: False when the catalogue stood in, or there was no source at all.
+    """
+
+    name: str
+    era: int
+    version: str | None = None
+    installed: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}" if self.version else self.name
+
+
+@dataclass
+class Classes:
+    """
+    Attributes:
+        names: None if only the data or the running job can tell.
+        node: where the config gives them, or would.
+        owner: the class whose built-in list is in force; None if the config gives them.
+        things: how many of a panoptic dataset's names are things.
+        built_in: the class's own list, where `names` selects from it and the labels are renumbered, as in mmseg.
+    """
+
+    names: tuple[str, ...] | None
+    node: Node
+    owner: Definition | None = None
+    things: int | None = None
+    built_in: tuple[str, ...] | None = None
+
+
+@dataclass(eq=False)
+class Dataset:
+    """One dataset that reads files, inside any wrappers.
+
+    Attributes:
+        pipeline: its transforms and then its wrappers', in order, with nested ones spliced in after their parent.
+        source: what to read; None if cfglint can't read it, which `Job.skipped` then explains.
+        source_node: the key that names `source.path`.
+        image_folder: what the facts' image names are joined to; None if the images can't be checked.
+        image_node: the key that names that folder.
+        facts, labels, images: None until the data is read, and whenever it isn't.
+    """
+
+    split: str
+    node: Node
+    classes: Classes
+    wrappers: tuple[Node, ...] = ()
+    pipeline: tuple[Node, ...] = ()
+    source: Source | None = None
+    source_node: Node | None = None
+    image_folder: str | None = None
+    image_node: Node | None = None
+    labeller: Callable[[Facts], Labels] | None = field(default=None, repr=False)
+    facts: Facts | None = field(default=None, repr=False)
+    labels: Labels | None = field(default=None, repr=False)
+    images: Images | None = field(default=None, repr=False)
+
+    def image_path(self, sample: int) -> str:
+        assert self.facts
+        return os.path.join(self.image_folder or "", self.facts.images[sample])
+
+    def sample_file(self, sample: int) -> str:
+        """The file to name for a sample: its own annotation file where it has one, else its image."""
+        return self.facts.files[sample] if self.facts and self.facts.files else self.image_path(sample)
+
+
+@dataclass(eq=False)
+class Evaluator:
+    """A metric. `source` is set where it reads annotations of its own; the rest is as for `Dataset`."""
+
+    split: str
+    node: Node
+    source: Source | None = None
+    source_node: Node | None = None
+    labeller: Callable[[Facts], Labels] | None = field(default=None, repr=False)
+    facts: Facts | None = field(default=None, repr=False)
+    labels: Labels | None = field(default=None, repr=False)
+
+
+@dataclass(eq=False)
+class Split:
+    """
+    Attributes:
+        name: "train", "val" or "test".
+        node: its dataloader, or its entry in `data`.
+        batch_size: for each GPU.
+        needed: False if the job runs without it, as training does without the test split.
+    """
+
+    name: str
+    node: Node
+    batch_size: Node
+    datasets: list[Dataset] = field(default_factory=list)
+    evaluators: list[Evaluator] = field(default_factory=list)
+    needed: bool = True
+
+
+@dataclass(eq=False)
+class Head:
+    """A part of the model that holds a class count.
+
+    Attributes:
+        count: its `num_classes`, or whatever key stands for that.
+        covers: which classes the count must match; None for a head that rightly differs from the dataset.
+        background: how much the count adds for a background class that the dataset doesn't list.
+        when_larger: what a count above the right one does; None if it only wastes channels.
+        when_smaller: what happens to a label past the count; None if it does no harm.
+        when_different: what any wrong count does whatever the labels are, as under a hook that checks it.
+        copy_of: the head whose count this one repeats, as an assigner or a loss does.
+        channels: the length that a `class_weight` must have.
+        class_weights: the `class_weight` lists of its losses.
+        ignore: the key of the label that it skips.
+    """
+
+    node: Node
+    count: Node
+    covers: Literal["classes", "things", "stuff"] | None = "classes"
+    background: int = 0
+    when_larger: str | None = None
+    when_smaller: str | None = "the classes past its last output can't be learned"
+    when_different: str | None = None
+    copy_of: Head | None = None
+    channels: int | None = None
+    class_weights: list[Node] = field(default_factory=list)
+    ignore: Node | None = None
+
+
+@dataclass(eq=False)
+class Job:
+    """
+    Attributes:
+        file: the config, as it was named.
+        config: the merged config's root.
+        splits: those that the config defines. A test split that only repeats the validation one is left out.
+        gpus: how many the job will use, if that is known.
+        reads_data: False under `--no-data`, when no rule may look at the disk.
+        skipped: each thing that could not be checked.
+    """
+
+    file: str
+    config: Node
+    framework: Framework
+    task: Task = "other"
+    splits: list[Split] = field(default_factory=list)
+    heads: list[Head] = field(default_factory=list)
+    gpus: int | None = None
+    reads_data: bool = True
+    skipped: list[Skipped] = field(default_factory=list)
+    path_map: Mapping[str, str] = field(default_factory=dict)
+
+    def local_path(self, path: str) -> str:
+        """Where a path that the job will use is now, by `--path-map`."""
+        return map_path(path, self.path_map)
+
+    def split(self, name: str) -> Split | None:
+        return next((split for split in self.splits if split.name == name), None)
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return [dataset for split in self.splits for dataset in split.datasets]
+
+    @property
+    def evaluators(self) -> list[Evaluator]:
+        return [evaluator for split in self.splits for evaluator in split.evaluators]
+
+    def labelled(self) -> Iterator[tuple[Dataset, Facts, Labels]]:
+        """Each dataset whose labels are known."""
+        return ((data, data.facts, data.labels) for data in self.datasets if data.facts and data.labels)
+
+    def skip(self, what: str, why: str, kind: SkipKind = "partial") -> None:
+        """Record a gap in the checks, for the report."""
+        skipped = Skipped(self.file, what, why, kind)
+        if skipped not in self.skipped:
+            self.skipped.append(skipped)

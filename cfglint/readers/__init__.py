@@ -1,0 +1,14 @@
+"""A reader for each format: files in, facts out. Nothing here knows a framework."""
+
+# For each name that a `Source` may give, the module whose `read(source, scanner)` returns its `Facts`.
+READERS = {
+    "box_list": "lists.box_list",
+    "class_folders": "class_folders",
+    "coco": "coco.reader",
+    "coco_panoptic": "coco.panoptic",
+    "data_list": "data_list",
+    "label_list": "lists.label_list",
+    "masks": "masks.reader",
+    "plugged": "plugged",
+    "voc": "voc.reader",
+}

@@ -1,0 +1,1 @@
+"""Image headers, and what each decoder makes of them."""

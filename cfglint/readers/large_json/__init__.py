@@ -1,0 +1,1 @@
+"""Reads a JSON file of long lists without holding it all."""

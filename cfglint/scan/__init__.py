@@ -1,0 +1,1 @@
+"""Runs the readers: on every core or in a Slurm array, and through the cache."""

@@ -1,0 +1,106 @@
+"""Tells whether files, or the code that reads them, have changed.
+
+A stamp is a file's size, its two times in nanoseconds and its inode. No program can set the change time back.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import hashlib
+import json
+import os
+import sys
+import time
+from functools import lru_cache
+from typing import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import store
+from .names import zero_ended
+from .optional import kernel
+
+INT64_MAX = 2**63 - 1
+
+
+class Survey:
+    """The stamps of files under a folder.
+
+    With `headers`, the kernel also reads each plain image's width, height and channels; else they are 0.
+    """
+
+    def __init__(self, folder: str, names: Sequence[str], headers: bool = False) -> None:
+        started = time.time_ns()
+        table = _by_kernel(folder, names, headers)
+        if table is None:
+            table = np.array([_stamp(os.path.join(folder, name)) for name in names], np.int64).reshape(-1, 7)
+        self.headers = table[:, 4:]
+        self.digest = hashlib.sha256(table[:, :4].tobytes()).digest()
+        self.has_settled = bool((started - table[:, 2] > store.SETTLING_NS).all())
+
+
+def _by_kernel(folder: str, names: Sequence[str], headers: bool) -> NDArray[np.int64] | None:
+    if kernel is None:
+        return None
+    with contextlib.suppress(OSError, ValueError):  # ValueError is for a name that no file can have.
+        descriptor = os.open(folder or ".", os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            rows = kernel.survey(descriptor, os.fsencode(zero_ended(names)), headers)
+            return np.frombuffer(rows, np.int64).reshape(len(names), 7)
+        finally:
+            os.close(descriptor)
+    return None
+
+
+def _stamp(file: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(file)
+    except (OSError, ValueError) as error:
+        return -getattr(error, "errno", errno.ENOENT), 0, 0, 0, 0, 0, 0
+    return status.st_size, status.st_mtime_ns & INT64_MAX, status.st_ctime_ns, status.st_ino & INT64_MAX, 0, 0, 0
+
+
+def cache_key(kind: str, path: str, *parts: object) -> str:
+    """A path may lead to other files from another folder, and another user may be allowed to read other files."""
+    try:
+        place = os.path.realpath(path)
+    except ValueError:
+        place = os.getcwd()
+    text = json.dumps([path, place, os.getuid(), *parts], sort_keys=True)
+    return f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:40]}"
+
+
+def code_identity(function: Callable[..., object]) -> str | None:
+    """Changes with a function's source, that beside it, and cfglint's readers. None for what has no lasting name."""
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    file, name = getattr(module, "__file__", None), getattr(function, "__qualname__", "")
+    if not file or getattr(module, name, None) is not function:
+        return None
+    return f"{function.__module__}.{name} {code_in(os.path.dirname(os.path.abspath(file)))} {_own_code()}"
+
+
+@lru_cache(maxsize=None)
+def _own_code() -> str:
+    import msgspec
+    import PIL
+
+    from .. import __version__
+
+    versions = [__version__, sys.version, PIL.__version__, np.__version__, msgspec.__version__]
+    package = os.path.dirname(os.path.dirname(__file__))
+    return f"{versions} {[code_in(os.path.join(package, room)) for room in ('model', 'readers', 'scan', 'system')]}"
+
+
+def code_in(folder: str) -> str:
+    """A digest of the modules in a folder and in the packages under it."""
+    digest = hashlib.sha256()
+    with contextlib.suppress(OSError):
+        for file in sorted(os.path.join(folder, name) for name in os.listdir(folder)):
+            if os.path.isfile(os.path.join(file, "__init__.py")) and not os.path.islink(file):
+                digest.update(code_in(file).encode())
+            elif file.endswith((".py", ".so")) and os.path.isfile(file):
+                with contextlib.suppress(OSError), open(file, "rb") as code:
+                    digest.update(code.read())
+    return digest.hexdigest()

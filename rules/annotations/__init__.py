@@ -1,1 +1,0 @@
-"""Detection annotations that crash a loader or an evaluator, are misread, or disagree with their images."""

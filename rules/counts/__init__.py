@@ -1,1 +1,0 @@
-"""Class counts: in heads, in their copies, and against the labels."""

@@ -1,0 +1,149 @@
+from __future__ import annotations
+
+import os
+from collections import Counter
+from typing import Iterator
+
+from cfglint.plugin import Dataset, Facts, Fix, Job, Node, Problem, count, listing, rule
+
+from ..common import grouped, severity_of_loss, split_word
+from ..shared.masks import can_set, mask_sets
+
+EFFECTS = ["split-empty", "file-missing", "image-missing", "class-empty"]
+NAMES_TRIED = 20
+
+
+@rule("suffix-mismatch", explains=EFFECTS, needs_data=True, contested_by=["mask-lossy", "mask-in-colour"])
+def suffix_mismatch(job: Job) -> Iterator[Problem]:
+    """`img_suffix` or `seg_map_suffix` doesn't fit the files, or a split file's names already have one.
+
+    ## Why it matters
+
+    An mmseg dataset takes only the images that end in `img_suffix`, letter for letter, and passes over the rest
+    without a message. It adds both suffixes to each line of a split file.
+
+    ## Wrong
+
+    ```python config.py
+    _base_ = 'sample_configs/segmenter.py'
+    train_dataloader = dict(dataset=dict(img_suffix='.JPG'))
+    ```
+
+    ## Right
+
+    ```python config.py
+    _base_ = 'sample_configs/segmenter.py'
+    train_dataloader = dict(dataset=dict(img_suffix='.jpg'))
+    ```
+    """
+    problems = []
+    for dataset, facts, _ in mask_sets(job):
+        if dataset.source and "image_suffix" in dataset.source.options:
+            found = (check(dataset, facts) for check in (_passed_over, _listed_with_extension, _other_suffix))
+            problems += [problem for problem in found if problem][:1]
+    for first, *rest in grouped(problems, lambda problem: (problem.severity, problem.help)).values():
+        yield Problem(
+            first.severity,
+            first.summary,
+            first.at,
+            [*first.details, *(other.summary for other in rest)],
+            first.otherwise,
+            first.help,
+            about=[node for problem in (first, *rest) for node in problem.about],
+            fix=first.fix and Fix({k: v for p in (first, *rest) if p.fix for k, v in p.fix.assign.items()}, safe=True),
+        )
+
+
+def _option(dataset: Dataset, name: str) -> str:
+    assert dataset.source
+    return str(dataset.source.options[name])
+
+
+def _assign(key: Node, suffix: str) -> Fix | None:
+    return Fix({key.path: suffix}, safe=True) if can_set(key) else None
+
+
+def _passed_over(dataset: Dataset, facts: Facts) -> Problem | None:
+    """Images that the scan leaves out, though their masks are there and unused."""
+    key, used = dataset.node["img_suffix"], set(facts.files or ())
+    folder, mask_suffix = _option(dataset, "masks"), _option(dataset, "mask_suffix")
+    lost = []
+    for name in facts.extra.get("passed_over", ()):
+        stem, extension = os.path.splitext(name)
+        tag = key.value.rpartition(".")[0]
+        tag = tag if stem.endswith(tag) else ""
+        mask = os.path.join(folder, stem[: len(stem) - len(tag)] + mask_suffix)
+        image = os.path.join(dataset.image_folder or "", name)
+        if mask not in used and os.path.isfile(mask) and not os.path.samefile(mask, image):
+            lost.append((image, tag + extension))
+    if not lost:
+        return None
+    suffixes, total = Counter(suffix for _, suffix in lost), len(lost) + len(facts.images)
+    only_suffix = lost[0][1] if len(suffixes) == 1 and not facts.images else None
+    return Problem(
+        severity_of_loss(len(lost), total),
+        f"img_suffix={key.value!r} leaves out {len(lost):,} of {count(total, f'{split_word(dataset)} image')}",
+        at=key,
+        details=[f"they end in {listing(list(suffixes))}: {listing([image for image, _ in lost])}"],
+        otherwise="the job runs without them" if facts.images else "the dataset is empty, and the job stops",
+        help=f"set img_suffix={only_suffix!r}" if only_suffix else "give every image the same extension, in one case",
+        about=[dataset.node],
+        fix=_assign(key, only_suffix) if only_suffix else None,
+    )
+
+
+def _listed_with_extension(dataset: Dataset, facts: Facts) -> Problem | None:
+    missing, suffix = facts.defects.get("missing"), _option(dataset, "image_suffix")
+    if not missing or not suffix or not (dataset.source and dataset.source.options["listed"]):
+        return None
+    lines = [facts.images[sample][: -len(suffix)] for sample in missing.samples]
+    wrong = [line for line in lines if line.endswith((suffix, _option(dataset, "mask_suffix") or suffix))]
+    if not wrong:
+        return None
+    return Problem(
+        "error",
+        f"{dataset.source.path} lists {count(len(wrong), 'name')} with an extension, to which img_suffix is added",
+        at=dataset.source_node,
+        details=[f"the loader looks for {listing([line + suffix for line in wrong])}"],
+        otherwise="the job stops with FileNotFoundError",
+        help="list the names without their extensions",
+        about=[dataset.node],
+    )
+
+
+def _other_suffix(dataset: Dataset, facts: Facts) -> Problem | None:
+    """Every mask, or every listed image, is missing, and is there under one other suffix."""
+    no_masks = "missing" in facts.defects and len(facts.defects["missing"].samples) == len(facts.images)
+    images = [dataset.image_path(sample) for sample in range(min(len(facts.images), NAMES_TRIED))]
+    for name, noun, files in (
+        ("seg_map_suffix", "mask", facts.files if no_masks else []),
+        ("img_suffix", "image", images),
+    ):
+        key = dataset.node[name]
+        suffix = _shared_suffix((files or [])[:NAMES_TRIED], key.value)
+        if files and suffix:
+            return Problem(
+                "error",
+                f"{name}={key.value!r} fits no {split_word(dataset)} {noun}: they end in {suffix!r}",
+                at=key,
+                details=[f"the loader looks for {files[0]}"],
+                otherwise="the job stops with FileNotFoundError",
+                help=f"set {name}={suffix!r}",
+                about=[dataset.node],
+                fix=_assign(key, suffix),
+            )
+    return None
+
+
+def _shared_suffix(files: list[str], wrong: str) -> str | None:
+    """The one ending with which all these missing files exist."""
+    if not files or any(map(os.path.exists, files)):
+        return None
+    stems = [file[: len(file) - len(wrong)] for file in files]
+    folder, start = os.path.split(stems[0])
+    try:
+        endings = [name[len(start) :] for name in os.listdir(folder or ".") if name.startswith(start)]
+    except (OSError, ValueError):
+        return None
+    fitting = [ending for ending in endings[:NAMES_TRIED] if all(os.path.isfile(stem + ending) for stem in stems)]
+    return fitting[0] if len(fitting) == 1 else None

@@ -1,0 +1,104 @@
+"""Evaluation settings with which a segmenter can't be scored."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from cfglint.plugin import Fix, Job, Problem, near_match, quoted, rule
+
+from ..common import split_word
+from ..shared.masks import is_scored, replaces, segmentation_sets
+
+METRICS: tuple[str, ...] = ("mIoU", "mDice", "mFscore")
+
+
+@rule("single-class", explains=["label-out-of-range", "num-classes-mismatch", "loss-channels-mismatch"])
+def single_class(job: Job) -> Iterator[Problem]:
+    """A segmentation dataset lists one class, and leaves out the background.
+
+    ## Why it matters
+
+    The metric has one bin for each class, so with one it can't tell foreground from background, and its scores mean
+    nothing. A binary task has two classes, even where the head has one channel.
+
+    ## Wrong
+
+    ```python config.py
+    _base_ = 'sample_configs/segmenter.py'
+    val_dataloader = dict(dataset=dict(metainfo=dict(classes=('disc',))))
+    ```
+
+    ## Right
+
+    ```python config.py
+    _base_ = 'sample_configs/segmenter.py'
+    ```
+    """
+    single = [data for data in segmentation_sets(job) if len(data.classes.names or ()) == 1]
+    for dataset in [data for data in single if is_scored(job, data)][:1]:
+        name = (dataset.classes.names or ())[0]
+        yield Problem(
+            "error",
+            f"the {split_word(dataset)} classes are only {name!r}, without a background",
+            at=dataset.classes.node,
+            otherwise="the metric puts every pixel into one bin, and its scores mean nothing",
+            help=f"set classes=('background', {name!r}) and num_classes=2",
+            about=[data.node for data in single],
+        )
+    for dataset in segmentation_sets(job):
+        has_none = dataset.node.type in ("BaseSegDataset", "CustomDataset") and dataset.classes.node.value is None
+        if has_none and dataset.node.is_stock and is_scored(job, dataset):
+            yield Problem(
+                "error",
+                f"the {split_word(dataset)} dataset has no classes, and {dataset.node.type} has none of its own",
+                at=dataset.classes.node,
+                otherwise="the first evaluation stops, as the metric counts them",
+                help=f"name them in {dataset.classes.node.key}",
+                about=[dataset.node],
+            )
+
+
+@rule("iou-metric-unknown")
+def iou_metric_unknown(job: Job) -> Iterator[Problem]:
+    """A segmentation metric's name is none of `mIoU`, `mDice` and `mFscore`.
+
+    ## Why it matters
+
+    The name is checked only after the whole validation set has been predicted, and then raises a KeyError.
+
+    ## Wrong
+
+    ```python config.py
+    _base_ = 'sample_configs/segmenter.py'
+    val_evaluator = dict(iou_metrics=['mIOU'])
+    ```
+
+    ## Right
+
+    ```python config.py
+    _base_ = 'sample_configs/segmenter.py'
+    val_evaluator = dict(iou_metrics=['mIoU'])
+    ```
+    """
+    for evaluator in job.evaluators if job.task == "segmentation" else ():
+        datasets = [dataset.node for dataset in job.datasets if dataset.split == evaluator.split]
+        if job.framework.era == 3:
+            key, known = evaluator.node["iou_metrics"], METRICS if evaluator.node.type == "IoUMetric" else ()
+        else:
+            is_stock = not any(replaces(node, "evaluate") for node in datasets)
+            extra = ("cityscapes",) if any(node.is_a("CityscapesDataset") for node in datasets) else ()
+            key, known = evaluator.node["metric"], (*METRICS, *extra) if is_stock else ()
+        for name in [key] if isinstance(key.value, str) else list(key):
+            if known and name.value not in known and not evaluator.node["format_only"]:
+                meant = near_match(str(name.value), known) or near_match(f"m{name.value}", known)
+                is_slip = str(meant).casefold() in (str(name.value).casefold(), f"m{name.value}".casefold())
+                yield Problem(
+                    "error",
+                    f"{key.path[-1]} holds {name.value!r}, which is none of {quoted(known, limit=4)}",
+                    at=name,
+                    otherwise="the first evaluation ends in a KeyError",
+                    help=f"write {meant!r}, or take it out"
+                    if meant
+                    else "take it out; accuracy, precision and recall come with those",
+                    fix=Fix({name.path: meant}, safe=is_slip) if meant else None,
+                )

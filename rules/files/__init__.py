@@ -1,1 +1,0 @@
-"""Files that are missing or unreadable, and splits that end up empty."""

@@ -1,0 +1,1 @@
+"""Classes and labels, on their way from the files to the heads."""

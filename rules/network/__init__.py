@@ -1,0 +1,1 @@
+"""Whether the parts of the model, and its losses, fit each other."""

@@ -1,0 +1,1 @@
+"""Transforms, and the batches that they give the model."""

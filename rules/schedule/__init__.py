@@ -1,0 +1,1 @@
+"""Loops, the optimiser and its schedule."""

@@ -1,1 +1,0 @@
-"""Semantic segmentation: masks, ignored labels, and the model against its pipeline."""
