@@ -3,6 +3,7 @@
 from .config.node import Node
 from .engine.rules import rule
 from .guest.values import UNKNOWN
+from .model.description import Description
 from .model.extensions import Annotation, head, reader, transform
 from .model.facts import Defect, Facts, Flag, Source
 from .model.images import Images, ImageStatus, ImageTrait
@@ -22,6 +23,7 @@ __all__ = [
     "Dataset",
     "Defect",
     "Definition",
+    "Description",
     "Evaluator",
     "Evidence",
     "Facts",

@@ -12,6 +12,7 @@ from ..config.imports import imported_modules
 from ..config.loader import Config
 from ..config.node import Node
 from ..guest.paths import map_path
+from ..model.description import Description
 from ..model.images import Images, ImageStatus
 from ..model.job import Dataset, Evaluator, Framework, Job, Split
 from ..options import Options
@@ -24,6 +25,7 @@ from ..system.store import Store
 from ..wording import count
 from .datasets import configured_classes, decoder_of, is_url, project_computes, remote_backend
 from .extended import extend
+from .generations.description import MMCV, MMENGINE
 from .layout import find_splits
 
 if TYPE_CHECKING:
@@ -56,7 +58,8 @@ class JobBuilder:
         package = index.package(name)
         registry = Registry(index, name, custom_imports(config.values), self._extensions, [*imported_modules(config)])
         root = Node(config, registry)
-        framework = Framework(name, era, package.version if package else None, bool(package and package.folder))
+        version, is_installed = package.version if package else None, bool(package and package.folder)
+        framework = Framework(name, era, _description(name, era), version, is_installed)
         job = Job(config.file, root, framework, gpus=self._options.gpus, reads_data=self._options.data)
         job.path_map = self._options.path_map
         job.splits = find_splits(root, era)
@@ -140,6 +143,15 @@ class JobBuilder:
         if isinstance(value, Mapping):
             return {key: self._mapped(item) for key, item in value.items()}
         return map_path(value, self._options.path_map) if isinstance(value, str) else value
+
+
+def _description(name: str, era: int) -> Description:
+    fallback = MMENGINE if era == 3 else MMCV
+    if name not in DESCRIBERS:
+        return fallback
+    described: dict[tuple[str, int], Description]
+    described = import_module(f"{__package__}.{DESCRIBERS[name]}.description").DESCRIPTIONS
+    return described.get((name, era), fallback)
 
 
 def custom_imports(values: dict[str, Any]) -> list[str]:

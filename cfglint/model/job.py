@@ -12,6 +12,7 @@ from ..results import SkipKind, Skipped
 if TYPE_CHECKING:
     from ..config.node import Node
     from ..source.definition import Definition
+    from .description import Description
     from .facts import Facts, Source
     from .images import Images
     from .labels import Labels
@@ -25,12 +26,14 @@ class Framework:
     Attributes:
         name: the package, such as "mmdet".
         era: 1 for mmdet of 2019, 2 for the mmcv 1.x generation, 3 for the mmengine one; 0 for bare data.
+        description: its conventions, by subject.
         version: that of the source that was read.
         installed: False when the catalogue stood in, or there was no source at all.
     """
 
     name: str
     era: int
+    description: Description = field(repr=False, compare=False)
     version: str | None = None
     installed: bool = False
 

@@ -12,6 +12,7 @@ from ..config.loader import Config
 from ..config.node import Node
 from ..config.origins import Origins
 from ..config.trace import Trace
+from ..frameworks.generations.description import NO_FRAMEWORK
 from ..model.facts import Facts, Source
 from ..model.job import Classes, Dataset, Framework, Head, Job, Split, Task
 from ..model.labels import Labels
@@ -60,7 +61,7 @@ def job_of(source: Source, facts: Facts, num_classes: int, void: int | None) -> 
     dataset = Dataset("train", data, Classes(None, data), source=source, facts=facts, labels=labels)
     head = Head(model, model["num_classes"], when_smaller="training stops at the first of them, with a failed assert")
     split = Split("train", data, data["batch_size"], [dataset])
-    return Job(source.path, root, Framework(name, era=0), task, [split], [head])
+    return Job(source.path, root, Framework(name, 0, NO_FRAMEWORK), task, [split], [head])
 
 
 def _as_any_script_reads(source: Source, facts: Facts) -> Facts:

@@ -1,0 +1,7 @@
+"""The labels conventions of mmdet and mmyolo."""
+
+from ..generations.labels import MMCV, MMENGINE
+
+MMDET_3 = MMENGINE
+MMDET_2 = MMCV
+MMDET_1 = MMCV

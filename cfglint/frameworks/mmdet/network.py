@@ -1,0 +1,7 @@
+"""The network conventions of mmdet and mmyolo."""
+
+from ..generations.network import MMCV, MMENGINE
+
+MMDET_3 = MMENGINE
+MMDET_2 = MMCV
+MMDET_1 = MMCV

@@ -1,0 +1,1 @@
+"""The facts in which frameworks differ, by subject. `frameworks/` gives the values."""

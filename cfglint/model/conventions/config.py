@@ -1,0 +1,10 @@
+"""How a framework reads its config and runs its schedule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ConfigConventions:
+    pass
