@@ -149,8 +149,8 @@ def _description(name: str, era: int) -> Description:
     fallback = MMENGINE if era == 3 else MMCV
     if name not in DESCRIBERS:
         return fallback
-    described: dict[tuple[str, int], Description]
-    described = import_module(f"{__package__}.{DESCRIBERS[name]}.description").DESCRIPTIONS
+    module = import_module(f"{__package__}.{DESCRIBERS[name]}.description")
+    described: dict[tuple[str, int], Description] = module.DESCRIPTIONS
     return described.get((name, era), fallback)
 
 
