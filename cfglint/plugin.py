@@ -12,7 +12,8 @@ from .model.labels import Labels
 from .model.problem import Problem
 from .readers.limits import Unreadable
 from .results import Evidence, Fix, Location, Severity
-from .source.definition import Definition
+from .source.definition import Definition, Signature
+from .source.installation import Installation, Requirement
 from .source.rehearsal import Refusal
 from .wording import count, listing, near_match, quoted
 
@@ -34,13 +35,16 @@ __all__ = [
     "ImageStatus",
     "ImageTrait",
     "Images",
+    "Installation",
     "Job",
     "Labels",
     "Location",
     "Node",
     "Problem",
     "Refusal",
+    "Requirement",
     "Severity",
+    "Signature",
     "Source",
     "Split",
     "Unreadable",

@@ -30,6 +30,11 @@ class Node:
 
     `node["num_classes"]` is the config's value, or else the default of the class that `node` names. Its `value` is
     None where there is neither, and UNKNOWN where that class's source can't tell.
+
+    Attributes:
+        parent: the dict or list that holds it; None for the root.
+        path: the keys and positions that lead to it from the root.
+        written: whether the config sets it. A class's default is not written.
     """
 
     __slots__ = ("_config", "_definition", "_registry", "parent", "path", "value", "written")
@@ -103,6 +108,7 @@ class Node:
                 yield from self._child(key, value, self.written).walk()
 
     def is_within(self, other: Node) -> bool:
+        """Whether this node is `other`, or lies below it."""
         return self.path[: len(other.path)] == other.path
 
     @property
@@ -126,13 +132,13 @@ class Node:
         return self._config.origins.depth(self.location) + (not self.written)
 
     def unread_variables(self) -> list[Node]:
-        """Of the root: the top-level names that the user's file or overrides set, and that the file never reads."""
+        """The top-level names that the user's file or overrides set, and that the file never reads. Ask the root."""
         from .unread import unread_names
 
         return [self[name] for name in unread_names(self._config)]
 
     def uses(self) -> list[Node]:
-        """Of a top-level name: the values that came from a variable so named, in any file."""
+        """The values that came from a variable with this top-level node's name, in any file."""
         assert self.parent is not None
         paths = self._config.origins.uses(str(self.path[0]))
         return [use for use in (reduce(getitem, path, self.parent) for path in paths) if use.written]

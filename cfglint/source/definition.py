@@ -23,7 +23,7 @@ class Signature:
     """The keys that a config may give a class, through every `**kwargs` on the way to its ancestors.
 
     `defaults` holds what each argument is when the config is silent, even one that the config may not set.
-    An `open` signature may take keys other than `accepted`.
+    An `open` signature may take keys other than `accepted`. The config must give those that are `required`.
     """
 
     accepted: list[str] = field(default_factory=list)
@@ -33,7 +33,12 @@ class Signature:
 
 
 class Definition:
-    """A class. One whose source was not read, such as torch's `Module`, is not `readable` and is otherwise empty."""
+    """A class. One whose source was not read, such as torch's `Module`, is not `readable` and is otherwise empty.
+
+    Attributes:
+        qualified_name: its `module` and its `name`, joined by a dot.
+        package: the top-level package of its module.
+    """
 
     def __init__(self, index: Index, qualified_name: str, outline: ClassOutline | None) -> None:
         self.qualified_name = qualified_name
@@ -115,6 +120,7 @@ class Definition:
 
     @cached_property
     def signature(self) -> Signature:
+        """The keys that a config may give the class, and their defaults."""
         result, reachable = Signature(), True
         passed: dict[str, Any] = {}
         positional: list[Any] = []

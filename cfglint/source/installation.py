@@ -1,4 +1,4 @@
-"""What the training interpreter has, as far as its files show. It is what rules see of the environment."""
+"""What the training interpreter has, as far as its files show."""
 
 from __future__ import annotations
 
@@ -19,39 +19,47 @@ BOUND = r"^{}_{}(?:imum_version)?\s*=\s*['\"]([^'\"]+)"
 
 @dataclass(frozen=True)
 class Requirement:
-    """The versions of `package` that `needed_by` accepts when it is imported."""
+    """The versions of `package` that another package accepts: from `lowest`, up to `below`."""
 
-    needed_by: str
     package: str
     lowest: str
     below: str
 
 
 class Installation:
+    """The packages of the training interpreter and the project's modules. They are read, and never imported.
+
+    Attributes:
+        python: the interpreter's path.
+    """
+
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._index = registry.index
         self._environment = registry.index.environment
-        self.python = self._environment.python
+        self.python: str = self._environment.python
 
     def has(self, package: str) -> bool:
+        """Whether a top-level package or module of this name can be imported."""
         return self._environment.has(package)
 
     def folder(self, package: str) -> str | None:
+        """The folder of a package, or the file of a module. None if it isn't installed."""
         return self._environment.locate(package) if self.has(package) else None
 
     def version(self, package: str) -> str | None:
+        """The version that a package states in its `version.py`. None if it states none, or isn't installed."""
         return self._environment.version(package)
 
     def distribution_version(self, package: str) -> str | None:
-        """The version in the name of the installer's record, for a package that doesn't state its own."""
+        """The version in the name of the installer's record, for a package that doesn't state its own; else None."""
         place = self._environment.locate(package)
         records = glob.glob(f"{glob.escape(place)}-*.*-info") if place else []
         stated = re.search(r"-(\d[^-]*?)(-py[\d.]+)?\.\w+-info$", records[0]) if len(records) == 1 else None
         return stated[1] if stated else None
 
     def era(self, package: str) -> int | None:
-        """The generation of an installed framework, as `Framework.era` counts them."""
+        """The generation of an installed framework, as `Framework.era` counts them. None if it isn't installed."""
         return era_of(package, self.version(package))
 
     def requirements(self, package: str) -> Iterator[Requirement]:
@@ -64,7 +72,7 @@ class Installation:
         for needed in re.findall(r"^assert \(?(mm[a-z]+)_", source, re.MULTILINE):
             low, high = (re.search(BOUND.format(needed, end), source, re.M | re.I) for end in ("min", "max"))
             if low and high:
-                yield Requirement(package, needed, low[1], high[1])
+                yield Requirement(needed, low[1], high[1])
 
     def train_script(self, package: str) -> str:
         """The source of the `tools/train.py` that was installed with the package; empty if there is none."""
@@ -75,7 +83,7 @@ class Installation:
             return ""
 
     def has_source(self, package: str) -> bool:
-        """Whether its classes can be looked up, in the installed source or in the catalogue."""
+        """Whether a package's classes can be looked up, in the installed source or in the catalogue."""
         return self._index.package(package) is not None
 
     def type_names(self, scope: str) -> list[str]:
@@ -83,6 +91,7 @@ class Installation:
         return [name for table in self._registry.tables(scope) for name in table.names]
 
     def find(self, name: str, scope: str) -> Definition | None:
+        """The class that `type=name` builds in this scope. None if nothing registers the name."""
         return self._registry.find(name, scope)
 
     def is_added_by(self, package: str, name: str, scope: str) -> bool:
@@ -110,7 +119,7 @@ class Installation:
 
     @property
     def lists_every_type(self) -> bool:
-        """False if the project may register names that only running it would show."""
+        """Whether `type_names` is whole. It isn't if the project may register names that only a run would show."""
         modules = self._registry.project_modules.values()
         is_computed = any(outline.open_registries or "import_module" in outline.names for outline in modules)
         return not (is_computed or self.missing_imports or self.unreadable_modules)
