@@ -8,6 +8,7 @@ import re
 from typing import TYPE_CHECKING, Iterable, Iterator
 
 from .errors import CfglintError
+from .system.text import read_source
 
 if TYPE_CHECKING:
     from .config.loader import Config
@@ -61,11 +62,7 @@ def refuse_if_quoted(output: str | None, config: str) -> None:
     """A config may open a file itself, or not load at all. Then only its text tells, perhaps by the end of a path."""
     if not output or not os.path.isfile(output):
         return
-    try:
-        with open(config, encoding="utf-8", errors="replace") as stream:
-            words = [word for _, word in QUOTED.findall(stream.read()) if "." in word]
-    except OSError:
-        return
+    words = [word for _, word in QUOTED.findall(read_source(config)) if "." in word]
     refuse_inputs(output, [*words, *(os.path.join(os.path.dirname(config), word) for word in words)])
     if os.path.realpath(output).endswith(tuple("/" + word.rpartition("}")[2].lstrip("/") for word in words)):
         raise CfglintError(f"--output would replace {output}, which {config} names; name another file")

@@ -41,7 +41,7 @@ def find_settings(configs: Sequence[str]) -> dict[str, Any]:
             own, shared = folder / "cfglint.toml", folder / "pyproject.toml"
             if os.path.isfile(own):
                 return read_settings(own)
-            if os.path.isfile(shared) and b"cfglint" in _read(shared) and _table(shared) is not None:
+            if os.path.isfile(shared) and _table(shared) is not None:
                 return read_settings(shared)
     return {}
 
@@ -85,13 +85,6 @@ def _anchored(settings: dict[str, Any], folder: str) -> dict[str, Any]:
     return settings
 
 
-def _read(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise CfglintError(f"can't read the settings in {file}: {error.strerror}") from None
-
-
 def _table(file: Path) -> dict[str, Any] | None:
     if sys.version_info >= (3, 11):
         import tomllib
@@ -99,7 +92,9 @@ def _table(file: Path) -> dict[str, Any] | None:
         import tomli as tomllib
 
     try:
-        document = tomllib.loads(_read(file).decode("utf-8-sig"))
+        document = tomllib.loads(file.read_text("utf-8-sig"))
+    except OSError as error:
+        raise CfglintError(f"can't read the settings in {file}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise CfglintError(f"{file} is not UTF-8, which TOML requires; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:

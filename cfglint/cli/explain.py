@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import codecs
 import sys
 from pathlib import Path
 
 from ..errors import CfglintError
 from ..explain import explain
 from ..results import Report, Skipped
+from ..system.text import searchable
 from . import arguments as flags
 from .main import COMMANDS
 from .output import deliver
@@ -32,5 +32,4 @@ def _read(log: str) -> str:
         content = sys.stdin.buffer.read() if log == "-" else Path(log).read_bytes()
     except OSError as error:
         raise CfglintError(f"can't read {log}: {error.strerror}") from None
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # As PowerShell's `>` writes.
-    return content.decode("utf-16" if is_utf16 else "utf-8", "replace")
+    return searchable(content)

@@ -9,6 +9,7 @@ from typing import Literal, Sequence
 
 from ..errors import CfglintError
 from ..results import Skipped
+from ..system.text import searchable
 
 # Evaluating a file runs it, so a folder's scripts, modules and data must not be mistaken for configs.
 JOB_KEYS = r"(?:model|data|(?:train|val|test)_dataloader)"
@@ -122,8 +123,7 @@ def _role(file: str) -> Role:
         return "other"
     with open(file, "rb") as stream:
         head = stream.read(LARGEST_SOURCE if extension == ".py" else LARGEST_DOCUMENT)
-    encoding = "utf-16" if head.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    text = head.decode(encoding, errors="replace").replace("\r", "\n")
+    text = searchable(head).replace("\r", "\n")
     if extension == ".py" and not text.strip() and not os.path.basename(file).startswith("__"):
         return "empty"
     if not SIGNS[extension].search(text):

@@ -16,6 +16,7 @@ from typing import Any, Sequence
 from ..errors import CfglintError
 from ..results import Location
 from ..system.child import Child
+from ..system.text import read_source
 from ..wording import short_path
 
 STACK_SECONDS = 0.3
@@ -94,23 +95,15 @@ def explain_failure(file: str, error: dict[str, Any], overrides: Sequence[str]) 
     return LoadFailure(file, f"the config can't be loaded: {raised[:600]}", location)
 
 
-def _source(file: str) -> str:
-    try:
-        with open(file, encoding="utf-8", errors="replace") as stream:
-            return stream.read()
-    except OSError:
-        return ""
-
-
 def _bases_beside(file: str) -> list[str]:
     """mmengine parses a base before it starts to load it, so a base that doesn't parse is not in the chain."""
-    names = re.findall(r"""['"]([^'"\n]+\.py)['"]""", _source(file))
+    names = re.findall(r"""['"]([^'"\n]+\.py)['"]""", read_source(file))
     return [path for path in (os.path.join(os.path.dirname(file), name) for name in names) if os.path.isfile(path)]
 
 
 def _line_with(file: str, *needles: str | tuple[str, ...]) -> Location:
     """The first line of code that holds the first needle found."""
-    lines = [line.partition("#")[0] for line in _source(file).split("\n")]
+    lines = [line.partition("#")[0] for line in read_source(file).split("\n")]
     for needle in map("".join, needles):
         for number, line in enumerate(lines, 1):
             if needle in line:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Iterator
 
+from ..system.text import read_source
+
 if TYPE_CHECKING:
     from .loader import Config
 
@@ -14,10 +16,5 @@ IMPORT = re.compile(r"^\s*(?:from +(\w[\w.]*) +)?import +(\([^)]*|[\w., ]+)", re
 def imported_modules(config: Config) -> Iterator[str]:
     """Those that the `import` statements of its files name. A name taken from a module may be a module too."""
     for file in config.bases:
-        try:
-            with open(file, encoding="utf-8", errors="replace") as stream:
-                statements = IMPORT.findall(stream.read())
-        except OSError:
-            continue
-        for origin, names in statements:
+        for origin, names in IMPORT.findall(read_source(file)):
             yield from (f"{origin}.{name}".lstrip(".") for name in re.findall(r"(?:^|[(,])\s*([\w.]+)", names))

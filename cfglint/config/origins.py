@@ -7,6 +7,7 @@ import re
 from typing import TYPE_CHECKING, Any, Iterator
 
 from ..results import KeyPath, Location
+from ..system.text import read_source
 from ..wording import short_path
 from .trace import Trace
 from .tracer import Tracer
@@ -57,8 +58,7 @@ class Origins:
         bases = [self._trace_file(base) for base in self._config.bases.get(file, ())]
         inherited = Trace(Location(name), {key: child for base in bases for key, child in base.children.items()})
         try:
-            with open(file, encoding="utf-8") as stream:
-                source = re.sub(r"\r\n?", "\n", self._config.source()) if is_own else stream.read()
+            source = re.sub(r"\r\n?", "\n", self._config.source()) if is_own else read_source(file)
             if file.endswith(".py"):
                 return Tracer(name, source, bases).run(self._config.lazy)
             inherited.merge(_trace_document(name, source))

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import json
+import operator
 import os
 import re
-from dataclasses import asdict, astuple, dataclass, replace
+from collections import defaultdict
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
-from typing import Iterable, List, Optional
+from typing import Iterable, List, Optional, Sequence
 
 from ..errors import CfglintError
 from ..results import SEVERITIES, Finding, Severity
 from ..system.writing import write_whole
+from .rewording import is_rewording
 
 FORMAT_VERSION = 1
 # What may change in a message while the fault stays the same: a line number, and the size of the data around it.
@@ -42,23 +45,41 @@ class Baseline:
         self._folder = os.path.dirname(os.path.realpath(file))
         self._recording = recording
         self._entries = set() if recording and not os.path.exists(file) else _read(file)
+        self._by_rule: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+        for entry in sorted(self._entries, key=_order):
+            self._by_rule[entry.config, entry.rule].append(entry)
         self.covered: set[Entry] = set()
 
-    def covers(self, finding: Finding) -> bool:
-        """Whether the same fault was accepted, at this severity or a higher one."""
+    def covers(self, finding: Finding, siblings: Sequence[Finding] = ()) -> bool:
+        """Whether the same fault was accepted, at this severity or a higher one.
+
+        `siblings` are all that its rule found in the job. Each accepted fault covers one of them at most.
+        """
         entry = self._entry(finding)
-        severities = SEVERITIES[: SEVERITIES.index(finding.severity) + 1]
-        if self._recording or any(replace(entry, severity=severity) in self._entries for severity in severities):
+        is_covered = self._recording or entry in self._paired([*map(self._entry, siblings), entry])
+        if is_covered:
             self.covered.add(entry)
-            return True
-        return False
+        return is_covered
+
+    def _paired(self, found: list[Entry]) -> set[Entry]:
+        """Those that an accepted entry stands for. The same wording is paired first, and then any other."""
+        found, paired = list(dict.fromkeys(found)), set()
+        accepted = list(self._by_rule[found[0].config, found[0].rule])
+        for is_same in (operator.eq, is_rewording):
+            for new in (entry for entry in found if entry not in paired):
+                candidates = (old for old in accepted if _may_cover(old, new))
+                old = next((old for old in candidates if is_same(old.message, new.message)), None)
+                if old:
+                    accepted.remove(old)
+                    paired.add(new)
+        return paired
 
     def save(self, configs: Iterable[str]) -> None:
         """Replace the entries of these configs, and keep those of any other that still exists."""
         checked = set(map(self._relative, configs))
         others = {entry for entry in self._entries if entry.config not in checked}
         entries = self.covered | {entry for entry in others if Path(self._folder, entry.config).exists()}
-        ordered = sorted(entries, key=lambda entry: [part or "" for part in astuple(entry)])
+        ordered = sorted(entries, key=_order)
         document = {"version": FORMAT_VERSION, "findings": [asdict(entry) for entry in ordered]}
         try:
             write_whole(self._file, json.dumps(document, indent=2).encode() + b"\n")
@@ -76,6 +97,14 @@ class Baseline:
     def _relative(self, file: str) -> str:
         folder, name = os.path.split(file)
         return os.path.relpath(os.path.join(os.path.realpath(folder), name), self._folder)
+
+
+def _order(entry: Entry) -> list[str]:
+    return [part or "" for part in astuple(entry)]
+
+
+def _may_cover(old: Entry, new: Entry) -> bool:
+    return old.at == new.at and SEVERITIES.index(old.severity) <= SEVERITIES.index(new.severity)
 
 
 def _blanked(match: re.Match[str]) -> str:

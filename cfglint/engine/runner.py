@@ -26,22 +26,30 @@ def check_job(job: Job, rules: Mapping[str, Rule], selection: Selection) -> list
     selected = selection.for_config(job.file)
     reported: list[tuple[Rule, Problem, Finding]] = []
     for rule in rules.values():
-        if rule.check and rule.name in selected and (job.reads_data or not rule.needs_data):
-            if not rule.is_built_in:
-                _unpack_names(job)
-            with blaming(f"the rule {rule.name} of {rule.origin} failed on {job.file}"):
-                for problem in rule.check(job):
-                    if not isinstance(problem, Problem):
-                        raise TypeError(f"it yielded {problem!r}, which is no Problem")
-                    problem = with_redefinition_fix(job, problem)
-                    problem = _with_test_twin(job, _softened_if_optional(job, problem))
-                    finding = as_finding(rule.name, problem, job.file)
-                    is_suppressed = selection.is_suppressed(rule.name, job.file, _places(problem, finding))
-                    if not is_suppressed and selection.is_new(finding):
-                        reported.append((rule, problem, finding))
+        if rule.name not in selected or (rule.needs_data and not job.reads_data):
+            continue
+        found = [pair for pair in _run(rule, job) if not selection.is_suppressed(rule.name, job.file, _places(*pair))]
+        findings = [finding for _, finding in found]
+        reported += [(rule, problem, finding) for problem, finding in found if selection.is_new(finding, findings)]
     causes = [entry for entry in reported if not any(_follows(entry, other) for other in reported)]
     unique = {(finding.rule, finding.message, finding.location): finding for _, _, finding in reversed(causes)}
     return sorted(reversed(unique.values()), key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _run(rule: Rule, job: Job) -> list[tuple[Problem, Finding]]:
+    if rule.check is None:
+        return []
+    if not rule.is_built_in:
+        _unpack_names(job)
+    found = []
+    with blaming(f"the rule {rule.name} of {rule.origin} failed on {job.file}"):
+        for problem in rule.check(job):
+            if not isinstance(problem, Problem):
+                raise TypeError(f"it yielded {problem!r}, which is no Problem")
+            problem = with_redefinition_fix(job, problem)
+            problem = _with_test_twin(job, _softened_if_optional(job, problem))
+            found.append((problem, as_finding(rule.name, problem, job.file)))
+    return found
 
 
 def _unpack_names(job: Job) -> None:

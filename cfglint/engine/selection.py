@@ -12,6 +12,7 @@ from typing import Iterable, Mapping, Sequence
 from ..errors import CfglintError
 from ..options import Options
 from ..results import Finding, Location
+from ..system.text import read_source
 from ..wording import near_match
 from .baseline import Baseline
 from .rules import Rule
@@ -41,8 +42,8 @@ class Selection:
         self._comments: dict[str, dict[int, set[str]]] = {}
         self.baseline = Baseline(options.baseline, options.write_baseline) if options.baseline else None
 
-    def is_new(self, finding: Finding) -> bool:
-        return not (self.baseline and self.baseline.covers(finding))
+    def is_new(self, finding: Finding, siblings: Sequence[Finding] = ()) -> bool:
+        return not (self.baseline and self.baseline.covers(finding, siblings))
 
     def for_config(self, config: str) -> set[str]:
         spellings = (os.path.abspath(config), os.path.basename(config))
@@ -66,14 +67,13 @@ class Selection:
 
 def _ignore_comments(file: str, draft: str | None) -> dict[int, set[str]]:
     ignored: dict[int, set[str]] = {}
+    lines = io.StringIO(read_source(file) if draft is None else draft).readlines()
     try:
-        with open(file, encoding="utf-8", errors="replace") if draft is None else io.StringIO(draft) as stream:
-            lines = stream.readlines()
         comments = [(number, line) for number, line in enumerate(lines, 1) if "cfglint:" in line]
         if comments and file.endswith(".py"):
             tokens = tokenize.generate_tokens(iter(lines).__next__)
             comments = [(token.start[0], token.string) for token in tokens if token.type == tokenize.COMMENT]
-    except (OSError, SyntaxError, tokenize.TokenError):
+    except (SyntaxError, tokenize.TokenError):
         return ignored
     for number, comment in comments:
         for form, names in COMMENT.findall(comment):

@@ -12,6 +12,7 @@ from typing import Any, Iterator, Sequence
 
 from ..errors import CfglintError
 from ..system.child import Child, ChildEnded
+from ..system.text import read_source
 
 FRAMEWORKS = ("mmdet", "mmseg", "mmpretrain", "mmcls", "mmyolo")
 PROBE_SECONDS = 60
@@ -58,11 +59,7 @@ class Environment:
 
     def version(self, package: str) -> str | None:
         """The version that an installed package states in its `version.py`, or that it looks up there by name."""
-        try:
-            with open(os.path.join(self.locate(package) or os.devnull, "version.py"), encoding="utf-8") as file:
-                stated = STATED_VERSION.search(file.read())
-        except (OSError, UnicodeDecodeError):
-            return None
+        stated = STATED_VERSION.search(read_source(os.path.join(self.locate(package) or os.devnull, "version.py")))
         if stated and stated["lookup"]:
             return self.distribution_version(stated["text"])
         return stated and stated["text"]

@@ -166,3 +166,10 @@ def test_long_work_shows_progress_on_a_terminal(hanging):
         assert process.poll() is None
         process.terminate()
     os.close(screen)
+
+
+def test_a_broken_pyproject_is_named_and_can_be_passed_over(cli, project):
+    (project / "pyproject.toml").write_text("[tool.cfg\nlint]")
+    arguments = ["sample_configs/cascade_rcnn.py", "--no-data"]
+    assert "pyproject.toml is not valid TOML" in cli(*arguments).stderr
+    assert cli(*arguments, "--isolated").returncode == 0

@@ -86,6 +86,14 @@ def test_a_config_that_does_not_load_is_never_accepted(check):
         ({"summary": "2 of 900 boxes (0.2%)"}, {"summary": "2 of 1,900 boxes (0.1%)"}, True),
         ({"summary": "2 of 900 boxes"}, {"summary": "3 of 900 boxes"}, False),
         ({"summary": "label 19 in 001.png"}, {"summary": "label 19 in 002.png"}, False),
+        ({"summary": "FCNHead has num_classes=80"}, {"summary": "num_classes is 80 in FCNHead"}, True),
+        ({"summary": "FCNHead has num_classes=80"}, {"summary": "num_classes is 81 in FCNHead"}, False),
+        ({"summary": "2 masks hold 9: a.png, b.png"}, {"summary": "9 is in 2 files"}, True),
+        ({"summary": "9 is in 2 files"}, {"summary": "2 masks hold 9: a.png, b.png"}, True),
+        ({"summary": "2 masks hold 9"}, {"summary": "9 masks hold 2"}, False),
+        ({"summary": "class 'a' has no box"}, {"summary": "classes 'a' and 'b' have no boxes"}, False),
+        ({"summary": "class 'a' is empty in train"}, {"summary": "class 'a' is empty in train, and also val"}, False),
+        ({"summary": "it crashes: KeyError: a key"}, {"summary": "it crashes: TypeError: no list"}, False),
         ({"severity": "error"}, {"severity": "warning"}, True),
         ({"severity": "warning"}, {"severity": "error"}, False),
         ({}, {"location": Location("./train.txt", 90), "config": "./config.py"}, True),
@@ -99,6 +107,14 @@ def test_what_makes_a_finding_the_same(project, before, after, is_known):
     recorder.covers(replace(FINDING, **before))
     recorder.save(["config.py"])
     assert Baseline("known.json").covers(replace(FINDING, **after)) is is_known
+
+
+def test_an_entry_that_still_has_its_finding_covers_no_other(project):
+    recorder = Baseline("known.json", recording=True)
+    recorder.covers(FINDING)
+    recorder.save(["config.py"])
+    findings = [replace(FINDING, summary="worse"), FINDING]
+    assert [Baseline("known.json").covers(finding, findings) for finding in findings] == [False, True]
 
 
 def test_writing_keeps_the_entries_of_other_configs_that_still_exist(accept, check):
