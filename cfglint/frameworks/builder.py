@@ -59,7 +59,7 @@ class JobBuilder:
         registry = Registry(index, name, custom_imports(config.values), self._extensions, [*imported_modules(config)])
         root = Node(config, registry)
         version, is_installed = package.version if package else None, bool(package and package.folder)
-        framework = Framework(name, era, _description(name, era), version, is_installed)
+        framework = Framework(name, era, description_of(name, era), version, is_installed)
         job = Job(config.file, root, framework, gpus=self._options.gpus, reads_data=self._options.data)
         job.path_map = self._options.path_map
         job.splits = find_splits(root, era)
@@ -145,7 +145,7 @@ class JobBuilder:
         return map_path(value, self._options.path_map) if isinstance(value, str) else value
 
 
-def _description(name: str, era: int) -> Description:
+def description_of(name: str, era: int) -> Description:
     fallback = MMENGINE if era == 3 else MMCV
     if name not in DESCRIBERS:
         return fallback
