@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from typing import TYPE_CHECKING, Iterable, Iterator
+from typing import TYPE_CHECKING, Iterable, Iterator, Sequence
 
 from .errors import CfglintError
 from .system.text import read_source
@@ -77,13 +77,13 @@ def inputs_of(config: Config, job: Job) -> Iterator[str]:
             yield from (job.local_path(word), job.local_path(os.path.join(root, word)))
     for source in [data.source for data in job.datasets] + [evaluator.source for evaluator in job.evaluators]:
         if source:
-            yield from words_in([source.path, *source.options.values()])
+            yield from words_in(source.paths)
     for dataset in job.datasets:
         if dataset.facts:
             yield from annotation_files(dataset.facts)
 
 
-def annotation_files(facts: Facts) -> list[str]:
+def annotation_files(facts: Facts) -> Sequence[str]:
     """The samples' own files, unless they are masks, which are images."""
     return [] if facts.unit == "pixel" else facts.files or []
 

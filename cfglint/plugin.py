@@ -5,11 +5,12 @@ from .engine.rules import rule
 from .guest.values import UNKNOWN
 from .model.description import Description
 from .model.extensions import Annotation, head, reader, transform
-from .model.facts import Defect, Facts, Flag, Source
+from .model.facts import Defect, Facts, Flag
 from .model.images import Images, ImageStatus, ImageTrait
 from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Split
 from .model.labels import Labels
 from .model.problem import Problem
+from .model.sources import MaskSource, Source
 from .readers.limits import Unreadable
 from .results import Evidence, Fix, Location, Severity
 from .source.definition import Definition, Signature
@@ -39,6 +40,7 @@ __all__ = [
     "Job",
     "Labels",
     "Location",
+    "MaskSource",
     "Node",
     "Problem",
     "Refusal",

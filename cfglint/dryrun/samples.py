@@ -63,7 +63,7 @@ def _of_labels(facts: Facts, labels: Labels) -> Iterator[Risk]:
 
 
 def _of_pictures(facts: Facts, images: Images | None, kept: NDArray[np.bool_]) -> Iterator[Risk]:
-    for encoding, samples in facts.extra.get("encodings", {}).items():
+    for encoding, samples in facts.encodings.items():
         yield Risk(f"a {encoding} mask", _marking(samples, facts))
     if images:
         yield Risk("a rotated image", images.orientation > 1)

@@ -39,8 +39,6 @@ def check_job(job: Job, rules: Mapping[str, Rule], selection: Selection) -> list
 def _run(rule: Rule, job: Job) -> list[tuple[Problem, Finding]]:
     if rule.check is None:
         return []
-    if not rule.is_built_in:
-        _unpack_names(job)
     found = []
     with blaming(f"the rule {rule.name} of {rule.origin} failed on {job.file}"):
         for problem in rule.check(job):
@@ -50,13 +48,6 @@ def _run(rule: Rule, job: Job) -> list[tuple[Problem, Finding]]:
             problem = _with_test_twin(job, _softened_if_optional(job, problem))
             found.append((problem, as_finding(rule.name, problem, job.file)))
     return found
-
-
-def _unpack_names(job: Job) -> None:
-    """A plugin's rule is promised that `Facts.images` is a list."""
-    for facts in [data.facts for data in job.datasets] + [evaluator.facts for evaluator in job.evaluators]:
-        if facts and not isinstance(facts.images, list):
-            facts.images = list(facts.images)
 
 
 def as_finding(rule: str, problem: Problem, config: str | None) -> Finding:

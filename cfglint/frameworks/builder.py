@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Sequence
 
 from ..config.identify import identify
 from ..config.imports import imported_modules
 from ..config.loader import Config
 from ..config.node import Node
-from ..guest.paths import map_path
 from ..model.description import Description
 from ..model.images import Images, ImageStatus
 from ..model.job import Dataset, Evaluator, Framework, Job, Split
@@ -118,7 +116,7 @@ class JobBuilder:
     def _read(self, job: Job, split: Split, part: Dataset | Evaluator, scanner: Scanner, backend: str | None) -> None:
         if part.source is None:
             return
-        source = replace(part.source, path=self._mapped(part.source.path), options=self._mapped(part.source.options))
+        source = part.source.moved(job.local_path)
         part.source, what = source, f"the data of {part.node.key}"
         was_mapped = bool(self._options.path_map) and os.path.exists(source.path)
         if is_url(source.path) or (backend and not was_mapped):
@@ -131,18 +129,12 @@ class JobBuilder:
     def _start_images(self, job: Job, dataset: Dataset, scanner: Scanner) -> bool:
         if dataset.facts is None or dataset.image_folder is None:
             return False
-        dataset.image_folder = self._mapped(dataset.image_folder)
+        dataset.image_folder = job.local_path(dataset.image_folder)
         if is_url(dataset.image_folder) or any(map(is_url, dataset.facts.images[:1])):
             job.skip(f"the images of {dataset.node.key}", "they are remote, and cfglint reads only local files")
             return False
         scanner.start_images(dataset.facts, dataset.image_folder)
         return True
-
-    def _mapped(self, value: Any) -> Any:
-        """A source's path or options, with `--path-map` applied to every path in it."""
-        if isinstance(value, Mapping):
-            return {key: self._mapped(item) for key, item in value.items()}
-        return map_path(value, self._options.path_map) if isinstance(value, str) else value
 
 
 def description_of(name: str, era: int) -> Description:

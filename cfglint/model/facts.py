@@ -4,26 +4,12 @@ from __future__ import annotations
 
 import enum
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Mapping, Sequence, Union
+from typing import List, Mapping, Optional, Sequence, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from ..source.extension import Extension
-
 Value = Union[int, str]
-EXAMPLES_KEPT = 5
-
-
-@dataclass(frozen=True)
-class Source:
-    """What to read: a reader's name, the file or folder to start from, and the reader's own options, as plain JSON."""
-
-    reader: str
-    path: str
-    options: Mapping[str, Any] = field(default_factory=dict)
-    plugin: Extension | None = None
 
 
 class Flag(enum.IntFlag):
@@ -42,7 +28,7 @@ class Flag(enum.IntFlag):
     CROWD_UNSAID = enum.auto()
 
 
-@dataclass
+@dataclass(frozen=True)
 class Defect:
     """One kind of flaw in the files, such as `missing` or `repeated-id`, with its first few instances in words.
 
@@ -52,26 +38,34 @@ class Defect:
 
     kind: str
     file: str
-    line: int | None = None
+    line: Optional[int] = None
     count: int = 0
-    examples: list[str] = field(default_factory=list)
-    samples: list[int] = field(default_factory=list)
-    rows: list[int] = field(default_factory=list)
+    examples: List[str] = field(default_factory=list)
+    samples: List[int] = field(default_factory=list)
+    rows: List[int] = field(default_factory=list)
 
 
 def _no_rows() -> NDArray[np.int32]:
     return np.zeros(0, np.int32)
 
 
-@dataclass
+def make_read_only(record: object) -> None:
+    """Make it an error to write to any array that the record holds."""
+    for value in vars(record).values():
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
+
+
+@dataclass(frozen=True)
 class Facts:
     """Everything in one set of annotation files.
 
     A sample is an image. A row is one annotation, one line of a list, or all the pixels of one value in one mask.
+    All rules share the facts, so the fields can't be set and the arrays are read-only.
 
     Attributes:
         unit: what rows count: "annotation", "pixel" or "label".
-        images: each sample's image, as the files name it. A plugin's rule always gets a list.
+        images: each sample's image, as the files name it. It need not be a list, though a slice of it is.
         files: each sample's own annotation file, in a format that has one.
         sizes: each sample's width and height according to its annotations; 0 where they don't say.
         values: the distinct raw labels: category ids, class names or pixel values.
@@ -82,48 +76,71 @@ class Facts:
         flags: each row's `Flag` bits.
         boxes: each row's x1, y1, x2, y2.
         ids: each row's annotation id or line number.
-        extra: what only this format has, as arrays or plain JSON.
+        defects: the flaws in the files, by their kind.
         complete: False if a file could not be read, so that what is absent here proves nothing.
+
+    Of COCO files:
+        top_level_keys: those of the file's outer object.
+        image_ids: each sample's id, if all are whole numbers.
+        written_ids: each row's id, or None where it has none. It stands in for `ids` unless all are whole numbers.
+        is_thing: for each of a panoptic file's `categories`, whether it is a thing and not stuff.
+        id_masks: each sample's panoptic PNG, if those were read.
+        id_mask_sizes: the width and height of each; 0 where it can't be read.
+
+    Of masks:
+        encodings: the samples that are "grey", "palette", "1-bit", "wide" (over 8 bits), "float", "colour" or "lossy".
+        passed_over: the pictures in the folder of the images that lack the images' suffix.
+
+    Of a classifier's folders, lists and `data_list` files:
+        emptied_classes: the class folders that have only images of other extensions.
+        may_repeat: whether a list may name an image twice.
+        has_label: whether each sample of a `data_list` has a `gt_label`.
+        score_width: the length of each such sample's `gt_score`; 0 if it has none.
+        tasks: the names of the tasks, where each `gt_label` maps tasks to labels.
+        task: each row's index into `tasks`.
     """
 
     unit: str = "annotation"
     images: Sequence[str] = field(default_factory=list)
-    files: list[str] | None = None
+    files: Sequence[str] | None = None
     sizes: NDArray[np.int32] | None = None
-    values: list[Value] = field(default_factory=list)
-    categories: list[tuple[Value, str]] = field(default_factory=list)
+    values: Sequence[Value] = field(default_factory=list)
+    categories: Sequence[tuple[Value, str]] = field(default_factory=list)
     sample: NDArray[np.int32] = field(default_factory=_no_rows)
     value: NDArray[np.int32] = field(default_factory=_no_rows)
     amount: NDArray[np.int64] | None = None
     flags: NDArray[np.uint16] | None = None
     boxes: NDArray[np.float32] | None = None
     ids: NDArray[np.int64] | None = None
-    extra: dict[str, Any] = field(default_factory=dict)
-    defects: dict[str, Defect] = field(default_factory=dict)
+    defects: Mapping[str, Defect] = field(default_factory=dict)
     complete: bool = True
 
-    def add_defect(
-        self,
-        kind: str,
-        file: str,
-        example: str,
-        line: int | None = None,
-        sample: int | None = None,
-        row: int | None = None,
-    ) -> None:
-        defect = self.defects.setdefault(kind, Defect(kind, file, line))
-        defect.count += 1
-        defect.examples += [example] if len(defect.examples) < EXAMPLES_KEPT else []
-        defect.samples += [] if sample is None else [sample]
-        defect.rows += [] if row is None else [row]
+    top_level_keys: Sequence[str] = field(default_factory=list)
+    image_ids: NDArray[np.int64] | None = None
+    written_ids: Sequence[Value | None] = field(default_factory=list)
+    is_thing: Sequence[bool] = field(default_factory=list)
+    id_masks: Sequence[str] = field(default_factory=list)
+    id_mask_sizes: NDArray[np.int32] | None = None
+
+    encodings: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    passed_over: Sequence[str] = field(default_factory=list)
+
+    emptied_classes: Sequence[str] = field(default_factory=list)
+    may_repeat: bool = False
+    has_label: NDArray[np.bool_] | None = None
+    score_width: NDArray[np.int32] | None = None
+    tasks: Sequence[str] | None = None
+    task: NDArray[np.int32] | None = None
+
+    def __post_init__(self) -> None:
+        make_read_only(self)
 
     @classmethod
     def unreadable(cls, file: str, error: Exception, line: int | None = None) -> Facts:
         """The facts of a source whose one file is `missing` or `unreadable`."""
-        facts = cls(complete=False)
+        kind = "missing" if isinstance(error, FileNotFoundError) else "unreadable"
         reason = (error.strerror or str(error)) if isinstance(error, OSError) else str(error)
-        facts.add_defect("missing" if isinstance(error, FileNotFoundError) else "unreadable", file, reason, line)
-        return facts
+        return cls(defects={kind: Defect(kind, file, line, count=1, examples=[reason])}, complete=False)
 
     def flagged(self, flags: Flag) -> NDArray[np.bool_]:
         """Which rows have any of these flags."""

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .facts import make_read_only
+
 
 class ImageStatus(enum.IntEnum):
     """
@@ -44,12 +46,12 @@ class ImageTrait(enum.IntEnum):
     EXIF_WITH_PREFIX = 8
 
 
-@dataclass
+@dataclass(frozen=True)
 class Images:
     """One entry for each sample. `sizes` are width and height as stored, before any EXIF `orientation` (1 to 8).
 
     A dataset's `status` and `orientation` are as its loader has them. `decoder` names that loader's library, where
-    any file has an `ImageTrait`.
+    any file has an `ImageTrait`. The arrays are read-only.
     """
 
     status: NDArray[np.int32]
@@ -58,6 +60,9 @@ class Images:
     orientation: NDArray[np.int32]
     trait: NDArray[np.int32]
     decoder: str = "OpenCV"
+
+    def __post_init__(self) -> None:
+        make_read_only(self)
 
     @property
     def upright_sizes(self) -> NDArray[np.int32]:

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from ..config.node import Node
     from ..source.definition import Definition
     from .description import Description
-    from .facts import Facts, Source
+    from .facts import Facts
     from .images import Images
     from .labels import Labels
+    from .sources import Source
 
 Task = Literal["detection", "segmentation", "classification", "other"]
 

@@ -1,6 +1,6 @@
 """A reader for each format: files in, facts out. Nothing here knows a framework."""
 
-# For each name that a `Source` may give, the module whose `read(source, scanner)` returns its `Facts`.
+# For the `reader` of each class in model/sources.py, the module whose `read(source, scanner)` returns its `Facts`.
 READERS = {
     "box_list": "lists.box_list",
     "class_folders": "class_folders",

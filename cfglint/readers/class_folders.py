@@ -1,8 +1,6 @@
 """Reads a folder that holds a folder of images for each class.
 
-Every folder is a category, hidden and empty ones too, and its value is its rank in a plain sort of the names. The
-option `extensions` lists the files that count. With `labelled: false`, the images are listed and nothing has a label.
-`extra["emptied"]` names the classes that have only images of other extensions.
+Every folder is a category, hidden and empty ones too, and its value is its rank in a plain sort of the names.
 """
 
 from __future__ import annotations
@@ -11,7 +9,9 @@ import os
 
 import numpy as np
 
-from ..model.facts import Facts, Source
+from ..model.facts import Facts
+from ..model.sources import ClassFolderSource
+from .defects import Defects
 from .folders import files_under, is_visible_file, note_if_dead
 from .scanning import Scanning
 
@@ -21,53 +21,54 @@ IMAGE_EXTENSIONS = (
 )
 
 
-def read(source: Source, scanner: Scanning) -> Facts:
-    root, facts = source.path or os.curdir, Facts(unit="label")
-    extensions = tuple(extension.lower() for extension in source.options.get("extensions", IMAGE_EXTENSIONS))
+def read(source: ClassFolderSource, scanner: Scanning) -> Facts:
+    root, defects = source.path or os.curdir, Defects()
+    extensions = tuple(extension.lower() for extension in source.extensions or IMAGE_EXTENSIONS)
     try:
-        if source.options.get("labelled", True):
-            _read_classes(root, extensions, facts)
-        else:
-            facts.images = _images(root, "", extensions, facts)
+        if source.is_labelled:
+            return _read_classes(root, extensions, defects)
+        images = _images(root, "", extensions, defects)
     except OSError as error:
         return Facts.unreadable(error.filename or root, error)
-    return facts
+    return Facts(unit="label", images=images, defects=defects.found())
 
 
-def _read_classes(root: str, extensions: tuple[str, ...], facts: Facts) -> None:
+def _read_classes(root: str, extensions: tuple[str, ...], defects: Defects) -> Facts:
     with os.scandir(root) as scan:
         entries = sorted(scan, key=lambda entry: entry.name)
     names: list[str] = []
-    sizes: list[int] = []
+    size_of_class: dict[str, int] = {}
+    emptied = []
     for entry in entries:
         if entry.is_dir():
-            passed_over = _passed_over(facts)
-            images = _images(entry.path, entry.name + "/", extensions, facts)
-            if not images and _passed_over(facts) > passed_over:
-                facts.extra.setdefault("emptied", []).append(entry.name)
-            facts.categories.append((len(sizes), entry.name))
+            passed_over = defects.counts["extension-not-listed"]
+            images = _images(entry.path, entry.name + "/", extensions, defects)
+            if not images and defects.counts["extension-not-listed"] > passed_over:
+                emptied.append(entry.name)
             names += images
-            sizes.append(len(images))
+            size_of_class[entry.name] = len(images)
         elif is_visible_file(entry) and entry.name.lower().endswith(extensions):
-            facts.add_defect("image-outside-class", root, entry.name)
+            defects.add("image-outside-class", root, entry.name)
         else:
-            note_if_dead(entry, (), facts)
-    facts.images = names
-    facts.values = [value for value, _ in facts.categories]
-    facts.sample = np.arange(len(facts.images), dtype=np.int32)
-    facts.value = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+            note_if_dead(entry, (), defects)
+    labels = np.arange(len(size_of_class), dtype=np.int32)
+    return Facts(
+        unit="label",
+        images=names,
+        values=labels.tolist(),
+        categories=list(enumerate(size_of_class)),
+        sample=np.arange(len(names), dtype=np.int32),
+        value=np.repeat(labels, list(size_of_class.values())),
+        defects=defects.found(),
+        emptied_classes=emptied,
+    )
 
 
-def _passed_over(facts: Facts) -> int:
-    defect = facts.defects.get("extension-not-listed")
-    return defect.count if defect else 0
-
-
-def _images(folder: str, prefix: str, extensions: tuple[str, ...], facts: Facts) -> list[str]:
+def _images(folder: str, prefix: str, extensions: tuple[str, ...], defects: Defects) -> list[str]:
     images = []
-    for name in files_under(folder, extensions, facts, prefix):
+    for name in files_under(folder, extensions, defects, prefix):
         if name.lower().endswith(extensions):
             images.append(name)
         elif name.lower().endswith(IMAGE_EXTENSIONS):
-            facts.add_defect("extension-not-listed", folder, name)
+            defects.add("extension-not-listed", folder, name)
     return images

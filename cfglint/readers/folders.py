@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from typing import Iterator
 
-from ..model.facts import Facts
+from .defects import Defects
 
 
-def files_under(folder: str, wanted: tuple[str, ...], facts: Facts, prefix: str = "") -> list[str]:
+def files_under(folder: str, wanted: tuple[str, ...], defects: Defects, prefix: str = "") -> list[str]:
     """The visible files at any depth, each after `prefix`. Hidden and linked folders are entered, but no loop of them.
 
     `wanted` has the endings of the files that the dataset takes, by which a link to nothing is judged.
@@ -28,7 +28,7 @@ def files_under(folder: str, wanted: tuple[str, ...], facts: Facts, prefix: str 
     dead: list[os.DirEntry[str]] = []
     files = sorted(scan(folder, prefix, frozenset([os.path.realpath(folder)])))
     for entry in sorted(dead, key=lambda entry: entry.path):
-        note_if_dead(entry, wanted, facts)
+        note_if_dead(entry, wanted, defects)
     return files
 
 
@@ -36,12 +36,12 @@ def is_visible_file(entry: os.DirEntry[str]) -> bool:
     return not entry.name.startswith(".") and entry.is_file()
 
 
-def note_if_dead(entry: os.DirEntry[str], wanted: tuple[str, ...], facts: Facts) -> None:
+def note_if_dead(entry: os.DirEntry[str], wanted: tuple[str, ...], defects: Defects) -> None:
     """A scan passes over a link to nothing. One without an extension most likely led to a folder."""
     if entry.name.startswith(".") or not entry.is_symlink() or os.path.exists(entry.path):
         return
     example = f"{entry.path} -> {os.readlink(entry.path)}"
     if entry.name.endswith(wanted) or entry.name.lower().endswith(wanted):
-        facts.add_defect("dead-link", entry.path, example)
+        defects.add("dead-link", entry.path, example)
     elif "." not in entry.name:
-        facts.add_defect("dead-folder-link", entry.path, example)
+        defects.add("dead-folder-link", entry.path, example)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import io
 from typing import Any, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.facts import Facts
+from .defects import Defects
 from .limits import read_within
 
 LIST_BYTES = 8 << 30
@@ -17,42 +18,36 @@ SMALL_LABELS = 1 << 20
 EXCERPT_LENGTH = 80
 
 
-def read_lines(path: str, facts: Facts) -> list[str]:
-    """Without their ends."""
-    lines = _read_text(path, facts).split("\n")
+def read_lines(path: str, defects: Defects) -> list[str]:
+    """The lines as they were meant, without their ends. What a framework's loader would misread is a defect."""
+    content = read_within(path, LIST_BYTES)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        defects.add("list-encoding", path, "it is in UTF-16", 1)
+        encoding, errors = "utf-16", "replace"
+    else:
+        _check_utf8(content, path, defects)
+        encoding, errors = "utf-8-sig", "surrogateescape"
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding, errors).read().split("\n")
     if not lines[-1]:
         lines.pop()
     return lines
 
 
-def _read_text(path: str, facts: Facts) -> str:
-    """Every line end becomes a line feed. What a plain UTF-8 reader would trip on is noted in `facts`."""
-    content = read_within(path, LIST_BYTES)
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        facts.add_defect("list-encoding", path, "it is in UTF-16", 1)
-        text = content.decode("utf-16", "replace")
-    elif b"\0" in content:
+def _check_utf8(content: bytes, path: str, defects: Defects) -> None:
+    if b"\0" in content:
         raise ValueError("it is no text in UTF-8: it holds zero bytes")
-    else:
-        text = _from_utf8(content, path, facts)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _from_utf8(content: bytes, path: str, facts: Facts) -> str:
     if content.startswith(codecs.BOM_UTF8):
-        facts.add_defect("list-byte-order-mark", path, "line 1", 1)
-        content = content[len(codecs.BOM_UTF8) :]
+        defects.add("list-byte-order-mark", path, "line 1", 1)
     try:
-        return content.decode()
+        content.decode()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        facts.add_defect("list-encoding", path, f"line {line:,} holds the byte {content[error.start]:#x}", line)
-        return content.decode(errors="surrogateescape")
+        defects.add("list-encoding", path, f"line {line:,} holds the byte {content[error.start]:#x}", line)
 
 
-def note_line(facts: Facts, kind: str, path: str, number: int, line: str) -> None:
+def note_line(defects: Defects, kind: str, path: str, number: int, line: str) -> None:
     shown = line if len(line) <= EXCERPT_LENGTH else "..." + line[-EXCERPT_LENGTH:]
-    facts.add_defect(kind, path, f"line {number:,} ({shown!r})", number)
+    defects.add(kind, path, f"line {number:,} ({shown!r})", number)
 
 
 def as_label(word: str) -> int | None:
@@ -73,8 +68,8 @@ def as_whole_number(word: str) -> int | None:
     return as_label(str(int(number))) if number.is_integer() else None
 
 
-def set_labels(facts: Facts, labels: Sequence[int] | NDArray[np.integer[Any]]) -> None:
-    """Give `facts` a row for each label. Small labels, the usual kind, need no sorting."""
+def indexed(labels: Sequence[int] | NDArray[np.integer[Any]]) -> tuple[list[int], NDArray[np.int32]]:
+    """The distinct labels in order, and each label's index into those. Small labels, the usual kind, need no sort."""
     array = labels if isinstance(labels, np.ndarray) else np.array(labels, np.int64)
     if len(array) and 0 <= array.min() <= array.max() < SMALL_LABELS:
         is_used = np.zeros(array.max() + 1, bool)
@@ -82,4 +77,4 @@ def set_labels(facts: Facts, labels: Sequence[int] | NDArray[np.integer[Any]]) -
         distinct, position = np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[array]
     else:
         distinct, position = np.unique(array, return_inverse=True)
-    facts.values, facts.value = [*distinct.tolist()], position.astype(np.int32, copy=False)
+    return distinct.tolist(), position.astype(np.int32, copy=False)

@@ -5,29 +5,31 @@ from __future__ import annotations
 import operator
 import os
 import sys
-from typing import Any
+from typing import Mapping
 
 import numpy as np
 
 from ..model.extensions import Annotation
-from ..model.facts import Facts, Source
+from ..model.facts import Facts
+from ..model.sources import PluginSource
 from ..source.extension import Extension
 from ..system.blame import blaming
 from ..system.stamps import code_in
 from .columns import Keys
+from .defects import Defects
 from .limits import Unreadable, size_within
-from .masks.reader import add_masks
+from .masks.reader import read_masks
 from .scanning import Scanning
 
 
-def source_for(reader: Extension, path: str, arguments: dict[str, Any], masks: str) -> Source:
-    """The plugin's code is among the options, so that a change to it is seen."""
+def source_for(reader: Extension, path: str, arguments: Mapping[str, object], masks: str) -> PluginSource:
+    """The source that a plugin's reader reads. One that may not be cached gets a `code` that never comes again."""
     file = getattr(sys.modules.get(reader.function.__module__), "__file__", None)
     code = code_in(os.path.dirname(os.path.abspath(file))) if file and reader.cache else os.urandom(8).hex()
-    return Source("plugged", path, {"code": f"{reader} {code}", "arguments": arguments, "masks": masks}, reader)
+    return PluginSource(path, plugin=reader, code=f"{reader} {code}", arguments=arguments, masks=masks)
 
 
-def read(source: Source, scanner: Scanning) -> Facts:
+def read(source: PluginSource, scanner: Scanning) -> Facts:
     reader = source.plugin
     assert reader
     try:
@@ -37,14 +39,13 @@ def read(source: Source, scanner: Scanning) -> Facts:
         return Facts.unreadable(source.path, error)
     with blaming(f"{reader} failed on {source.path}"):
         try:
-            found = [_checked(item) for item in reader.function(source.path, **source.options["arguments"])]
+            found = [_checked(item) for item in reader.function(source.path, **source.arguments)]
         except (Unreadable, UnicodeDecodeError) as error:
             return Facts.unreadable(source.path, error, getattr(error, "line", None))
     if not any(item.mask for item in found):
         return _labelled(found)
-    facts = Facts(unit="pixel", images=[item.image for item in found])
-    add_masks(facts, [os.path.join(source.options["masks"], item.mask or "") for item in found], scanner)
-    return facts
+    files = [os.path.join(source.masks, item.mask or "") for item in found]
+    return read_masks([item.image for item in found], files, Defects(), scanner)
 
 
 def _checked(item: object) -> Annotation:
@@ -65,10 +66,14 @@ def _labelled(found: list[Annotation]) -> Facts:
     images, values = Keys(), Keys()
     images.of([item.image for item in found])
     rows = [item for item in found if item.label is not None]
-    facts = Facts(sample=images.of([row.image for row in rows]), value=values.of([row.label for row in rows]))
-    facts.images, facts.values = list(images.index), list(values.index)
-    if rows and all(row.box for row in rows):
-        facts.boxes = np.array([row.box for row in rows], np.float32)
-    if all(row.line for row in rows):
-        facts.ids = np.array([row.line for row in rows], np.int64)
-    return facts
+    sample, value = images.of([row.image for row in rows]), values.of([row.label for row in rows])
+    has_boxes = bool(rows) and all(row.box for row in rows)
+    has_lines = all(row.line for row in rows)
+    return Facts(
+        images=list(images.index),
+        values=list(values.index),
+        sample=sample,
+        value=value,
+        boxes=np.array([row.box for row in rows], np.float32) if has_boxes else None,
+        ids=np.array([row.line for row in rows], np.int64) if has_lines else None,
+    )

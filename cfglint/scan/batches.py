@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Callable, Sequence, Tuple
 
+from ..readers.scanning import Failure
 from ..system.names import zero_ended
 from ..system.stamps import Survey, cache_key
 from ..system.store import Store
@@ -59,8 +60,9 @@ class Batch:
         return self.cached() or self.fresh()
 
 
-def read_each(read_one: Callable[[str], Any], folder: str, files: Sequence[str]) -> tuple[list[Any], Survey | None]:
-    """A file that could not be read may be readable next time, with the same stamp."""
+def read_each(read_one: Callable[[str], object], folder: str, files: Sequence[str]) -> tuple[object, Survey | None]:
+    """The result of each file, and the survey unless a failure among them may be temporary."""
     survey = Survey(folder, files)
     results = [read_one(file) for file in files]
-    return results, None if any(isinstance(result, dict) and "error" in result for result in results) else survey
+    may_change = any(isinstance(result, Failure) and result.may_be_temporary for result in results)
+    return results, None if may_change else survey

@@ -1,53 +1,32 @@
-"""Turns JSON values that may hold arrays into bytes and back, for the cache and for workers. No code is ever loaded."""
+"""Turns values that may hold arrays into MessagePack and back, for the cache and for workers. It loads no code."""
 
 from __future__ import annotations
 
-import json
-import math
-from typing import Any, Sequence
+from typing import Any, List, Tuple
 
 import numpy as np
+from msgspec import msgpack
 
-ARRAY = "\0array"
+ARRAY = 1
 
 
 def pack(value: object) -> bytes:
-    """One line of JSON, then the arrays. As in JSON, tuples come back as lists, and keys as strings."""
-    arrays: list[Any] = []
-
-    def plain(item: object) -> object:
-        if isinstance(item, np.generic):
-            return item.item()
-        if not isinstance(item, np.ndarray) or item.dtype.hasobject or item.dtype.names:
-            raise TypeError(f"what a reader returns must be JSON or plain arrays, not {item!r:.80}")
-        arrays.append(np.ascontiguousarray(item).reshape(-1).view(np.uint8))
-        return {ARRAY: [item.dtype.str, item.shape]}
-
-    text = json.dumps(value, default=plain, separators=(",", ":"), check_circular=False)
-    return b"".join([b"A" if arrays else b"J", text.encode(), b"\n", *arrays])
+    return msgpack.encode(value, enc_hook=_from_numpy)
 
 
-def joined(texts: Sequence[str]) -> Any:
-    """A long list of strings in a form that packs several times as fast, for `split` to undo."""
-    text = "\0".join(texts)
-    is_plain = text.count("\0") == len(texts) - 1
-    return np.frombuffer(text.encode(errors="surrogatepass"), np.uint8) if is_plain else texts
+def unpack(packed: bytes, kind: Any = Any) -> Any:
+    """The value as a `kind`. Where that is `Any`, tuples come back as lists and dataclasses as dicts."""
+    return msgpack.decode(packed, type=kind, ext_hook=_to_array)
 
 
-def split(texts: Any) -> list[str]:
-    return texts if isinstance(texts, list) else str(texts.data, "utf-8", "surrogatepass").split("\0")
+def _from_numpy(item: object) -> object:
+    if isinstance(item, np.generic):
+        return item.item()
+    if not isinstance(item, np.ndarray) or item.dtype.hasobject:
+        raise TypeError(f"what a reader returns must be plain values or arrays, not {item!r:.80}")
+    return msgpack.Ext(ARRAY, msgpack.encode((item.dtype.str, item.shape, np.ascontiguousarray(item).data)))
 
 
-def unpack(packed: bytes) -> Any:
-    at = packed.index(b"\n") + 1
-
-    def restored(item: dict[str, Any]) -> object:
-        nonlocal at
-        if ARRAY not in item:
-            return item
-        dtype, shape = item[ARRAY]
-        array = np.frombuffer(packed, dtype, math.prod(shape), at)
-        at += array.nbytes
-        return array.reshape(shape).copy()
-
-    return json.loads(str(memoryview(packed)[1:at], "ascii"), object_hook=restored if packed[:1] == b"A" else None)
+def _to_array(code: int, packed: memoryview) -> object:
+    dtype, shape, content = msgpack.decode(packed, type=Tuple[str, List[int], bytes])
+    return np.frombuffer(content, dtype).reshape(shape)

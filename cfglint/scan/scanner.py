@@ -3,34 +3,29 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import Any, Callable, Iterator, Sequence, TypeVar
+from typing import Any, Callable, Iterator, List, Sequence, TypeVar, Union
 
 from .. import readers
 from ..errors import CfglintError
-from ..model.facts import Defect, Facts, Source
+from ..model.facts import Defect, Facts
 from ..model.images import Images
+from ..model.sources import Source
+from ..readers.scanning import Failure
 from ..system import progress
+from ..system.names import part
 from ..system.stamps import Survey, cache_key, code_identity
 from ..system.store import Store
 from ..system.workers import Workers
 from .batches import Batch, BatchReader, batch_size, read_each
 from .images import decode_batch, join_batches, read_batch
-from .packing import joined, pack, split, unpack
+from .packing import pack, unpack
 
 T = TypeVar("T")
 Item = TypeVar("Item")
 Reader = Callable[[Source, "Scanner"], Facts]
-
-
-@dataclass
-class _Reading:
-    """The paths that a running reader depends on, and whether its facts go in the cache."""
-
-    surveys: dict[str, Survey] = field(default_factory=dict)
-    is_cached: bool = True
 
 
 class Scanner:
@@ -50,51 +45,49 @@ class Scanner:
         self.jobs = self._workers.jobs
         self._facts: dict[str, Facts] = {}
         self._images: dict[tuple[int, str], tuple[Facts, Iterator[Any] | Images]] = {}
-        self._readings: list[_Reading] = []
+        self._may_cache = False
 
     def close(self) -> None:
         self._workers.close()
         self.store.trim()
 
     def facts(self, source: Source) -> Facts:
-        self.skip_cache()
-        name = cache_key("facts", source.path, source.reader, source.options)
+        name = repr(source)
         if name not in self._facts:
             read: Reader = import_module(f"{readers.__name__}.{readers.READERS[source.reader]}").read
             key = cache_key("facts", source.path, name, code_identity(read))
             with progress.task(f"reading {source.path}"):
-                self._facts[name] = self._cached_facts(key) or self._read_facts(read, source, key)
+                self._facts[name] = self._cached_facts(source, key) or self._read_facts(read, source, key)
+        self.skip_cache()  # If another reader asked, its facts now depend on more than its own file.
         return self._facts[name]
-
-    def depends_on(self, path: str) -> None:
-        """Call this before reading a file other than `source.path`, or listing a folder."""
-        if self._readings:
-            self._readings[-1].surveys.setdefault(path, Survey("", [path]))
 
     def skip_cache(self) -> None:
         """Keep the facts of the reader that is running out of the cache."""
-        if self._readings:
-            self._readings[-1].is_cached = False
+        self._may_cache = False
 
-    def map_files(self, read_one: Callable[[str], T], files: Sequence[str]) -> list[T]:
-        """`read_one` of every file. It must be a module-level function of the file alone, that returns plain JSON.
+    def map_files(
+        self, read_one: Callable[[str], T | Failure], files: Sequence[str], result: type[T]
+    ) -> list[T | Failure]:
+        """`read_one` of every file, cached. It must be a module-level function of the file alone.
 
-        A result that is a dict with the key "error" is not cached: return one when reading fails with an OSError.
+        `result` is the tagged `msgspec.Struct` that it returns when it doesn't fail.
         """
         self.skip_cache()
-        batches = self._start(partial(read_each, read_one), code_identity(read_one), "", files, "reading files")
-        return [result for batch in batches for result in batch]
+        kind = List[Union[result, Failure]]  # type: ignore[valid-type]
+        read = partial(read_each, read_one)
+        batches = self._start(read, code_identity(read_one), "", files, "reading files", kind)
+        return [item for batch in batches for item in batch]
 
-    def map(self, function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
-        """`function` of every item, on every core, and never cached. It returns plain JSON, which may hold arrays."""
+    def map(self, function: Callable[[Item], T], items: Sequence[Item], kind: object = Any) -> list[T]:
+        """`function` of every item, on every core, and never cached. `kind` is the type that it returns."""
         tasks = [partial(_packed, function, item) for item in items]
-        return [unpack(result) for result in self._workers.start(tasks, may_be_quick=False)]
+        return [unpack(result, kind) for result in self._workers.start(tasks, may_be_quick=False)]
 
     def start_images(self, facts: Facts, folder: str) -> None:
         """Begin reading, in the background, what `images` will return."""
         if (id(facts), folder) not in self._images:
             read = decode_batch if self.decode_images else read_batch
-            batches = self._start(read, code_identity(read), folder, facts.images, "reading images")
+            batches = self._start(read, code_identity(read), folder, facts.images, "reading images", Any)
             self._images[id(facts), folder] = (facts, batches)
 
     def images(self, facts: Facts, folder: str) -> Images:
@@ -106,55 +99,52 @@ class Scanner:
             self._images[id(facts), folder] = (facts, images)
         return images
 
-    def _cached_facts(self, key: str) -> Facts | None:
+    def _cached_facts(self, source: Source, key: str) -> Facts | None:
         entry = self.store.get(key)
         if entry is None:
             return None
-        digests, fields = unpack(entry)
-        if any(Survey("", [path]).digest.hex() != digest for path, digest in digests.items()):
+        digest, fields = unpack(entry)
+        if digest != Survey("", [source.path]).digest:
             return None
-        facts = Facts(**{**fields, "images": split(fields["images"])})
-        facts.categories = [(value, name) for value, name in facts.categories]
-        facts.defects = {kind: Defect(**defect) for kind, defect in fields["defects"].items()}
-        return facts
+        fields["categories"] = [(value, name) for value, name in fields["categories"]]
+        fields["defects"] = {kind: Defect(**defect) for kind, defect in fields["defects"].items()}
+        return Facts(**fields)
 
     def _read_facts(self, read: Reader, source: Source, key: str) -> Facts:
-        reading = _Reading({source.path: Survey("", [source.path])}, os.path.isfile(source.path))
-        self._readings.append(reading)
+        survey = Survey("", [source.path])
+        self._may_cache = os.path.isfile(source.path) and survey.has_settled
         try:
             facts = read(source, self)
         except MemoryError:
             raise CfglintError(f"there is too little memory to read {source.path}") from None
-        finally:
-            self._readings.pop()
-        facts.extra = unpack(pack(facts.extra))  # As it would come from the cache.
-        is_lasting = facts.complete and reading.is_cached and all(s.has_settled for s in reading.surveys.values())
-        if is_lasting and self.store.folder:
-            digests = {path: survey.digest.hex() for path, survey in reading.surveys.items()}
-            defects = {kind: vars(defect) for kind, defect in facts.defects.items()}
-            self.store.put(key, pack([digests, {**vars(facts), "images": joined(facts.images), "defects": defects}]))
+        if self._may_cache and facts.complete and self.store.folder:
+            # MessagePack has no form for a name that isn't UTF-8, or for every label that a plugin may yield.
+            with suppress(UnicodeEncodeError, OverflowError, TypeError):
+                self.store.put(key, pack([survey.digest, facts]))
         return facts
 
     def _start(
-        self, read: BatchReader, code: str | None, folder: str, names: Sequence[str], doing: str
+        self, read: BatchReader, code: str | None, folder: str, names: Sequence[str], doing: str, kind: object
     ) -> Iterator[Any]:
+        """What `read` gives for each batch of the names, as a `kind`."""
         size = batch_size(len(names))
-        batches = [Batch(read, code, folder, names[at : at + size], self.store) for at in range(0, len(names), size)]
+        parts = (part(names, start, start + size) for start in range(0, len(names), size))
+        batches = [Batch(read, code, folder, own, self.store) for own in parts]
         if self.slurm_jobs:
             from .slurm_array import read_on_slurm
 
             results = read_on_slurm(batches, self.slurm_jobs, self._workers)
         else:
             results = self._workers.start([batch.result for batch in batches])
-        return _unpacked(results, size, len(names), doing)
+        return (unpack(result, kind) for result in _with_progress(results, size, len(names), doing))
 
 
 def _packed(function: Callable[[Item], object], item: Item) -> bytes:
     return pack(function(item))
 
 
-def _unpacked(results: Iterator[bytes], size: int, total: int, doing: str) -> Iterator[Any]:
+def _with_progress(results: Iterator[bytes], size: int, total: int, doing: str) -> Iterator[bytes]:
     with progress.task(doing, total) as task:
         for result in results:
             task.done = min(total, task.done + size)
-            yield unpack(result)
+            yield result

@@ -31,11 +31,16 @@ def read_on_slurm(batches: Sequence[Batch], jobs: int, workers: Workers) -> Iter
     results = list(workers.start([batch.cached for batch in batches]))
     for _ in range(ATTEMPTS):
         missing = [position for position, result in enumerate(results) if not result]
+        if not missing:
+            return iter(results)
         shares = [missing[first::jobs] for first in range(min(jobs, len(missing)))]
-        outcomes = _run_array([[batches[position] for position in share] for share in shares]) if shares else []
-        losses = [outcome for outcome in outcomes if isinstance(outcome, str)]
+        outcomes = _run_array([[batches[position] for position in share] for share in shares])
+        losses = []
         for share, outcome in zip(shares, outcomes):
-            for position, result in zip(share, [] if isinstance(outcome, str) else outcome):
+            if isinstance(outcome, str):
+                losses.append(outcome)
+                continue
+            for position, result in zip(share, outcome):
                 results[position] = result
         if not losses:
             return iter(results)

@@ -10,8 +10,9 @@ from ..engine.plugins import load_plugins
 from ..engine.runner import check_job
 from ..engine.selection import Selection
 from ..inputs import annotation_files, refuse_inputs
-from ..model.facts import Facts, Source
+from ..model.facts import Facts
 from ..model.job import Dataset
+from ..model.sources import Source
 from ..options import Options
 from ..results import Checked, CheckedSplit, Finding, Location, Report, Skipped
 from ..scan.scanner import Scanner

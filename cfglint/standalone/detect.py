@@ -7,22 +7,24 @@ from itertools import islice
 from typing import Iterator
 
 from ..errors import CfglintError
-from ..model.facts import Facts, Source
+from ..model import sources
+from ..model.sources import Source
 from ..readers.class_folders import IMAGE_EXTENSIONS
+from ..readers.defects import Defects
 from ..readers.limits import open_within
 from ..readers.lines import read_lines
 from ..readers.lists.box_list import NUMBERS_IN_BOX, parse_line
 from ..readers.masks.mask_file import MOST_BYTES
 from ..wording import quoted
 
-READERS = {
-    "coco": "coco",
-    "voc": "voc",
-    "masks": "masks",
-    "folders": "class_folders",
-    "list": "label_list",
-    "boxes": "box_list",
-    "data-list": "data_list",
+READERS: dict[str, type[Source]] = {
+    "coco": sources.CocoSource,
+    "voc": sources.VocSource,
+    "masks": sources.MaskSource,
+    "folders": sources.ClassFolderSource,
+    "list": sources.LabelListSource,
+    "boxes": sources.BoxListSource,
+    "data-list": sources.DataListSource,
 }
 NOT_CLASSES = {"train", "training", "val", "valid", "validation", "test", "images", "labels", "masks", "annotations"}
 CITYSCAPES_SUFFIX = "_labelTrainIds.png"
@@ -37,14 +39,14 @@ def find_source(path: str, layout: str | None = None, suffix: str | None = None)
         raise CfglintError(f"{path} does not exist")
     layout = layout or ("masks" if suffix else _of_folder(path) if os.path.isdir(path) else _of_file(path))
     if layout == "voc" and os.path.isdir(path):
-        return Source("voc", _xml_folder(path) or path)
+        return sources.VocSource(_xml_folder(path) or path)
     if layout == "voc":
-        return Source("voc", path, {"folder": _xml_folder_of_split(path) or os.path.dirname(path)})
+        return sources.VocSource(path, xml_folder=_xml_folder_of_split(path) or os.path.dirname(path))
     if layout == "masks" and not suffix and any(name.endswith(CITYSCAPES_SUFFIX) for name in _pictures(path)):
         suffix = CITYSCAPES_SUFFIX
     if layout == "masks" and suffix:
-        return Source("masks", path, {"masks": path, "image_suffix": suffix, "mask_suffix": suffix})
-    return Source(READERS[layout], path)
+        return sources.MaskSource(path, masks=path, image_suffix=suffix, mask_suffix=suffix)
+    return READERS[layout](path)
 
 
 def refusal(path: str, why: str) -> CfglintError:
@@ -61,7 +63,7 @@ def _of_file(path: str) -> str:
                 return "data-list" if b'"data_list"' in file.read(1 << 20) else "coco"
         if _xml_folder_of_split(path):
             return "voc"
-        lines = read_lines(path, Facts())
+        lines = read_lines(path, Defects())
     except (OSError, ValueError, MemoryError):
         return "list"  # Its reader says what is wrong.
     long_lines = list(islice((line for line in lines if len(line.split()) > NUMBERS_IN_BOX + 1), LOOKED_AT))

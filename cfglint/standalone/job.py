@@ -13,9 +13,10 @@ from ..config.node import Node
 from ..config.origins import Origins
 from ..config.trace import Trace
 from ..frameworks.generations.description import NO_FRAMEWORK
-from ..model.facts import Facts, Source
+from ..model.facts import Facts
 from ..model.job import Classes, Dataset, Framework, Head, Job, Split, Task
 from ..model.labels import Labels
+from ..model.sources import Source
 from ..results import Location
 from ..source.environment import Environment
 from ..source.index import Index

@@ -20,21 +20,26 @@ class Names(Sequence[str]):
     @overload
     def __getitem__(self, at: int) -> str: ...
     @overload
-    def __getitem__(self, at: slice) -> Sequence[str]: ...
-    def __getitem__(self, at: int | slice) -> str | Sequence[str]:
+    def __getitem__(self, at: slice) -> list[str]: ...
+    def __getitem__(self, at: int | slice) -> str | list[str]:
         rows = range(len(self))[at]
         if isinstance(rows, int):
             return self._text[self._bounds[rows] : self._bounds[rows + 1] - 1].decode()
-        if rows and rows.step == 1:
-            return Names(self._text, self._bounds[rows.start : rows.stop + 1])
         return [self[row] for row in rows]
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A slice that goes to a Slurm task takes only its own text along."""
+        """A part that goes to a Slurm task takes only its own text along."""
         return Names, (self._text[self._bounds[0] : self._bounds[-1]], self._bounds - self._bounds[0])
 
     def __iter__(self) -> Iterator[str]:
         return iter(zero_ended(self).split("\0")[:-1])
+
+
+def part(names: Sequence[str], start: int, stop: int) -> Sequence[str]:
+    """`names[start:stop]`, still in one block if the names are."""
+    if isinstance(names, Names):
+        return Names(names._text, names._bounds[start : stop + 1])
+    return names[start:stop]
 
 
 def zero_ended(names: Sequence[str]) -> str:

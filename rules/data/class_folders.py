@@ -204,7 +204,7 @@ def images_passed_over(job: Job) -> Iterator[Problem]:
             assert facts
             why, advice = reasons[defect.kind]
             total = defect.count + len(facts.images)
-            wiped = sorted(facts.extra.get("emptied", ())) if defect.kind == "extension-not-listed" else []
+            wiped = facts.emptied_classes if defect.kind == "extension-not-listed" else []
             # Pictures beside class folders are as often figures as samples.
             is_loss = defect.kind == "extension-not-listed" or not facts.images
             yield Problem(

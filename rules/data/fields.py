@@ -133,7 +133,7 @@ def _of_ids(use: Use) -> Iterator[Found]:
         summary = f"the image ids in {use.file} mix strings and numbers"
         details = [listing(mixed.examples, mixed.count)]
         yield use, "mixed", use.problem("error", summary, details, use.stops(False), "make them all numbers")
-    words = [row for row, value in enumerate(use.facts.extra.get("ids", ())) if _is_word(value)]
+    words = [row for row, value in enumerate(use.facts.written_ids) if _is_word(value)]
     rows = use.rows(words) & use.scored()
     if rows.any():
         summary = f"the id is no number in {use.share(rows)}"
@@ -160,7 +160,7 @@ def _false_as_text(use: Use) -> Iterator[Found]:
 
 
 def _without_info(use: Use) -> Iterator[Found]:
-    if "info" in use.facts.extra.get("keys", ["info"]) or use.is_lvis or not use.scored().any():
+    if "info" in use.facts.top_level_keys or use.is_lvis or not use.scored().any():
         return
     version = use.job.config.installation.distribution_version("pycocotools")
     if version in PYCOCOTOOLS_THAT_NEED_INFO:

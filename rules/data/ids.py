@@ -190,7 +190,7 @@ def annotation_id_zero(job: Job) -> Iterator[Problem]:
 
 def _zero_id(use: Use) -> Iterator[Found]:
     facts = use.facts
-    is_zero = np.array([value in (0, "0") for value in facts.extra["ids"]]) if facts.ids is None else facts.ids == 0
+    is_zero = np.array([value in (0, "0") for value in facts.written_ids]) if facts.ids is None else facts.ids == 0
     rows = is_zero & use.scored() & ~facts.flagged(Flag.CROWD)
     if rows.any():
         problem = use.problem(

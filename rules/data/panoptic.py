@@ -56,7 +56,7 @@ def panoptic_png_mismatch(job: Job) -> Iterator[Problem]:
     0 7 7
     ```
     """
-    read = [use for use in uses(job, "coco_panoptic") if "masks" in use.facts.extra]
+    read = [use for use in uses(job, "coco_panoptic") if use.facts.id_masks]
     return merged(found for use in read for check in (_segments, _sizes) for found in check(use))
 
 
@@ -75,14 +75,14 @@ def _segments(use: Use) -> Iterator[Found]:
 
 
 def _sizes(use: Use) -> Iterator[Found]:
-    images, sizes = use.dataset.images if use.dataset else None, use.facts.extra["mask_sizes"]
-    if images is None:
+    images, sizes = use.dataset.images if use.dataset else None, use.facts.id_mask_sizes
+    if images is None or sizes is None:
         return
     differs = (images.status == ImageStatus.OK) & sizes.any(axis=1) & (sizes != images.upright_sizes).any(axis=1)
     differs &= use.part.labels.kept_samples if use.part.labels else True
     total = int(np.count_nonzero(differs))
     if total:
-        masks = use.facts.extra["masks"]
+        masks = use.facts.id_masks
         examples = [
             "{} is {} x {}, and its image {} x {}".format(masks[at], *sizes[at], *images.upright_sizes[at])
             for at in first(differs)

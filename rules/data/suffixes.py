@@ -2,9 +2,9 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from typing import Iterator
+from typing import Iterator, Sequence
 
-from cfglint.plugin import Dataset, Facts, Fix, Job, Node, Problem, count, listing, rule
+from cfglint.plugin import Dataset, Facts, Fix, Job, MaskSource, Node, Problem, count, listing, rule
 
 from ..common import grouped, severity_of_loss, split_word
 from ..shared.masks import can_set, mask_sets
@@ -38,9 +38,16 @@ def suffix_mismatch(job: Job) -> Iterator[Problem]:
     """
     problems = []
     for dataset, facts, _ in mask_sets(job):
-        if dataset.source and "image_suffix" in dataset.source.options:
-            found = (check(dataset, facts) for check in (_passed_over, _listed_with_extension, _other_suffix))
-            problems += [problem for problem in found if problem][:1]
+        source = dataset.source
+        if not isinstance(source, MaskSource) or source.masks is None:
+            continue
+        problem = (
+            _passed_over(dataset, source, facts)
+            or _listed_with_extension(dataset, source, facts)
+            or _other_suffix(dataset, facts)
+        )
+        if problem:
+            problems.append(problem)
     for first, *rest in grouped(problems, lambda problem: (problem.severity, problem.help)).values():
         yield Problem(
             first.severity,
@@ -54,25 +61,19 @@ def suffix_mismatch(job: Job) -> Iterator[Problem]:
         )
 
 
-def _option(dataset: Dataset, name: str) -> str:
-    assert dataset.source
-    return str(dataset.source.options[name])
-
-
 def _assign(key: Node, suffix: str) -> Fix | None:
     return Fix({key.path: suffix}, safe=True) if can_set(key) else None
 
 
-def _passed_over(dataset: Dataset, facts: Facts) -> Problem | None:
+def _passed_over(dataset: Dataset, source: MaskSource, facts: Facts) -> Problem | None:
     """Images that the scan leaves out, though their masks are there and unused."""
     key, used = dataset.node["img_suffix"], set(facts.files or ())
-    folder, mask_suffix = _option(dataset, "masks"), _option(dataset, "mask_suffix")
     lost = []
-    for name in facts.extra.get("passed_over", ()):
+    for name in facts.passed_over:
         stem, extension = os.path.splitext(name)
         tag = key.value.rpartition(".")[0]
         tag = tag if stem.endswith(tag) else ""
-        mask = os.path.join(folder, stem[: len(stem) - len(tag)] + mask_suffix)
+        mask = os.path.join(source.masks or "", stem[: len(stem) - len(tag)] + source.mask_suffix)
         image = os.path.join(dataset.image_folder or "", name)
         if mask not in used and os.path.isfile(mask) and not os.path.samefile(mask, image):
             lost.append((image, tag + extension))
@@ -92,17 +93,17 @@ def _passed_over(dataset: Dataset, facts: Facts) -> Problem | None:
     )
 
 
-def _listed_with_extension(dataset: Dataset, facts: Facts) -> Problem | None:
-    missing, suffix = facts.defects.get("missing"), _option(dataset, "image_suffix")
-    if not missing or not suffix or not (dataset.source and dataset.source.options["listed"]):
+def _listed_with_extension(dataset: Dataset, source: MaskSource, facts: Facts) -> Problem | None:
+    missing, suffix = facts.defects.get("missing"), source.image_suffix
+    if not missing or not suffix or not source.is_listed:
         return None
     lines = [facts.images[sample][: -len(suffix)] for sample in missing.samples]
-    wrong = [line for line in lines if line.endswith((suffix, _option(dataset, "mask_suffix") or suffix))]
+    wrong = [line for line in lines if line.endswith((suffix, source.mask_suffix or suffix))]
     if not wrong:
         return None
     return Problem(
         "error",
-        f"{dataset.source.path} lists {count(len(wrong), 'name')} with an extension, to which img_suffix is added",
+        f"{source.path} lists {count(len(wrong), 'name')} with an extension, to which img_suffix is added",
         at=dataset.source_node,
         details=[f"the loader looks for {listing([line + suffix for line in wrong])}"],
         otherwise="the job stops with FileNotFoundError",
@@ -135,7 +136,7 @@ def _other_suffix(dataset: Dataset, facts: Facts) -> Problem | None:
     return None
 
 
-def _shared_suffix(files: list[str], wrong: str) -> str | None:
+def _shared_suffix(files: Sequence[str], wrong: str) -> str | None:
     """The one ending with which all these missing files exist."""
     if not files or any(map(os.path.exists, files)):
         return None

@@ -97,7 +97,7 @@ class Use:
         facts, sample = self.facts, int(self.facts.sample[row])
         if facts.files:
             return f"object {row - np.searchsorted(facts.sample, sample) + 1} of {facts.files[sample]}"
-        own_id = facts.extra["ids"][row] if facts.ids is None else int(facts.ids[row])
+        own_id = facts.written_ids[row] if facts.ids is None else int(facts.ids[row])
         which = f"entry {row + 1:,}" if own_id is None else f"id {own_id!r}"
         return f"{which} ({facts.images[sample]})" if sample >= 0 and facts.images[sample] else which
 

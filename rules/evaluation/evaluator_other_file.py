@@ -137,10 +137,10 @@ def _image_paths(dataset: Dataset) -> set[str]:
 
 def _renumbered(ours: Facts, theirs: Facts) -> list[str]:
     """Predictions reach the evaluator under the dataset's image ids."""
-    if "image_ids" not in ours.extra or "image_ids" not in theirs.extra:
+    if ours.image_ids is None or theirs.image_ids is None:
         return []
-    their_names = dict(zip(theirs.extra["image_ids"].tolist(), map(os.path.basename, theirs.images)))
-    own = zip(ours.extra["image_ids"].tolist(), map(os.path.basename, ours.images))
+    their_names = dict(zip(theirs.image_ids.tolist(), map(os.path.basename, theirs.images)))
+    own = zip(ours.image_ids.tolist(), map(os.path.basename, ours.images))
     return [name for number, name in own if their_names.get(number) != name]
 
 

@@ -99,7 +99,7 @@ def things_after_stuff(job: Job) -> Iterator[Problem]:
     """
     orders = {}
     for dataset, facts, labels in job.labelled():
-        is_thing = dict(zip((name for _, name in facts.categories), facts.extra.get("isthing", ())))
+        is_thing = dict(zip((name for _, name in facts.categories), facts.is_thing))
         orders[dataset] = tuple((name, is_thing[name]) for name in labels.names or () if name in is_thing)
     for order, datasets in grouped(orders, orders.__getitem__).items():
         things = sum(is_thing for _, is_thing in order)

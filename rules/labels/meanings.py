@@ -161,7 +161,7 @@ def labels_conflict(job: Job) -> Iterator[Problem]:
         if reads(first[0], "label_list") or reads(second[0], "label_list"):
             yield from _renumbered(first, second)
     for dataset, labels in found:
-        if labels.facts.extra.get("may_repeat"):
+        if labels.facts.may_repeat:
             yield from _labelled_twice(dataset, labels)
 
 

@@ -92,18 +92,20 @@ def _several_for_one(split: Split, taker: Node) -> Iterator[Problem]:
 def _entries(job: Job, split: Split, dataset: Dataset, single_label_takers: list[Node]) -> Iterator[Problem]:
     """The first image decides which key a batch is read by, so all need the same."""
     facts, width = dataset.facts, outputs(job)
-    if not (facts and dataset.labels and dataset.labels.exact and facts.complete and "has_label" in facts.extra):
+    if not (facts and dataset.labels and dataset.labels.exact and facts.complete):
+        return
+    if facts.has_label is None or facts.score_width is None:
         return
     is_trained = split.name == "train"
     if not is_trained and not any(metric.node.is_stock and metric.node.is_a(*METRICS) for metric in split.evaluators):
         return
-    widths = facts.extra["score_width"]
+    widths = facts.score_width
     if not has_scores(dataset) or (single_label_takers and not is_trained):
-        odd, what = ~facts.extra["has_label"], "no gt_label"
+        odd, what = ~facts.has_label, "no gt_label"
         advice = "give each entry a gt_label: its class number, or a list of them"
     else:
         odd, what = widths != (width or widths.max()), f"no gt_score of {count(width or int(widths.max()), 'number')}"
-        odd &= is_trained | (widths > 0) | ~facts.extra["has_label"]  # Metrics choose for each image.
+        odd &= is_trained | (widths > 0) | ~facts.has_label  # Metrics choose for each image.
         advice = "give each entry a gt_score with one number for each of the head's classes, or change num_classes"
     samples = np.flatnonzero(odd)
     if len(samples):

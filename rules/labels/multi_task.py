@@ -78,7 +78,7 @@ def _rename(name: str, known: list[str]) -> str:
 
 def _unlabelled(job: Job, tasks: dict[str, Node]) -> Iterator[Problem]:
     training = [dataset for dataset in job.datasets if dataset.split == "train"]
-    named = [dataset.facts.extra.get("tasks") if dataset.facts else None for dataset in training]
+    named = [dataset.facts.tasks if dataset.facts else None for dataset in training]
     known = list(dict.fromkeys(name for names in named for name in names or ()))
     for name in tasks if known and None not in named else ():
         if name not in known:
@@ -95,11 +95,11 @@ def _unlabelled(job: Job, tasks: dict[str, Node]) -> Iterator[Problem]:
 
 def _out_of_range(dataset: Dataset, name: str, task: Node) -> Iterator[Problem]:
     facts, limit = dataset.facts, _classes(task)
-    if not limit or not facts or name not in facts.extra.get("tasks", ()):
+    if not limit or not facts or not facts.tasks or name not in facts.tasks:
         return
     labels = np.array([value if isinstance(value, int) else 0 for value in facts.values], np.int64)[facts.value]
     is_stray = (labels >= limit) | ((labels < 0) & (labels != -100))  # Cross-entropy passes over -100.
-    rows = is_stray & (facts.extra["task"] == facts.extra["tasks"].index(name))
+    rows = is_stray & (facts.task == facts.tasks.index(name))
     if rows.any():
         strays, is_trained = np.unique(labels[rows]).tolist(), dataset.split == "train"
         yield Problem(

@@ -67,11 +67,7 @@ def has_plain_labels(dataset: Dataset) -> bool:
 
 def has_scores(dataset: Dataset) -> bool:
     """Whether its file gives vectors under `gt_score`, which heads and multi-label metrics prefer to `gt_label`."""
-    return (
-        dataset.facts is not None
-        and "score_width" in dataset.facts.extra
-        and bool(dataset.facts.extra["score_width"].any())
-    )
+    return dataset.facts is not None and dataset.facts.score_width is not None and bool(dataset.facts.score_width.any())
 
 
 def key_of(dataset: Dataset) -> Node:

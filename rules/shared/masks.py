@@ -38,7 +38,7 @@ def rows_of(facts: Facts, samples: Sequence[int] | NDArray[np.intp]) -> NDArray[
 
 
 def encoded_as(facts: Facts, encoding: str) -> NDArray[np.bool_]:
-    return rows_of(facts, facts.extra.get("encodings", {}).get(encoding, []))
+    return rows_of(facts, facts.encodings.get(encoding, []))
 
 
 def with_value(facts: Facts, matches: Callable[[int], bool]) -> NDArray[np.bool_]:

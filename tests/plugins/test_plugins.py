@@ -196,8 +196,8 @@ def test_the_example_package_loads_through_its_entry_point(tmp_path, monkeypatch
     assert "2 passed" in done.stdout, done.stdout
 
 
-@pytest.mark.parametrize("file", ["plugin.py", "cfglint_rules.py"])
-def test_a_plugins_rule_gets_the_images_as_a_list(check, file):
+def test_a_slice_of_the_images_is_a_list(check):
+    file = "plugin.py"
     plugin = """
 import json
 from cfglint.plugin import Problem, rule

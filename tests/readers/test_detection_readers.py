@@ -9,7 +9,8 @@ import pytest
 from annotation_faults import COCO_FAULTS, FIRST_XML, SPLIT, bndbox, coco, edited, one, voc_files, write, xml
 from PIL import Image
 
-from cfglint.model.facts import Flag, Source
+from cfglint.model.facts import Flag
+from cfglint.model.sources import CocoSource, PanopticSource, VocSource
 from cfglint.readers import limits
 from cfglint.readers.coco import reader as coco_reader
 from cfglint.readers.large_json import chunks as json_chunks
@@ -22,18 +23,18 @@ def inside(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def scan(reader, path, jobs=1, **options):
-    return Scanner(Store(False), jobs).facts(Source(reader, path, options))
+def scan(kind, path, jobs=1, **options):
+    return Scanner(Store(False), jobs).facts(kind(path, **options))
 
 
 def read_coco(document, jobs=1, **options):
     write(".", {"data.json": json.dumps(document)})
-    return scan("coco", "data.json", jobs, **options)
+    return scan(CocoSource, "data.json", jobs, **options)
 
 
 def read_voc(changes, **options):
     write(".", voc_files(changes))
-    return scan("voc", SPLIT, folder="VOC2007/Annotations", **options)
+    return scan(VocSource, SPLIT, xml_folder="VOC2007/Annotations", **options)
 
 
 def as_text(facts):
@@ -117,7 +118,7 @@ def test_the_later_of_two_images_with_one_id_stands():
     ],
 )
 def test_dialects_name_their_images(names, fields, name):
-    assert read_coco(edited("images", 0, 1, 2, 3, **fields), names=names).images == [name] * 4
+    assert read_coco(edited("images", 0, 1, 2, 3, **fields), naming=names).images == [name] * 4
 
 
 def test_panoptic_segments_are_compared_with_the_pixels():
@@ -133,9 +134,9 @@ def test_panoptic_segments_are_compared_with_the_pixels():
     write(".", {"data.json": json.dumps(document), "ids/3.png": b"no picture"})
     Image.fromarray(np.uint8([[[1, 2, 3], [0, 0, 0]]])).save("ids/1.png")
     Image.fromarray(np.uint8([[[1, 2, 3], [8, 0, 0]]])).save("ids/2.png")
-    facts = scan("coco_panoptic", "data.json", masks="ids")
+    facts = scan(PanopticSource, "data.json", masks="ids")
     assert (facts.sample.tolist(), facts.flagged(Flag.STUFF).tolist()) == ([1, 1, 0], [False, True, True])
-    assert facts.extra["mask_sizes"].tolist() == [[2, 1], [2, 1], [0, 0], [0, 0]]
+    assert facts.id_mask_sizes.tolist() == [[2, 1], [2, 1], [0, 0], [0, 0]]
     assert {kind: defect.file for kind, defect in facts.defects.items()} == {
         "segment-unpainted": "ids/2.png",
         "segment-unlisted": "ids/2.png",
@@ -163,19 +164,19 @@ def test_one_bad_xml_file_hides_no_other():
 
 
 def test_wider_face_images_are_in_the_folder_that_the_xml_names():
-    facts = read_voc({FIRST_XML: xml(size="<folder>0--Parade</folder>"), SPLIT: "1"}, by_folder=True)
+    facts = read_voc({FIRST_XML: xml(size="<folder>0--Parade</folder>"), SPLIT: "1"}, images_by_folder=True)
     assert facts.images == ["0--Parade/1.jpg"]
 
 
 READ_UNDER_CAPS = """
 import resource, sys
-from cfglint.model.facts import Source
+from cfglint.model.sources import CocoSource, VocSource
 from cfglint.scan.scanner import Scanner
 from cfglint.system.store import Store
 resource.setrlimit(resource.RLIMIT_DATA, (500 << 20, 500 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for path in sys.argv[1:]:
-    facts = Scanner(Store(False), 1).facts(Source("coco" if path.endswith("json") else "voc", path))
+    facts = Scanner(Store(False), 1).facts(CocoSource(path) if path.endswith("json") else VocSource(path))
     print(facts.defects["unreadable"].examples[0])
 """
 

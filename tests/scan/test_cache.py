@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from support import REPOSITORY
 
-from cfglint.model.facts import Facts, Source
+from cfglint.model.facts import Facts
+from cfglint.model.sources import CocoSource, LabelListSource
 from cfglint.readers.coco import reader as coco
-from cfglint.scan.packing import joined, pack, split, unpack
+from cfglint.readers.scanning import Failure
+from cfglint.scan.packing import pack, unpack
 from cfglint.system import stamps, store
 from cfglint.system.store import Store
 
@@ -29,16 +31,15 @@ def text_of(file):
 
 def failing(file):
     reads.append(file)
-    return {"error": os.strerror(errno.EIO)}
+    return Failure.of(OSError(errno.EIO, os.strerror(errno.EIO)))
 
 
-def with_sibling(source, scanner):
-    scanner.depends_on(source.path + ".names")
-    return Facts(images=[text_of(source.path), text_of(source.path + ".names")])
+def of_one_file(source, scanner):
+    return Facts(images=[text_of(source.path)])
 
 
 def with_listed_file(source, scanner):
-    return Facts(images=scanner.map_files(text_of, [Path(source.path).read_text()]))
+    return Facts(images=scanner.map_files(text_of, [Path(source.path).read_text()], str))
 
 
 @pytest.fixture
@@ -60,20 +61,20 @@ def rewrite(file, text):
 @pytest.mark.parametrize("kernel", [stamps.kernel, None], ids=["kernel", "python"])
 def test_only_the_batch_of_a_changed_file_is_read_again(scan, settled, files, monkeypatch, kernel):
     monkeypatch.setattr(stamps, "kernel", kernel)
-    first = scan().map_files(text_of, files)
-    assert scan().map_files(text_of, files) == first == [f"{number:02}" for number in range(40)]
+    first = scan().map_files(text_of, files, str)
+    assert scan().map_files(text_of, files, str) == first == [f"{number:02}" for number in range(40)]
     assert reads == files
     rewrite(files[-1], "xx")
-    assert scan().map_files(text_of, files) == [*first[:-1], "xx"]
+    assert scan().map_files(text_of, files, str) == [*first[:-1], "xx"]
     assert reads[40:] == files[-4:]
 
 
 def test_a_file_that_goes_or_comes_is_seen(scan, settled, files):
-    scan().map_files(text_of, files)
+    scan().map_files(text_of, files, str)
     os.rename(files[0], files[0] + ".away")
-    assert scan().map_files(text_of, files)[0] == "absent"
+    assert scan().map_files(text_of, files, str)[0] == "absent"
     os.symlink(files[1], files[0])
-    assert scan().map_files(text_of, files)[0] == "01"
+    assert scan().map_files(text_of, files, str)[0] == "01"
 
 
 def test_kernel_and_python_stamp_alike(files, tmp_path, monkeypatch):
@@ -85,15 +86,15 @@ def test_kernel_and_python_stamp_alike(files, tmp_path, monkeypatch):
 
 def test_a_file_that_could_still_change_within_its_clock_tick_is_not_cached(scan, files, cache, monkeypatch):
     monkeypatch.setattr(store, "SETTLING_NS", 3600 * 10**9)
-    monkeypatch.setattr(coco, "read", with_sibling)
-    scan().map_files(text_of, files)
-    scan().facts(Source("coco", files[0]))
+    monkeypatch.setattr(coco, "read", of_one_file)
+    scan().map_files(text_of, files, str)
+    scan().facts(CocoSource(files[0]))
     assert not cache.exists()
 
 
 @pytest.mark.parametrize("read_one", [failing, lambda file: text_of(file)], ids=["an error", "a nameless reader"])
 def test_what_may_differ_next_time_is_not_cached(scan, settled, files, read_one):
-    assert scan().map_files(read_one, files) == scan().map_files(read_one, files)
+    assert scan().map_files(read_one, files, str) == scan().map_files(read_one, files, str)
     assert reads == files * 2
 
 
@@ -104,33 +105,31 @@ def test_a_change_to_a_readers_code_is_seen(scan, settled, files, tmp_path, monk
     for answer in (1, 2):
         (tmp_path / "own_helper.py").write_text(f"ANSWER = {answer}")
         importlib.invalidate_caches()
-        assert scan().map_files(importlib.import_module("own_reader").read, files[:1]) == [answer]
+        assert scan().map_files(importlib.import_module("own_reader").read, files[:1], int) == [answer]
         del sys.modules["own_reader"], sys.modules["own_helper"]
 
 
-def test_facts_are_cached_until_a_file_that_they_depend_on_changes(scan, settled, files, monkeypatch):
-    monkeypatch.setattr(coco, "read", with_sibling)
-    source = Source("coco", files[0])
-    assert scan().facts(source).images == scan().facts(source).images == ["00", "absent"]
-    assert len(reads) == 2
-    Path(files[0] + ".names").write_text("cat")
-    assert scan().facts(source).images == ["00", "cat"]
+def test_facts_are_cached_until_their_file_changes(scan, settled, files, monkeypatch):
+    monkeypatch.setattr(coco, "read", of_one_file)
+    source = CocoSource(files[0])
+    assert scan().facts(source).images == scan().facts(source).images == ["00"]
+    assert len(reads) == 1
     rewrite(files[0], "xx")
-    assert scan().facts(source).images == ["xx", "cat"]
+    assert scan().facts(source).images == ["xx"]
 
 
 def test_a_reader_of_many_files_need_declare_none(scan, settled, files, monkeypatch):
     monkeypatch.setattr(coco, "read", with_listed_file)
     Path(files[0]).write_text(files[1])
-    assert scan().facts(Source("coco", files[0])).images == ["01"]
+    assert scan().facts(CocoSource(files[0])).images == ["01"]
     rewrite(files[1], "xx")
-    assert scan().facts(Source("coco", files[0])).images == ["xx"]
+    assert scan().facts(CocoSource(files[0])).images == ["xx"]
 
 
 def test_cached_facts_equal_fresh_ones(scan, settled, tmp_path, cache):
     text = (REPOSITORY / "sample_configs/data/coco/train.json").read_text()
     (tmp_path / "a.json").write_text(text.replace('"bbox"', '"box"', 1))
-    source = Source("coco", str(tmp_path / "a.json"))
+    source = CocoSource(str(tmp_path / "a.json"))
     fresh = scan().facts(source)
     (entry,) = cache.iterdir()
     written = entry.stat().st_ino
@@ -145,10 +144,10 @@ def test_cached_facts_equal_fresh_ones(scan, settled, tmp_path, cache):
     ids=["emptied", "truncated", "altered", "extended"],
 )
 def test_a_damaged_cache_changes_no_result(scan, settled, files, cache, damage):
-    expected = scan().map_files(text_of, files)
+    expected = scan().map_files(text_of, files, str)
     for entry in cache.iterdir():
         entry.write_bytes(damage(entry.read_bytes()))
-    assert scan().map_files(text_of, files) == expected
+    assert scan().map_files(text_of, files, str) == expected
 
 
 def test_an_entry_under_another_key_is_refused(cache):
@@ -159,7 +158,7 @@ def test_an_entry_under_another_key_is_refused(cache):
 
 def test_a_cache_that_cant_be_written_changes_no_result(scan, settled, files, cache):
     cache.parent.write_text("a file, so that not even root can write under it")
-    assert scan().map_files(text_of, files[:2]) == ["00", "01"]
+    assert scan().map_files(text_of, files[:2], str) == ["00", "01"]
 
 
 def test_a_full_disk_keeps_the_old_entry_and_leaves_no_draft(cache):
@@ -194,17 +193,32 @@ def test_the_command_shows_and_clears_only_cfglints_entries(cli, cache):
     assert (refused.returncode, "whole number of megabytes" in refused.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("names", [[], [""], ["é", "", "\udcff"], ["zero\0byte", "a"]])
-def test_packing_keeps_names(names):
-    assert split(unpack(pack(joined(names)))) == names
+def test_a_name_that_is_not_utf8_is_read_afresh(scan, settled, tmp_path):
+    (tmp_path / "list.txt").write_bytes(b"caf\xe9.jpg 0\n")
+    source = LabelListSource(str(tmp_path / "list.txt"))
+    assert scan().facts(source).images == scan().facts(source).images == ["caf\udce9.jpg"]
+
+
+@pytest.mark.parametrize("run", ["first", "cached"])
+def test_facts_and_images_are_read_only(scan, settled, run):
+    source = CocoSource(str(REPOSITORY / "sample_configs/data/coco/train.json"))
+    if run == "cached":
+        scan().facts(source)
+    facts = scan().facts(source)
+    images = scan().images(facts, str(REPOSITORY / "sample_configs/data/coco/images"))
+    for record, field in (facts, "boxes"), (facts, "image_ids"), (images, "sizes"):
+        with pytest.raises(ValueError, match="read-only"):
+            getattr(record, field)[0] = 0
+        with pytest.raises(AttributeError):
+            setattr(record, field, None)
 
 
 def test_packing_keeps_values_and_arrays():
-    arrays = [np.arange(6.0).reshape(2, 3).T, np.zeros((0, 4), np.float32), np.array([True]), np.array(["é"])]
-    plain = ["\udcff\n\0", 2**70, float("inf"), None, {"key": [True]}]
+    arrays = [np.arange(6.0).reshape(2, 3).T, np.zeros((0, 4), np.float32), np.array([True])]
+    plain = ["é\n\0", 2**63, float("inf"), None, {"key": [True]}]
     restored_arrays, restored_plain = unpack(pack([arrays, plain]))
     assert (repr(restored_arrays), restored_plain) == (repr(arrays), plain)
-    with pytest.raises(TypeError, match="JSON or plain arrays"):
+    with pytest.raises(TypeError, match="plain values or arrays"):
         pack(np.array([object()]))
 
 
@@ -216,7 +230,10 @@ def test_the_cache_serves_every_folder_that_leads_to_the_same_files(scan, settle
     (tmp_path / "other/data/0.txt").write_text("xx")
     for folder, text in ("first", "00"), ("other", "xx"), ("second", "00"):
         monkeypatch.chdir(tmp_path / folder)
-        assert scan().map_files(text_of, ["data/0.txt"]) + scan().map_files(text_of, files[1:2]) == [text, "01"]
+        assert scan().map_files(text_of, ["data/0.txt"], str) + scan().map_files(text_of, files[1:2], str) == [
+            text,
+            "01",
+        ]
     assert reads == ["data/0.txt", files[1], "data/0.txt"]
 
 

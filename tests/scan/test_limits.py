@@ -13,10 +13,12 @@ import pytest
 MEMORY_CAP, SECONDS_CAP = 1 << 30, 20
 READ = """
 import json, sys
-from cfglint.model.facts import Source
+from cfglint.model.sources import Source
 from cfglint.scan.scanner import Scanner
 from cfglint.system.store import Store
-facts = Scanner(Store(False), 1).facts(Source(*json.loads(sys.argv[1])))
+reader, path, *options = json.loads(sys.argv[1])
+[kind] = [kind for kind in Source.__subclasses__() if kind.reader == reader]
+facts = Scanner(Store(False), 1).facts(kind(path, **dict(*options)))
 print(*(example for defect in facts.defects.values() for example in defect.examples))
 """
 
@@ -45,7 +47,7 @@ LAUGHS = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in r
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(10))
 ALIASES += "metainfo: {classes: [*a10]}\ndata_list: [{img_path: a.jpg, gt_label: *a10}]"
 COCO, XML, MASK = ("a.json", ["coco", "a.json"]), ("a.xml", ["voc", "."]), ("a.png", ["masks", "."])
-SPLIT, LIST = ("a.txt", ["voc", "a.txt", {"folder": "."}]), ("a.txt", ["label_list", "a.txt"])
+SPLIT, LIST = ("a.txt", ["voc", "a.txt", {"xml_folder": "."}]), ("a.txt", ["label_list", "a.txt"])
 CASES = {
     "JSON size": (*COCO, sparse(32 << 30), "over the limit of 32,768 MB"),
     "JSON record": (*COCO, text(('{"images": [{"id": "', 1), ("x", 65 << 20)), "over the limit of 64 MB"),

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cfglint.model.facts import Facts, Source
-from cfglint.readers.lines import read_lines, set_labels
+from cfglint.model.sources import LabelListSource
+from cfglint.readers.defects import Defects
+from cfglint.readers.lines import indexed, read_lines
 from cfglint.readers.lists import label_list
-from cfglint.system.names import Names
+from cfglint.system.names import Names, part
 from cfglint.system.optional import kernel
 
 needs_kernel = pytest.mark.skipif(kernel is None, reason="the C kernel is not built")
@@ -38,13 +39,13 @@ def fuzz(rounds, folder):
             data[at : at + rng.randrange(2)] = rng.choice(ODDITIES)
         with open(file, "wb") as stream:
             stream.write(data)
-        quick, careful = Facts(), Facts()
-        if label_list._read_plain(file, quick):
-            label_list._read_labelled(read_lines(file, careful), file, careful)
+        quick, defects = label_list._read_plain(file), Defects()
+        if quick:
+            careful = label_list._read_labelled(read_lines(file, defects), file, defects)
             assert plain(quick) == plain(careful), bytes(data)
             served += 1
         else:
-            assert edits and repr(quick) == repr(careful), bytes(data)
+            assert edits, bytes(data)
         os.unlink(file)
     return served
 
@@ -58,10 +59,10 @@ def test_the_kernel_reads_a_list_as_python_does(tmp_path):
 def test_a_list_of_many_blocks(scan, tmp_path, last, may_repeat):
     names = [f"{at % 7}/{at}.jpg" for at in range(20_000)]
     (tmp_path / "list.txt").write_text("".join(f"{name} {name[0]}\n" for name in names) + last)
-    facts = scan().facts(Source("label_list", str(tmp_path / "list.txt")))
+    facts = scan().facts(LabelListSource(str(tmp_path / "list.txt")))
     assert list(facts.images) == [*names, last[:-2]]
     assert [facts.values[at] for at in facts.value] == [*(at % 7 for at in range(20_000)), 7]
-    assert facts.extra["may_repeat"] is may_repeat
+    assert facts.may_repeat is may_repeat
 
 
 @needs_kernel
@@ -70,8 +71,8 @@ def test_names_behave_as_their_list(texts, data):
     texts = [f"a{text}.jpg" for text in texts]
     text, ends, _ = kernel.split_labels("".join(f"{name} 0\n" for name in texts).encode(), 0)
     names = Names(bytearray(text), memoryview(bytes(8) + ends).cast("q"))
-    part = data.draw(st.slices(len(texts) + 1))
-    assert (list(names), list(names[part]), len(names[part])) == (texts, texts[part], len(texts[part]))
+    cut = data.draw(st.slices(len(texts) + 1))
+    assert (list(names), names[cut]) == (texts, texts[cut])
     assert [names[at] for at in range(-len(texts), len(texts))] == texts * 2
     with pytest.raises(IndexError):
         names[len(texts)]
@@ -79,15 +80,14 @@ def test_names_behave_as_their_list(texts, data):
 
 @pytest.mark.parametrize("labels", [[], [0], [5, 0, 5, 2], [3, -1, 3], [2**40, 1]])
 def test_labels_become_rows(labels):
-    facts = Facts()
-    set_labels(facts, labels)
-    assert facts.values == sorted(set(labels))
-    assert [facts.values[at] for at in facts.value] == labels
+    values, value = indexed(labels)
+    assert values == sorted(set(labels))
+    assert [values[at] for at in value] == labels
 
 
-def test_a_slice_is_pickled_without_the_other_names(scan, tmp_path):
+def test_a_part_is_pickled_without_the_other_names(scan, tmp_path):
     (tmp_path / "list.txt").write_text("".join(f"{at}.jpg 0\n" for at in range(5000)))
-    pickled = pickle.dumps(scan().facts(Source("label_list", str(tmp_path / "list.txt"))).images[70:72])
+    pickled = pickle.dumps(part(scan().facts(LabelListSource(str(tmp_path / "list.txt"))).images, 70, 72))
     assert list(pickle.loads(pickled)) == ["70.jpg", "71.jpg"]
     assert len(pickled) < 1000
 
@@ -95,4 +95,4 @@ def test_a_slice_is_pickled_without_the_other_names(scan, tmp_path):
 def test_a_line_longer_than_a_block_is_one_line(scan, tmp_path):
     name = "a" * (2 * label_list._BLOCK - 2)
     (tmp_path / "list.txt").write_text(f"{name} 1x.jpg 2\n")
-    assert list(scan().facts(Source("label_list", str(tmp_path / "list.txt"))).images) == [f"{name} 1x.jpg"]
+    assert list(scan().facts(LabelListSource(str(tmp_path / "list.txt"))).images) == [f"{name} 1x.jpg"]

@@ -6,7 +6,7 @@ from PIL import Image
 from segmenters import MMSEG_0, MMSEG_1, dataset, encoded, mask, photo, write
 from support import only, rules_of
 
-from cfglint.model.facts import Source
+from cfglint.model.sources import MaskSource
 from cfglint.readers.masks import mask_file, png
 from cfglint.scan.scanner import Scanner
 from cfglint.system.store import Store
@@ -20,7 +20,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def read(path, **options):
-    return Scanner(Store(enabled=False), jobs=1).facts(Source("masks", path, options))
+    return Scanner(Store(enabled=False), jobs=1).facts(MaskSource(path, **options))
 
 
 def test_a_bare_folder_has_a_row_for_each_value_of_each_picture():
@@ -54,13 +54,13 @@ def test_encodings(monkeypatch, kernel, content, encoding, values):
     monkeypatch.setattr(png, "kernel", kernel)
     write({"m/a.png": content})
     facts = read("m")
-    assert (facts.extra["encodings"], facts.values) == ({encoding: [0]}, values)
+    assert (facts.encodings, facts.values) == ({encoding: [0]}, values)
 
 
 @pytest.mark.parametrize(("lossless", "lossy"), [(True, None), (False, [0])])
 def test_webp_is_lossy_unless_it_says_otherwise(lossless, lossy):
     write({"m/a.webp": encoded(Image.new("L", (8, 8)), "WEBP", lossless=lossless)})
-    assert read("m").extra["encodings"].get("lossy") == lossy
+    assert read("m").encodings.get("lossy") == lossy
 
 
 def test_bad_files_leave_the_others_counted():
@@ -78,7 +78,9 @@ def test_a_link_back_to_the_folder_is_not_followed():
 @pytest.mark.parametrize(("replace_all", "paired"), [(False, "m/a.jpg.b.png"), (True, "m/a.png.b.png")])
 def test_each_generation_swaps_the_suffix_in_its_own_way(replace_all, paired):
     write({"i/a.jpg.b.jpg": photo()})
-    assert read("i", masks="m", image_suffix=".jpg", mask_suffix=".png", replace_all=replace_all).files == [paired]
+    assert read("i", masks="m", image_suffix=".jpg", mask_suffix=".png", replaces_every_suffix=replace_all).files == [
+        paired
+    ]
 
 
 def test_a_mask_over_the_limit_is_skipped(check, monkeypatch):

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Iterator
 
 from ...config.node import Node
-from ...model.facts import Source
 from ...model.job import Classes, Dataset, Job
+from ...model.sources import CocoSource, DataListSource, PanopticSource, VocSource
 from ..datasets import as_names, metainfo, names_in_file, project_changes, under_root
 from .labellers import coco_labels, listed_labels, panoptic_labels, xml_labels
 
@@ -108,13 +108,13 @@ def _things(job: Job, node: Node, names: tuple[str, ...] | None) -> int | None:
 def _describe_coco(job: Job, dataset: Dataset, path: str, prefix: Node, masks: Node) -> None:
     node = dataset.node
     if node.is_a("CocoPanopticDataset"):
-        options = {"swap": [".jpg", ".png"] if job.framework.era == 3 else ["jpg", "png"]}
-        folder = {"masks": under_root(node, masks.value)} if masks.get(str) else {}
-        dataset.source = Source("coco_panoptic", path, {**options, **folder})
+        swap = (".jpg", ".png") if job.framework.era == 3 else ("jpg", "png")
+        folder = under_root(node, masks.value) if masks.get(str) else None
+        dataset.source = PanopticSource(path, masks=folder, swap=swap)
         dataset.labeller = partial(panoptic_labels, job, dataset)
     else:
         naming = COCO_LISTERS[_lister(job, node) or ""]
-        dataset.source = Source("coco", path, {"names": naming} if naming else {})
+        dataset.source = CocoSource(path, naming=naming)
         dataset.labeller = partial(coco_labels, job, dataset)
     if dataset.classes.names is None and not _is_selection_known(job, dataset):
         dataset.labeller = None
@@ -134,7 +134,7 @@ def _describe_xml(job: Job, dataset: Dataset, path: str, prefix: Node) -> None:
     annotations = "Annotations" if is_wider else node["ann_subdir"].get(str)
     images = "" if is_wider else node["img_subdir"].get(str)
     folder = os.path.join(root, "Annotations" if annotations is None else annotations)
-    dataset.source = Source("voc", path, {"folder": folder, **({"by_folder": True} if is_wider else {})})
+    dataset.source = VocSource(path, xml_folder=folder, images_by_folder=is_wider)
     dataset.image_folder, dataset.image_node = os.path.join(root, "JPEGImages" if images is None else images), prefix
     if dataset.classes.names:
         dataset.labeller = partial(xml_labels, job, dataset)
@@ -144,7 +144,7 @@ def _describe_xml(job: Job, dataset: Dataset, path: str, prefix: Node) -> None:
 
 def _describe_data_list(job: Job, dataset: Dataset, path: str) -> None:
     prefix = dataset.node["data_prefix"]["img_path"]
-    dataset.source = Source("data_list", path, {"labels": "instances"})
+    dataset.source = DataListSource(path, rows="instances")
     dataset.image_folder = under_root(dataset.node, prefix.value) if isinstance(prefix.value, str) else ""
     dataset.image_node = prefix
     dataset.labeller = partial(listed_labels, job, dataset)

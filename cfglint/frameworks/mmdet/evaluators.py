@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...model.facts import Facts, Flag, Source
+from ...model.facts import Facts, Flag
 from ...model.job import Dataset, Evaluator, Job, Split
 from ...model.labels import Labels
+from ...model.sources import CocoSource, PanopticSource, Source
 from ..datasets import project_changes
 from .labellers import category_labels, wanted_names
 
@@ -30,12 +31,10 @@ def describe_evaluators(job: Job, split: Split) -> None:
 
 
 def _source(evaluator: Evaluator, dataset: Dataset, path: str) -> Source:
-    """It takes the dataset's options where they apply, so that a file that both name is read once."""
-    own = dataset.source or Source("", "")
-    if not evaluator.node.is_a("CocoPanopticMetric"):
-        return Source("coco", path, own.options if own.reader == "coco" else {})
-    masks = evaluator.node["seg_prefix"].get(str)
-    return Source("coco_panoptic", path, {"swap": [".jpg", ".png"], **({"masks": masks} if masks else {})})
+    """The metric's file. It names images as the dataset does, so that a file that both name is read once."""
+    if evaluator.node.is_a("CocoPanopticMetric"):
+        return PanopticSource(path, masks=evaluator.node["seg_prefix"].get(str) or None)
+    return CocoSource(path, naming=dataset.source.naming if isinstance(dataset.source, CocoSource) else None)
 
 
 def _labels(job: Job, evaluator: Evaluator, dataset: Dataset, facts: Facts) -> Labels:

@@ -76,7 +76,7 @@ def panoptic_labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
     if job.framework.era == 3:
         is_thing = is_thing & ~np.any([*labels.dropped.values(), is_crowd], axis=0)
     _finish(job, dataset, labels, _holding(facts, is_thing))
-    things = {name for (_, name), thing in zip(facts.categories, facts.extra.get("isthing", ())) if thing}
+    things = {name for (_, name), thing in zip(facts.categories, facts.is_thing) if thing}
     if labels.names and sorted(labels.names) == sorted(dataset.classes.names or ()):
         dataset.classes.things = len(things.intersection(labels.names))
     return labels

@@ -7,9 +7,10 @@ from functools import partial
 
 from ...config.node import Node
 from ...guest.values import UNKNOWN
-from ...model.facts import Facts, Source
+from ...model.facts import Facts
 from ...model.job import Classes, Dataset, Job
 from ...model.labels import Labels
+from ...model.sources import ClassFolderSource, DataListSource, LabelListSource
 from ..datasets import as_names, may_relabel, names_in_file, project_changes, under_root
 from .heads import preprocessor_of, skips_unlabelled
 
@@ -43,24 +44,26 @@ def describe_dataset(job: Job, dataset: Dataset) -> None:
     dataset.image_node = next((key for key in (prefix, node["data_root"]) if key.written), node)
     dataset.source_node = node["ann_file"] if node["ann_file"] or listed == "" else dataset.image_node
     if not node.is_a(*LISTS_OR_FOLDERS):
-        dataset.source = Source("data_list", listed or "", _data_list_options(job, dataset))
+        dataset.source = _data_list(job, dataset, listed or "")
     elif listed is not None:
-        dataset.source = Source("label_list", listed, {"labelled": labelled})
+        dataset.source = LabelListSource(listed, is_labelled=labelled)
     else:
         extensions = as_names(node["extensions"].value) or EXTENSIONS
-        dataset.source = Source("class_folders", folder or ".", {"labelled": labelled, "extensions": list(extensions)})
+        dataset.source = ClassFolderSource(folder or ".", extensions=extensions, is_labelled=labelled)
     is_query = dataset.split != "train" and job.config["model"].is_a("ImageToImageRetriever")
-    if not is_query and dataset.source.options.get("labels") != "tasks":
+    has_tasks = isinstance(dataset.source, DataListSource) and dataset.source.rows == "tasks"
+    if not is_query and not has_tasks:
         dataset.labeller = partial(_labels, job, dataset)
 
 
-def _data_list_options(job: Job, dataset: Dataset) -> dict[str, object]:
-    options: dict[str, object] = {"needs_metainfo": not dataset.node.is_a("MultiTaskDataset")}
+def _data_list(job: Job, dataset: Dataset, path: str) -> DataListSource:
+    needs_metainfo = not dataset.node.is_a("MultiTaskDataset")
     packers = [step for step in dataset.pipeline if step.is_a("PackMultiTaskInputs")]
     changers = [changer for changer in _changers(job, dataset) if changer not in packers]
     if any(map(_packs_only_labels, packers)) and not changers:
-        return {**options, "labels": "tasks"}
-    return {**options, "any_label": bool(changers or packers) or not any(head.when_smaller for head in job.heads)}
+        return DataListSource(path, rows="tasks", needs_metainfo=needs_metainfo)
+    allows_any_label = bool(changers or packers) or not any(head.when_smaller for head in job.heads)
+    return DataListSource(path, allows_any_label=allows_any_label, needs_metainfo=needs_metainfo)
 
 
 def _packs_only_labels(packer: Node) -> bool:

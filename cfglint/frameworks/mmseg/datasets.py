@@ -9,9 +9,10 @@ from typing import Any, Iterator
 
 from ...config.node import Node
 from ...guest.values import UNKNOWN
-from ...model.facts import Facts, Source
+from ...model.facts import Facts
 from ...model.job import Dataset, Job
 from ...model.labels import Labels
+from ...model.sources import MaskSource
 from ..datasets import as_names, project_changes, under_root
 from .releases import label_maps
 from .transforms import MASK_KEYS, REDUCE_ZERO_LABEL, VOID, Relabelling, label_of, relabelling, subset_of
@@ -41,7 +42,7 @@ def describe_dataset(job: Job, dataset: Dataset) -> Iterator[Dataset]:
         if isinstance(images.value, str) and isinstance(masks.value, str) and listed.value is not UNKNOWN:
             part.image_folder, part.image_node = under_root(node, images.value), images
             part.source = _source(job, dataset, part.image_folder, under_root(node, masks.value), listed.get(str))
-            part.source_node = listed if part.source.options["listed"] else images
+            part.source_node = listed if part.source.is_listed else images
             part.labeller = partial(mask_labels, job, part)
         else:
             job.skip(f"the data of {node.key}", "the config doesn't name its folders of images and masks")
@@ -90,20 +91,20 @@ def _places(job: Job, node: Node) -> list[list[Node]]:
     return [[key[part] if isinstance(key.value, (list, tuple)) else key for key in keys] for part in range(parts)]
 
 
-def _source(job: Job, dataset: Dataset, images: str, masks: str, split_file: str | None) -> Source:
+def _source(job: Job, dataset: Dataset, images: str, masks: str, split_file: str | None) -> MaskSource:
     node, is_old = dataset.node, job.framework.era < 3
     split_file = under_root(node, split_file) if split_file else None
     if split_file and not is_old and job.reads_data and os.path.isdir(split_file):
         split_file = None
-    options = {
-        "masks": masks,
-        "image_suffix": node["img_suffix"].value,
-        "mask_suffix": ("_instance_color_RGB" if _is_old_isaid(node) else "") + node["seg_map_suffix"].value,
-        "listed": split_file is not None,
-        "replace_all": is_old,
-        "decoder": _loader(job, dataset)["imdecode_backend"].get(str) or "pillow",
-    }
-    return Source("masks", split_file or images, options)
+    return MaskSource(
+        split_file or images,
+        masks=masks,
+        image_suffix=node["img_suffix"].value,
+        mask_suffix=("_instance_color_RGB" if _is_old_isaid(node) else "") + node["seg_map_suffix"].value,
+        is_listed=split_file is not None,
+        replaces_every_suffix=is_old,
+        decoder=_loader(job, dataset)["imdecode_backend"].get(str) or "pillow",
+    )
 
 
 def _is_scored_by_dataset(job: Job, dataset: Dataset) -> bool:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable, Sequence
+import json
+from typing import Any, Dict, Iterable, List, Sequence
 
 import msgspec
 import numpy as np
 from msgspec import UNSET
 from numpy.typing import NDArray
 
-from ...model.facts import EXAMPLES_KEPT, Defect, Facts, Flag
+from ...model.facts import Defect, Flag
 from ..columns import NO_ID, IdCodes, described, is_id, numbers, positions, quadruples, truths
+from ..defects import EXAMPLES_KEPT, Defects
 from ..large_json.chunks import as_records
 from . import masks as coco_masks
 from . import polygons as coco_polygons
@@ -43,12 +45,20 @@ class SegmentList(msgspec.Struct, gc=False):
     segments_info: Any = UNSET
 
 
+class Part(msgspec.Struct):
+    """What a worker gathered from a part of the list. `odd_ids` is JSON, which can hold a number of any size."""
+
+    columns: Dict[str, bytearray]
+    odd_ids: str
+    defects: List[Defect]
+
+
 class Annotations:
-    """`facts` holds the defects so far. The columns are growing buffers, so that joining them needs no copy."""
+    """The columns are growing buffers, so that joining them needs no copy."""
 
     def __init__(self, file: str) -> None:
         self.file = file
-        self.facts = Facts()
+        self.defects = Defects()
         self.codes = IdCodes()
         self._columns = {name: bytearray() for name in COLUMNS}
         self._rows = self._lists = 0
@@ -60,23 +70,23 @@ class Annotations:
         self._columns[name] += np.ascontiguousarray(values, COLUMNS[name]).reshape(-1).data
 
     @classmethod
-    def gather(cls, batches: Iterable[list[Annotation]]) -> dict[str, Any]:
-        """A part of a list, in a form that can leave its process, for `add_part`."""
-        part = cls("")
+    def gather(cls, batches: Iterable[list[Annotation]]) -> Part:
+        own = cls("")
         for batch in batches:
-            part.add(batch)
-        columns = {name: part.column(name) for name in COLUMNS}
-        return {**columns, "odd_ids": part.codes.odd_ids, "defects": list(map(vars, part.facts.defects.values()))}
+            own.add(batch)
+        return Part(own._columns, json.dumps(own.codes.odd_ids), list(own.defects.found().values()))
 
-    def add_part(self, part: dict[str, Any]) -> None:
+    def add_part(self, part: Part) -> None:
+        columns: dict[str, NDArray[Any]] = {name: np.frombuffer(part.columns[name], COLUMNS[name]) for name in COLUMNS}
+        odd_ids = json.loads(part.odd_ids)
         for field in ID_FIELDS:
-            self.codes.adopt(part[field], part["odd_ids"])
-        part["rle_rows"] += self._rows
-        for name in COLUMNS:
-            self._extend(name, part[name])
-        for defect in part["defects"]:
-            self._add_defect(defect["kind"], defect["rows"], defect["examples"])
-        self._rows += len(part["flags"])
+            self.codes.adopt(columns[field], odd_ids)
+        columns["rle_rows"] += self._rows
+        for name, column in columns.items():
+            self._extend(name, column)
+        for defect in part.defects:
+            self._add_defect(defect.kind, defect.rows, defect.examples)
+        self._rows += len(columns["flags"])
 
     def add_segments(self, batch: list[SegmentList]) -> None:
         segments = []
@@ -88,7 +98,7 @@ class Annotations:
             }
             for field in (field for field, fit in fits.items() if not fit):
                 has = described(field, getattr(entry, field))
-                self.facts.add_defect("panoptic-field", self.file, f'entry {self._lists:,} of "annotations" has {has}')
+                self.defects.add("panoptic-field", self.file, f'entry {self._lists:,} of "annotations" has {has}')
             if fits["image_id"] and fits["segments_info"]:
                 for segment in as_records(entry.segments_info, Annotation):
                     segment.image_id = entry.image_id
@@ -119,10 +129,7 @@ class Annotations:
 
     def _add_defect(self, kind: str, places: Sequence[int], examples: list[str]) -> None:
         """`places` count from the first row that isn't added yet."""
-        defect = self.facts.defects.setdefault(kind, Defect(kind, self.file))
-        defect.count += len(places)
-        defect.examples += examples[: EXAMPLES_KEPT - len(defect.examples)]
-        defect.rows += [self._rows + place for place in places]
+        self.defects.add_rows(kind, self.file, [self._rows + place for place in places], examples)
 
     def _switches(self, batch: list[Annotation]) -> NDArray[np.uint16]:
         flags = np.zeros(len(batch), np.uint16)

@@ -10,10 +10,10 @@ from typing import Any, Callable
 import msgspec
 from msgspec import UNSET
 
-from ...model.facts import Facts
 from ..columns import described, is_id, is_number, printable, shown
+from ..defects import Defects
 
-# For each value of the option `names`: the field that names an image, and what becomes of its text.
+# For each `CocoSource.naming`: the field that names an image, and what becomes of its text.
 NAMINGS: dict[str | None, tuple[str, Callable[[str], str]]] = {
     None: ("file_name", str),
     "lvis0.5": ("file_name", lambda name: name[-16:] if name.startswith("COCO") else name),
@@ -31,12 +31,12 @@ class Image(msgspec.Struct, gc=False):
 
 
 class ImageList:
-    """`facts` holds the names and the defects. A size that is no number is 0."""
+    """`sizes` has a width and a height for each of `names`. One that is no number is 0."""
 
     def __init__(self, file: str, naming: str | None) -> None:
         self.file = file
-        self._names: list[str] = []
-        self.facts = Facts(images=self._names)
+        self.names: list[str] = []
+        self.defects = Defects()
         self.sample_of: dict[Any, int] = {}
         self.sizes: list[float] = []
         self._field, self._rename = NAMINGS[naming]
@@ -55,13 +55,13 @@ class ImageList:
         if len(sample_of) < len(batch) or not self.sample_of.keys().isdisjoint(ids):
             return False
         self.sample_of.update(sample_of)
-        self._names += map(self._rename, names)
+        self.names += map(self._rename, names)
         self.sizes += sides
         self._entries += len(batch)
         return True
 
     def _add_each(self, batch: list[Image]) -> None:
-        names = self._names
+        names = self.names
         for image in batch:
             self._entries += 1
             if not is_id(image.id):
@@ -75,7 +75,7 @@ class ImageList:
                 continue
             if name != names[sample]:
                 example = f"{shown(image.id)} ({names[sample]} and {name})"
-                self.facts.add_defect("repeated-image-id", self.file, example, sample=sample)
+                self.defects.add("repeated-image-id", self.file, example, sample=sample)
             names[sample], self.sizes[2 * sample : 2 * sample + 2] = name, size
 
     def _name(self, image: Image, sample: int) -> str:
@@ -94,4 +94,4 @@ class ImageList:
     def _note(self, kind: str, image: Image, field: str, sample: int | None = None) -> None:
         is_named = isinstance(image.file_name, str)
         which = printable(image.file_name) if is_named else f'entry {self._entries:,} of "images"'
-        self.facts.add_defect(kind, self.file, f"{which} has {described(field, getattr(image, field))}", sample=sample)
+        self.defects.add(kind, self.file, f"{which} has {described(field, getattr(image, field))}", sample=sample)

@@ -1,66 +1,60 @@
-"""Reads COCO panoptic data: the JSON, with a row for each segment, and the PNGs whose colours are the segments' ids.
-
-Options:
-    masks: the folder of the PNGs. Without it, only the JSON is read.
-    swap: the text to replace in an image's name, and its replacement, to get the name of its PNG.
-
-Extra, beside that of the COCO reader:
-    masks: each sample's PNG.
-    mask_sizes: its width and height; 0 if it wasn't read.
-"""
+"""Reads COCO panoptic data: the JSON, with a row for each segment, and the PNGs whose colours are the ids."""
 
 from __future__ import annotations
 
-import copy
 import os
 from dataclasses import replace
-from typing import Any
+from typing import List, Tuple
 
 import numpy as np
 
-from ...model.facts import Facts, Source
+from ...model.facts import Facts
+from ...model.sources import CocoSource, PanopticSource
 from ...wording import listing
+from ..defects import Defects
 from ..limits import open_within
 from ..masks.mask_file import MOST_BYTES
-from ..scanning import Scanning
+from ..scanning import Failure, FileResult, Scanning
 
 VOID = 0
 
 
-def read(source: Source, scanner: Scanning) -> Facts:
-    listed = scanner.facts(Source("coco", source.path, {"segments": True}))
-    folder = source.options.get("masks")
-    if folder is None or listed.ids is None:
-        return listed
-    old, new = source.options.get("swap", (".jpg", ".png"))
-    masks = [os.path.join(folder, name.replace(old, new)) for name in listed.images]
+class Painted(FileResult):
+    """A PNG's width and height, and the ids in it. An id is red + 256 * green + 65,536 * blue."""
+
+    size: Tuple[int, int]
+    ids: List[int]
+
+
+def read(source: PanopticSource, scanner: Scanning) -> Facts:
+    facts = scanner.facts(CocoSource(source.path, has_segments=True))
+    if source.masks is None or facts.ids is None:
+        return facts
+    masks = [os.path.join(source.masks, name.replace(*source.swap)) for name in facts.images]
     sizes = np.zeros((len(masks), 2), np.int32)
-    extra = {**listed.extra, "masks": masks, "mask_sizes": sizes}
-    facts = replace(listed, extra=extra, defects=copy.deepcopy(listed.defects))
+    defects = Defects(*facts.defects.values())
     order = np.argsort(facts.sample, kind="stable")
     starts = np.searchsorted(facts.sample[order], np.arange(len(masks) + 1)).tolist()
-    rows, ids = order.tolist(), listed.ids[order].tolist()
-    for sample, (mask, painted) in enumerate(zip(masks, scanner.map_files(_painted, masks))):
-        if "ids" not in painted:
-            reason = painted.get("error") or painted["reason"]
-            facts.add_defect(painted["defect"], mask, f"{mask}: {reason}", sample=sample)
+    rows, ids = order.tolist(), facts.ids[order].tolist()
+    for sample, (mask, painted) in enumerate(zip(masks, scanner.map_files(_painted, masks, Painted))):
+        if isinstance(painted, Failure):
+            defects.add(painted.defect, mask, f"{mask}: {painted.reason}", sample=sample)
             continue
-        sizes[sample] = painted["size"]
+        sizes[sample] = painted.size
         own = slice(starts[sample], starts[sample + 1])
-        _compare(facts, sample, mask, dict(zip(ids[own], rows[own])), set(painted["ids"]))
-    return facts
+        _compare(defects, sample, mask, dict(zip(ids[own], rows[own])), set(painted.ids))
+    return replace(facts, defects=defects.found(), id_masks=masks, id_mask_sizes=sizes)
 
 
-def _compare(facts: Facts, sample: int, mask: str, row_of: dict[int, int], painted: set[int]) -> None:
+def _compare(defects: Defects, sample: int, mask: str, row_of: dict[int, int], painted: set[int]) -> None:
     for segment in sorted(row_of.keys() - painted):
-        facts.add_defect("segment-unpainted", mask, f"{segment} in {mask}", sample=sample, row=row_of[segment])
+        defects.add("segment-unpainted", mask, f"{segment} in {mask}", sample=sample, row=row_of[segment])
     unlisted = sorted(painted - row_of.keys() - {VOID})
     if unlisted:
-        facts.add_defect("segment-unlisted", mask, f"{mask} (id {listing(unlisted)})", sample=sample)
+        defects.add("segment-unlisted", mask, f"{mask} (id {listing(unlisted)})", sample=sample)
 
 
-def _painted(file: str) -> dict[str, Any]:
-    """A PNG's size and the ids in it. An id is red + 256 * green + 65,536 * blue."""
+def _painted(file: str) -> Painted | Failure:
     from PIL import Image, UnidentifiedImageError
 
     try:
@@ -70,11 +64,11 @@ def _painted(file: str) -> dict[str, Any]:
             else:
                 colours = np.frombuffer(image.convert("RGB").tobytes("raw", "RGBX"), "<u4")
             size = image.size
-    except (FileNotFoundError, NotADirectoryError) as error:
-        return {"defect": "missing", "reason": error.strerror}
     except UnidentifiedImageError:
-        return {"defect": "unreadable", "error": "it is no picture that Pillow knows"}
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        return {"defect": "unreadable", "error": getattr(error, "strerror", None) or str(error)}
+        return Failure("unreadable", "it is no picture that Pillow knows")
+    except OSError as error:
+        return Failure.of(error)
+    except (ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        return Failure("unreadable", str(error))
     runs = np.append(colours[:1], colours[1:][colours[1:] != colours[:-1]])
-    return {"size": list(size), "ids": np.unique(runs & 0xFFFFFF).tolist()}
+    return Painted(size, np.unique(runs & 0xFFFFFF).tolist())

@@ -6,17 +6,19 @@ import math
 
 import numpy as np
 
-from ...model.facts import Facts, Source
-from ..lines import as_whole_number, note_line, read_lines, set_labels
+from ...model.facts import Facts
+from ...model.sources import BoxListSource
+from ..defects import Defects
+from ..lines import as_whole_number, indexed, note_line, read_lines
 from ..scanning import Scanning
 
 NUMBERS_IN_BOX = 5
 
 
-def read(source: Source, scanner: Scanning) -> Facts:
-    facts = Facts(unit="label")
+def read(source: BoxListSource, scanner: Scanning) -> Facts:
+    defects = Defects()
     try:
-        lines = read_lines(source.path, facts)
+        lines = read_lines(source.path, defects)
     except (OSError, ValueError) as error:
         return Facts.unreadable(source.path, error)
     images: list[str] = []
@@ -31,13 +33,18 @@ def read(source: Source, scanner: Scanning) -> Facts:
             numbers.append(number)
             counts.append(len(parsed[1]))
         elif line.strip():
-            note_line(facts, "list-box-count", source.path, number, line)
-            facts.complete = False
-    facts.images = images
-    facts.sample = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-    facts.ids = np.repeat(np.array(numbers, np.int64), counts)
-    set_labels(facts, labels)
-    return facts
+            note_line(defects, "list-box-count", source.path, number, line)
+    values, value = indexed(labels)
+    return Facts(
+        unit="label",
+        images=images,
+        values=values,
+        sample=np.repeat(np.arange(len(counts), dtype=np.int32), counts),
+        value=value,
+        ids=np.repeat(np.array(numbers, np.int64), counts),
+        defects=defects.found(),
+        complete=not defects.counts["list-box-count"],
+    )
 
 
 def parse_line(line: str) -> tuple[str, list[int]] | None:

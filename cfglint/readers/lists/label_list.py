@@ -1,9 +1,7 @@
 """Reads lists with a line for each image: `path label`, or `path label label ...`.
 
 A plain line is a name, one space and an integer. Any other is noted as a defect, and is still read where its meaning
-is clear. With the option `labelled: false`, each line is only a name.
-
-`extra["may_repeat"]` is false if no image is named twice.
+is clear.
 """
 
 from __future__ import annotations
@@ -12,11 +10,13 @@ import re
 
 import numpy as np
 
-from ...model.facts import Facts, Source
+from ...model.facts import Facts
+from ...model.sources import LabelListSource
 from ...system.names import Names
 from ...system.optional import kernel
+from ..defects import Defects
 from ..limits import open_within
-from ..lines import LIST_BYTES, as_label, as_whole_number, note_line, read_lines, set_labels
+from ..lines import LIST_BYTES, as_label, as_whole_number, indexed, note_line, read_lines
 from ..scanning import Scanning
 
 # The name ends at the last extension that a separator follows, so it may hold spaces and commas of its own.
@@ -25,51 +25,60 @@ _BLOCK = 1 << 16
 _SEPARATORS = re.compile(r"""[\s,;|"'\[\]]+""")
 
 
-def read(source: Source, scanner: Scanning) -> Facts:
-    facts, is_labelled = Facts(unit="label"), source.options.get("labelled", True)
+def read(source: LabelListSource, scanner: Scanning) -> Facts:
+    defects = Defects()
     try:
-        if is_labelled and _read_plain(source.path, facts):
+        if source.is_labelled and (facts := _read_plain(source.path)):
             scanner.skip_cache()  # It would be no quicker.
             return facts
-        lines = read_lines(source.path, facts)
+        lines = read_lines(source.path, defects)
     except (OSError, ValueError) as error:
         return Facts.unreadable(source.path, error)
-    (_read_labelled if is_labelled else _read_names)(lines, source.path, facts)
-    return facts
+    if source.is_labelled:
+        return _read_labelled(lines, source.path, defects)
+    return _read_names(lines, source.path, defects)
 
 
-def _read_plain(path: str, facts: Facts) -> bool:
-    """The quick way, if each line is a name that ends in a letter, one space and digits. False for any other list."""
+def _read_plain(path: str) -> Facts | None:
+    """The facts, by the kernel. None unless each line is a name that ends in a letter, one space and digits."""
     if kernel is None:
-        return False
+        return None
     columns = names, bounds, labels = bytearray(), bytearray(8), bytearray()
     with open_within(path, LIST_BYTES) as file:
         while lines := file.read(_BLOCK) + file.readline(_BLOCK):
             found = len(lines) < 2 * _BLOCK and _is_utf8(lines) and kernel.split_labels(lines, len(names))
             if not found:
-                return False
+                return None
             for column, part in zip(columns, found):
                 column += part
-    facts.images = Names(names, np.frombuffer(bounds, np.int64))
-    count = len(facts.images)
-    facts.sample, facts.ids = np.arange(count, dtype=np.int32), np.arange(1, count + 1, dtype=np.int64)
-    set_labels(facts, np.frombuffer(labels, np.int32))
-    facts.extra["may_repeat"] = kernel.may_repeat(names, count)
-    return True
+    images = Names(names, np.frombuffer(bounds, np.int64))
+    values, value = indexed(np.frombuffer(labels, np.int32))
+    return Facts(
+        unit="label",
+        images=images,
+        values=values,
+        sample=np.arange(len(images), dtype=np.int32),
+        value=value,
+        ids=np.arange(1, len(images) + 1, dtype=np.int64),
+        may_repeat=kernel.may_repeat(names, len(images)),
+    )
 
 
 def _is_utf8(content: bytes) -> bool:
     return content.isascii() or content.decode(errors="ignore").encode() == content
 
 
-def _read_names(lines: list[str], path: str, facts: Facts) -> None:
-    facts.images = [line for line in lines if line.strip()]
-    for number, line in enumerate(lines, 1) if len(facts.images) < len(lines) else ():
-        if not line.strip():
-            note_line(facts, "list-blank-line", path, number, line)
+def _read_names(lines: list[str], path: str, defects: Defects) -> Facts:
+    images = [line for line in lines if line.strip()]
+    if len(images) < len(lines):
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                note_line(defects, "list-blank-line", path, number, line)
+    return Facts(unit="label", images=images, defects=defects.found())
 
 
-def _read_labelled(lines: list[str], path: str, facts: Facts) -> None:
+def _read_labelled(lines: list[str], path: str, defects: Defects) -> Facts:
+    is_complete = True
     names: list[str] = []
     labels: list[int] = []
     label_of: dict[str, int | None] = {}
@@ -83,17 +92,25 @@ def _read_labelled(lines: list[str], path: str, facts: Facts) -> None:
             labels += found
             labels_in_line[position] = len(found)
             if defect:
-                note_line(facts, defect, path, position + 1, line)
-                facts.complete &= bool(found) or not line.strip()
+                note_line(defects, defect, path, position + 1, line)
+                is_complete &= bool(found) or not line.strip()
         else:
             labels.append(label)
         names.append(name)
     is_sample = labels_in_line > 0
-    facts.images = names if is_sample.all() else [name for name, kept in zip(names, is_sample) if kept]
-    facts.sample = np.repeat(np.arange(len(facts.images), dtype=np.int32), labels_in_line[is_sample])
-    facts.ids = np.repeat(np.arange(1, len(lines) + 1, dtype=np.int64), labels_in_line)
-    set_labels(facts, labels)
-    facts.extra["may_repeat"] = len(set(facts.images)) < len(facts.images)
+    images = names if is_sample.all() else [name for name, kept in zip(names, is_sample) if kept]
+    values, value = indexed(labels)
+    return Facts(
+        unit="label",
+        images=images,
+        values=values,
+        sample=np.repeat(np.arange(len(images), dtype=np.int32), labels_in_line[is_sample]),
+        value=value,
+        ids=np.repeat(np.arange(1, len(lines) + 1, dtype=np.int64), labels_in_line),
+        defects=defects.found(),
+        complete=is_complete,
+        may_repeat=len(set(images)) < len(images),
+    )
 
 
 def _read_odd_line(line: str, plain_name: str, plain_label: int | None) -> tuple[str, list[int], str | None]:
@@ -116,7 +133,7 @@ def _read_odd_line(line: str, plain_name: str, plain_label: int | None) -> tuple
 
 
 def _split_at_last_gap(line: str) -> tuple[str, str]:
-    """For a name with no extension, or a line with no label."""
+    """The name and what follows it, where the name has no extension or the line has no label."""
     if re.search(r"\.[a-zA-Z]\w{1,4}$", line):
         return line, ""
     name, *rest = line.rsplit(None, 1)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import io
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, List, Tuple
 
 import numpy as np
 
+from ...model.facts import Value
 from ..limits import TooLarge, Unreadable, read_within
+from ..scanning import Failure, FileResult
 from .png import PALETTE, PngCounts, count_png
 
 if TYPE_CHECKING:
@@ -22,35 +24,44 @@ MANY_COLOURS = "many colours"
 ENCODING_OF_MODE = {"L": "grey", "P": "palette", "1": "1-bit", "F": "float"}
 
 
-def count_mask(file: str) -> dict[str, Any]:
-    """A mask's `size`, `encoding`, `values` and their `counts`; or its `defect` and the `reason`."""
+class MaskCounts(FileResult):
+    """`size` is the width and height, `encoding` a key of `Facts.encodings`, and `counts` the pixels of each value."""
+
+    size: Tuple[int, int]
+    encoding: str
+    values: List[Value]
+    counts: List[int]
+    is_lossy: bool = False
+
+
+def count_mask(file: str) -> MaskCounts | Failure:
     try:
         data = read_within(file, MOST_BYTES)
     except Unreadable as error:
-        return {"defect": "undecoded" if isinstance(error, TooLarge) else "unreadable", "reason": str(error)}
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return {"defect": "missing", "reason": "No such file or directory"}
+        return Failure("undecoded" if isinstance(error, TooLarge) else "unreadable", str(error))
+    except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError is for a name that no file can have.
+        return Failure("missing", "No such file or directory")
     except OSError as error:
-        return {"defect": "unreadable", "reason": error.strerror, "error": True}
+        return Failure.of(error)
     png = count_png(data)
     return _from_png(png) if png else _with_pillow(data)
 
 
-def _from_png(png: PngCounts) -> dict[str, Any]:
+def _from_png(png: PngCounts) -> MaskCounts:
     is_palette = png.colour_type == PALETTE
     stretch = 1 if is_palette else {2: 85, 4: 17}.get(png.depth, 1)
-    return {
-        "size": [png.width, png.height],
-        "encoding": "palette" if is_palette else {1: "1-bit", 16: "wide"}.get(png.depth, "grey"),
-        "values": [value * stretch for value in png.counts],
-        "counts": list(png.counts.values()),
-    }
+    return MaskCounts(
+        size=(png.width, png.height),
+        encoding="palette" if is_palette else {1: "1-bit", 16: "wide"}.get(png.depth, "grey"),
+        values=[value * stretch for value in png.counts],
+        counts=list(png.counts.values()),
+    )
 
 
-def _with_pillow(data: bytes) -> dict[str, Any]:
+def _with_pillow(data: bytes) -> MaskCounts | Failure:
     from PIL import Image, UnidentifiedImageError
 
-    too_large = {"defect": "undecoded", "reason": f"it has over {MOST_PIXELS:,} pixels, which is Pillow's limit too"}
+    too_large = Failure("undecoded", f"it has over {MOST_PIXELS:,} pixels, which is Pillow's limit too")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -59,22 +70,17 @@ def _with_pillow(data: bytes) -> dict[str, Any]:
                     return too_large
                 image.load()
                 encoding, counts = _count(image)
-                return {
-                    "size": list(image.size),
-                    "encoding": encoding,
-                    "lossy": _is_lossy(image, data),
-                    "values": list(counts),
-                    "counts": list(counts.values()),
-                }
+                return MaskCounts(image.size, encoding, list(counts), list(counts.values()), _is_lossy(image, data))
     except Image.DecompressionBombError:
         return too_large
     except UnidentifiedImageError:
-        return {"defect": "unreadable", "reason": "it is no picture that Pillow knows" if data else "it is empty"}
+        return Failure("unreadable", "it is no picture that Pillow knows" if data else "it is empty")
     except Exception as error:  # Pillow's decoders raise many kinds on a damaged file.
-        return {"defect": "unreadable", "reason": str(error) or type(error).__name__}
+        return Failure("unreadable", str(error) or type(error).__name__)
 
 
 def _count(image: Image) -> tuple[str, dict[Any, int]]:
+    """The encoding, and the number of pixels of each value."""
     if len(image.getbands()) > 1:
         colours: Any = image.getcolors(MOST_COLOURS)
         if colours is None:

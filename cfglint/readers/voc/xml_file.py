@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterator
+from typing import Callable, Iterator, List, Optional, Tuple
 from xml.etree import ElementTree
 from xml.parsers import expat
 
 from ..limits import XML_BYTES, XML_DEPTH, Unreadable, megabytes, read_within
+from ..scanning import Failure, FileResult
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 LARGEST_NUMBER = 2**31 - 1
@@ -16,28 +17,40 @@ class _BadField(Exception):
     pass
 
 
-def read_xml(file: str) -> dict[str, Any]:
-    """Either a `defect` and its `reason`, or the file's `names`, `numbers` and `faults`.
-
-    `numbers` has five for each object: its corners and whether it is difficult. A fault is [kind, object, words].
+class XmlFields(FileResult):
     """
+    Attributes:
+        names: each object's class.
+        numbers: five for each object: its corners, and whether it is difficult.
+        size: the image's width and height; 0 where they can't be read.
+        faults: each a defect's kind, the index of its object if it has one, and what is there in words.
+    """
+
+    names: List[str]
+    numbers: List[int]
+    size: Tuple[int, int]
+    folder: Optional[str]
+    faults: List[Tuple[str, Optional[int], str]]
+
+
+def read_xml(file: str) -> XmlFields | Failure:
     try:
         content = read_within(file, XML_BYTES)
         if b"<!ENTITY" in content or b"\0" in content or content.count(b"<") > XML_DEPTH:
             _check_limits(content)
         root = ElementTree.fromstring(content)
         fields = _fields(root)
-        if not fields["names"] or content.count(b"bject") + content.count(b"BJECT") > 2 * len(fields["names"]):
-            fields["faults"] += [["xml-hidden", None, words] for words in _hidden_objects(root)]
+        # Each object that was found accounts for two tags. Searching the bytes is quicker than walking the tree.
+        object_tags = content.count(b"bject") + content.count(b"BJECT")
+        if not fields.names or object_tags > 2 * len(fields.names):
+            fields.faults += [("xml-hidden", None, words) for words in _hidden_objects(root)]
         return fields
-    except (FileNotFoundError, NotADirectoryError) as error:
-        return {"defect": "missing", "reason": error.strerror}
     except OSError as error:
-        return {"defect": "unreadable", "reason": error.strerror, "error": True}
+        return Failure.of(error)
     except ElementTree.ParseError as error:
-        return {"defect": "unreadable", "reason": _why_invalid(content, error), "line": error.position[0]}
+        return Failure("unreadable", _why_invalid(content, error), line=error.position[0])
     except (ValueError, LookupError) as error:
-        return {"defect": "unreadable", "reason": str(error), "line": getattr(error, "line", None)}
+        return Failure("unreadable", str(error), line=getattr(error, "line", None))
 
 
 def _why_invalid(content: bytes, error: ElementTree.ParseError) -> str:
@@ -75,27 +88,28 @@ def _check_limits(content: bytes) -> None:
         return  # ElementTree stops at the same place, and says why.
 
 
-def _fields(root: ElementTree.Element) -> dict[str, Any]:
-    names, numbers, faults = [], [], []
+def _fields(root: ElementTree.Element) -> XmlFields:
+    names, numbers = [], []
+    faults: list[tuple[str, int | None, str]] = []
     for place, element in enumerate(root.findall("object")):
         name = element.findtext("name")
         names.append(name or "")
         if name is None:
-            faults.append(["xml-name", place, "no <name>"])
+            faults.append(("xml-name", place, "no <name>"))
         try:
             numbers += _object(element)
         except _BadField as fault:
             numbers += [0] * 5
-            faults.append(["xml-object", place, str(fault)])
-    size, sides = root.find("size"), [0, 0]
+            faults.append(("xml-object", place, str(fault)))
+    size, sides = root.find("size"), (0, 0)
     try:
         if size is None:
-            faults.append(["no-size", None, "no <size>"])
+            faults.append(("no-size", None, "no <size>"))
         else:
-            sides = [_whole(size, "width", int), _whole(size, "height", int)]
+            sides = _whole(size, "width", int), _whole(size, "height", int)
     except _BadField as fault:
-        faults.append(["xml-size", None, str(fault)])
-    return {"names": names, "numbers": numbers, "size": sides, "folder": root.findtext("folder"), "faults": faults}
+        faults.append(("xml-size", None, str(fault)))
+    return XmlFields(names, numbers, sides, root.findtext("folder"), faults)
 
 
 def _hidden_objects(root: ElementTree.Element) -> Iterator[str]:
