@@ -1,9 +1,12 @@
-"""What a run produces. Nothing here knows about terminals or frameworks."""
+"""What a run produces. Nothing here knows about terminals or frameworks.
+
+A compute node sends these back, so their fields' types are spelled as msgspec can read them on Python 3.8.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Tuple, Union
+from typing import Any, Dict, List, Literal, Optional, Tuple, Union
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -22,11 +25,11 @@ def spell_key(path: KeyPath) -> str:
 class Location:
     """A place in a file, or the `--cfg-options` entry that set a value. Lines and columns count from 1."""
 
-    file: str | None = None
-    line: int | None = None
-    column: int | None = None
-    end_column: int | None = None
-    override: str | None = None
+    file: Optional[str] = None
+    line: Optional[int] = None
+    column: Optional[int] = None
+    end_column: Optional[int] = None
+    override: Optional[str] = None
 
     def __str__(self) -> str:
         if self.override is not None:
@@ -41,8 +44,8 @@ class Fix:
     A safe fix has one right answer given the data and the user's class names. Any other chooses for the user.
     """
 
-    assign: dict[KeyPath, Any] = field(default_factory=dict)
-    remove: tuple[KeyPath, ...] = ()
+    assign: Dict[KeyPath, Any] = field(default_factory=dict)
+    remove: Tuple[KeyPath, ...] = ()
     safe: bool = False
 
 
@@ -50,11 +53,11 @@ class Fix:
 class Evidence:
     """A sample that shows a finding: the raw `values` to highlight in `mask`, or a `box` as x1, y1, x2, y2."""
 
-    image: str | None
+    image: Optional[str]
     caption: str = ""
-    mask: str | None = None
-    values: tuple[int, ...] = ()
-    box: tuple[float, float, float, float] | None = None
+    mask: Optional[str] = None
+    values: Tuple[int, ...] = ()
+    box: Optional[Tuple[float, float, float, float]] = None
 
 
 @dataclass(frozen=True)
@@ -64,16 +67,16 @@ class Finding:
     rule: str
     severity: Severity
     summary: str
-    details: tuple[str, ...] = ()
-    otherwise: str | None = None
-    help: str | None = None
-    config: str | None = None
-    key: str | None = None
+    details: Tuple[str, ...] = ()
+    otherwise: Optional[str] = None
+    help: Optional[str] = None
+    config: Optional[str] = None
+    key: Optional[str] = None
     location: Location = Location()
-    related: tuple[tuple[str, Location], ...] = ()
-    traceback: tuple[str, ...] = ()
-    fix: Fix | None = None
-    evidence: tuple[Evidence, ...] = ()
+    related: Tuple[Tuple[str, Location], ...] = ()
+    traceback: Tuple[str, ...] = ()
+    fix: Optional[Fix] = None
+    evidence: Tuple[Evidence, ...] = ()
 
     @property
     def message(self) -> str:
@@ -102,7 +105,7 @@ class Skipped:
         unfinished: it began, and hung, was killed, or met a limit of cfglint's.
     """
 
-    config: str | None
+    config: Optional[str]
     what: str
     why: str
     kind: SkipKind = "partial"
@@ -116,9 +119,9 @@ class DryRun:
     status: Literal["passed", "failed"]
     device: str
     seconds: float = 0.0
-    seconds_per_step: float | None = None
-    peak_memory_mb: float | None = None
-    notes: tuple[str, ...] = ()
+    seconds_per_step: Optional[float] = None
+    peak_memory_mb: Optional[float] = None
+    notes: Tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -129,8 +132,8 @@ class CheckedSplit:
     """
 
     name: str
-    images: int | None
-    annotations: int | None
+    images: Optional[int]
+    annotations: Optional[int]
     unit: str
     left_out: int = 0
 
@@ -142,8 +145,8 @@ class Checked:
     config: str
     framework: str
     heads: int
-    classes: int | None
-    splits: tuple[CheckedSplit, ...]
+    classes: Optional[int]
+    splits: Tuple[CheckedSplit, ...]
 
 
 @dataclass(frozen=True)
@@ -159,14 +162,14 @@ class LabelRow:
     """
 
     kind: Literal["class", "background", "ignored", "dropped", "unused"]
-    values: tuple[int | str, ...] = ()
-    name: str | None = None
-    label: int | None = None
-    channel: int | None = None
-    evaluated_as: str | None = None
-    counts: dict[str, int] = field(default_factory=dict)
-    breaks: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    values: Tuple[Union[int, str], ...] = ()
+    name: Optional[str] = None
+    label: Optional[int] = None
+    channel: Optional[int] = None
+    evaluated_as: Optional[str] = None
+    counts: Dict[str, int] = field(default_factory=dict)
+    breaks: Tuple[str, ...] = ()
+    notes: Tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -175,8 +178,8 @@ class LabelTable:
 
     config: str
     unit: str
-    splits: tuple[str, ...]
-    rows: tuple[LabelRow, ...]
+    splits: Tuple[str, ...]
+    rows: Tuple[LabelRow, ...]
 
 
 @dataclass
@@ -191,19 +194,19 @@ class Report:
         stops_on: the kinds of skip that give exit status 2.
     """
 
-    findings: list[Finding] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
-    dry_runs: list[DryRun] = field(default_factory=list)
-    checked: list[Checked] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
-    python: str | None = None
-    python_source: str | None = None
+    findings: List[Finding] = field(default_factory=list)
+    skipped: List[Skipped] = field(default_factory=list)
+    dry_runs: List[DryRun] = field(default_factory=list)
+    checked: List[Checked] = field(default_factory=list)
+    failures: List[str] = field(default_factory=list)
+    python: Optional[str] = None
+    python_source: Optional[str] = None
     strict: bool = False
     baselined: int = 0
-    label_tables: list[LabelTable] = field(default_factory=list)
-    rule_pages: dict[str, str] = field(default_factory=dict, repr=False)
-    dry_run_inputs: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
-    stops_on: tuple[SkipKind, ...] = ("unfinished",)
+    label_tables: List[LabelTable] = field(default_factory=list)
+    rule_pages: Dict[str, str] = field(default_factory=dict, repr=False)
+    dry_run_inputs: Dict[str, Dict[str, str]] = field(default_factory=dict, repr=False)
+    stops_on: Tuple[SkipKind, ...] = ("unfinished",)
 
     def is_blocked_by(self, finding: Finding) -> bool:
         return finding.severity == "error" or (self.strict and finding.severity == "warning")

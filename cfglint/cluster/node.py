@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import base64
 import json
 import os
-import pickle
 import shlex
 import sys
 from dataclasses import asdict, replace
 from typing import Sequence
+
+import msgspec
 
 from ..errors import CfglintError
 from ..options import Options
@@ -50,10 +50,16 @@ def shell_lines(request: str) -> str:
     return f"{shlex.join(COMMAND)} <<'CFGLINT' || exit $?\n{request}\nCFGLINT\n"
 
 
+def reply(report: Report) -> str:
+    """One line of ASCII. Fixes and the dry run's inputs are of no use at the other end."""
+    findings = [replace(finding, fix=None) for finding in report.findings]
+    return f"{REPLY}{json.dumps(asdict(replace(report, findings=findings, dry_run_inputs={})))}\n"
+
+
 def read_reply(output: str) -> Report | None:
     """The report that a node sent back, among whatever Slurm's prologs printed. None if there is none."""
     lines = [line.partition(REPLY)[2] for line in output.splitlines() if REPLY in line]
-    return pickle.loads(base64.b64decode(lines[-1])) if lines else None
+    return msgspec.convert(json.loads(lines[-1]), Report) if lines else None
 
 
 def dry_run(planned: Training, options: Options) -> Report:
@@ -74,7 +80,7 @@ def main() -> int:
     report = checks.combine([dry_run(training, options) for training in trainings])
     report.stops_on = tuple(asked["stops_on"])
     if asked["replies"]:
-        write(f"{REPLY}{base64.b64encode(pickle.dumps(report)).decode()}\n")
+        write(reply(report))
         return 0
     write(render(report, "text") + "".join(f"cfglint: {printable(failure)}\n" for failure in report.failures))
     return report.exit_code

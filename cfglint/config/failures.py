@@ -11,13 +11,16 @@ import re
 import signal
 import time
 from dataclasses import dataclass
-from typing import Any, Sequence
+from typing import TYPE_CHECKING, Sequence
 
 from ..errors import CfglintError
 from ..results import Location
 from ..system.child import Child
 from ..system.text import read_source
 from ..wording import short_path
+
+if TYPE_CHECKING:
+    from ..guest.loading import LoadError
 
 STACK_SECONDS = 0.3
 NO_ROOM = re.compile(rf"\[Errno (?:{errno.ENOSPC}|{errno.EDQUOT}|{errno.EFBIG})\]")
@@ -51,7 +54,7 @@ def without_settings(file: str) -> LoadFailure:
     return LoadFailure(file, f"{file} holds no settings", Location(file), advice)
 
 
-def explain_failure(file: str, error: dict[str, Any], overrides: Sequence[str]) -> LoadFailure:
+def explain_failure(file: str, error: LoadError, overrides: Sequence[str]) -> LoadFailure:
     kind, text = error["types"][0], error["text"]
     raised = f"{kind}: {text}" if text else kind
     if kind == "OSError" and NO_ROOM.match(text):

@@ -19,6 +19,7 @@ from .failures import LoadFailure, explain_failure, failure_without_answer, with
 from .identify import identify
 
 if TYPE_CHECKING:
+    from ..guest.loading import LoadReply, LoadRequest
     from .origins import Origins
 
 BASE_DEPTH_LIMIT = 100
@@ -106,26 +107,33 @@ class Loader:
         self._request(loaded.file, loaded.overrides, draft, fills_references=fills_references, data_root=data_root)
         return self._answer(loaded.file, loaded.overrides)
 
-    def _request(self, file: str, overrides: Sequence[str], draft: str | None = None, **edits: object) -> None:
-        self._child.send(
-            {
-                **edits,
-                "file": file,
-                "draft": draft,
-                "overrides": list(overrides),
-                "folder": os.getcwd(),
-                "path": self._environment.path,
-                "scratch": self._scratch.name,
-                "stand_in": self._stand_in,
-                "legacy": self._legacy,
-                "depth_limit": BASE_DEPTH_LIMIT,
-            }
-        )
+    def _request(
+        self,
+        file: str,
+        overrides: Sequence[str],
+        draft: str | None = None,
+        fills_references: bool = False,
+        data_root: str | None = None,
+    ) -> None:
+        request: LoadRequest = {
+            "file": file,
+            "draft": draft,
+            "overrides": list(overrides),
+            "folder": os.getcwd(),
+            "path": list(self._environment.path),
+            "scratch": self._scratch.name,
+            "stand_in": self._stand_in,
+            "legacy": self._legacy,
+            "depth_limit": BASE_DEPTH_LIMIT,
+            "fills_references": fills_references,
+            "data_root": data_root,
+        }
+        self._child.send(request)
 
     def _answer(self, file: str, overrides: Sequence[str]) -> Config | LoadFailure:
         self._wait_until_ready()
         try:
-            reply = self._child.receive(self._timeout)
+            reply: LoadReply = self._child.receive(self._timeout)
         except (TimeoutError, ChildEnded) as error:
             failure = failure_without_answer(file, error, self._timeout, self._child)
             self._child.close()

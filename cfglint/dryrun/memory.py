@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from ..guest.protocol import Device, Sharing
 from .worker import Outcome
 
 ON_HOST = re.compile(r"can't allocate memory|not enough memory|Unable to allocate|^MemoryError|Cannot allocate memory")
@@ -25,14 +26,14 @@ class Shortage(NamedTuple):
 
 def shortage(error: str, outcome: Outcome) -> Shortage | None:
     """None if the error, given as its type and text, is about something else."""
-    device = outcome.last("device").get("name", "cpu")
+    device = (outcome.last(Device) or Device("cpu")).name
     if ON_HOST.search(error) or (device == "cpu" and ON_GPU.search(error)):
         wanted = re.search(r"allocate (\d+) bytes", error)
         is_hopeless = wanted is not None and int(wanted[1]) > BEYOND_ANY_MACHINE_BYTES
         return Shortage("the CPU", None if is_hopeless else "the job's own machine may have more")
     if device == "cpu":
         return None
-    looks = [look["is_shared"] for look in outcome.every("sharing")]
+    looks = [look.is_shared for look in outcome.every(Sharing)]
     if True in looks and (ON_GPU.search(error) or PERHAPS_ON_GPU.search(error)):
         return Shortage(device, "other programs were using that GPU")
     if ON_GPU.search(error):

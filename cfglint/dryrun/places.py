@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Mapping
 
 from ..config.node import Node
+from ..guest.protocol import BadIndex, Fault, Stage
 from ..model.job import Job
 from .wording import is_void
 
 
-def of_violation(job: Job, violation: Mapping[str, Any]) -> Node | None:
+def of_violation(job: Job, violation: BadIndex) -> Node | None:
     """The class count of the head at work, if that is what set the range, with or without a background."""
     at = of_fault(job, violation)
     if is_void(violation):
@@ -20,31 +20,31 @@ def of_violation(job: Job, violation: Mapping[str, Any]) -> Node | None:
     while at is not None and at.parent is not None and at.path[0] == "model":
         counts.append(at["num_classes"])
         at = at.parent
-    fitting = (count for count in counts if count.get(int) in (violation["high"], violation["high"] + 1))
+    fitting = (count for count in counts if count.get(int) in (violation.high, violation.high + 1))
     return next(fitting, of_fault(job, violation))
 
 
-def batch_size(job: Job, fault: Mapping[str, Any]) -> Node | None:
-    split = job.split(fault.get("split", "train"))
+def batch_size(job: Job, stage: Stage) -> Node | None:
+    split = job.split(stage.split or "train")
     return split.batch_size if split else None
 
 
-def of_fault(job: Job, fault: Mapping[str, Any]) -> Node | None:
+def of_fault(job: Job, fault: Fault) -> Node | None:
     """The module at fault, else the innermost class at work that the config names, else the stage's section."""
-    config, split = job.config, job.split(fault.get("split", ""))
-    for name, _ in fault.get("modules", ())[:1]:
-        return _follow(config["model"], name.split("."))
+    config, split = job.config, job.split(fault.stage.split or "")
+    if fault.stack.modules:
+        return _follow(config["model"], fault.stack.modules[0].name.split("."))
     sections = [split.node, *(evaluator.node for evaluator in split.evaluators)] if split else []
     others = [section for section in config if not section.key.endswith(("pipeline", "_dataloader", "_evaluator"))]
     named = [node for section in [*sections, *others] for node in section.walk() if node.type]
-    for kind in fault.get("types", ()):
+    for kind in fault.stack.types:
         for node in named:
             if node.type == kind:
                 return node
-    if fault.get("stage") in ("train", "validate"):
+    if fault.stage.name in ("train", "validate"):
         return config["model"]
     written = [section for section in sections if section.written]
-    return next(iter(written[-1:] if fault.get("stage") == "evaluate" else written), None)
+    return next(iter(written[-1:] if fault.stage.name == "evaluate" else written), None)
 
 
 def loss_named(job: Job, term: str) -> Node:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import os
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING, Mapping, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..engine import dry_run_rules as pages
 from ..engine.rules import Rule
 from ..engine.runner import check_job
 from ..frameworks.datasets import is_url, remote_backend
+from ..guest.protocol import Finished, Request, Skip, Stage, Step, Stopped
 from ..model.problem import Problem
-from ..results import DryRun, Finding, Report, SkipKind
+from ..results import Finding, Report, SkipKind
 from ..system import progress
-from ..wording import count, listing, short_path
 from .attempts import Attempt
-from .problems import Diagnosis, needs_launcher, stage_of
+from .problems import Diagnosis, needs_launcher
 from .samples import risky_samples
+from .summary import summary
+from .wording import stage_of
 from .worker import Outcome, Worker
 
 if TYPE_CHECKING:
@@ -64,28 +65,24 @@ class DryRunner:
         if obstacle:
             self._give_up(job, obstacle, report)
             return
-        request = {
-            "file": job.file,
-            "overrides": list(self._options.cfg_options),
-            "path_map": dict(self._options.path_map),
-            "gpus": job.gpus,
-            "distributed": self._options.distributed,
-            "chosen": risky_samples(job),
-        }
+        options = self._options
+        request = Request(
+            job.file, options.cfg_options, dict(options.path_map), job.gpus, options.distributed, risky_samples(job)
+        )
         deadline = time.monotonic() + self._options.dry_run_timeout
         attempt = Attempt()
         with progress.task("dry run"):
-            outcome = self._try(job, {**request, **attempt.settings()}, deadline)
+            outcome = self._try(job, attempt.applied_to(request), deadline)
             while (following := attempt.after(outcome, self._options.distributed)) != attempt:
                 attempt = following
-                outcome = self._try(job, {**request, **attempt.settings()}, deadline)
+                outcome = self._try(job, attempt.applied_to(request), deadline)
         self._report(job, attempt, outcome, report)
 
-    def _try(self, job: Job, request: Mapping[str, object], deadline: float) -> Outcome:
+    def _try(self, job: Job, request: Request, deadline: float) -> Outcome:
         self.prepare(job)
         assert self._worker
         try:
-            return self._worker.run(request, deadline - time.monotonic())
+            return self._worker.run(replace(request, seconds=deadline - time.monotonic()))
         finally:
             self.close()
 
@@ -118,8 +115,8 @@ class DryRunner:
             report.failures.append(f"the dry run of {job.file} on {device} was not done: {obstacle.why}")
 
     def _report(self, job: Job, attempt: Attempt, outcome: Outcome, report: Report) -> None:
-        for skipped in outcome.every("skip"):
-            job.skip(skipped["what"], skipped["why"])
+        for skipped in outcome.every(Skip):
+            job.skip(skipped.what, skipped.why)
         problems = list(Diagnosis(job, outcome).problems())
         if attempt.without_group and self._options.distributed is None and (job.gpus or 1) == 1:
             problems.append((pages.CRASH, needs_launcher(job, attempt.without_group)))
@@ -129,16 +126,16 @@ class DryRunner:
         has_failed = any(problem.severity == "error" for _, problem in problems)
         if has_failed and not any(finding.severity == "error" for finding in findings):
             job.skip("the rest of the dry run", "it failed, and that finding is turned off", "chosen")
-        if not has_failed and not outcome.last("finished"):
+        if not has_failed and not outcome.last(Finished):
             obstacle = _what_stopped(outcome)
-            has_trained = outcome.last("step") and outcome.last("stage").get("split") != "train"
-            if not (has_trained and outcome.last("cannot-run")):
+            has_trained = outcome.last(Step) and outcome.stage.split != "train"
+            if not (has_trained and outcome.last(Stopped)):
                 self._give_up(job, obstacle, report)
                 return
             job.skip("the dry run's validation", obstacle.why, obstacle.kind)
-        if outcome.last("finished"):
-            report.dry_run_inputs[job.file] = outcome.last("finished")["inputs"]
-        report.dry_runs.append(_result(job, attempt, outcome, has_failed))
+        if finished := outcome.last(Finished):
+            report.dry_run_inputs[job.file] = dict(finished.inputs)
+        report.dry_runs.append(summary(job.file, attempt, outcome, has_failed))
 
     def _findings(self, job: Job, problems: list[tuple[Rule, Problem]]) -> list[Finding]:
         """They go through selection, suppression and the baseline as any rule's do."""
@@ -150,46 +147,11 @@ class DryRunner:
 
 
 def _what_stopped(outcome: Outcome) -> Obstacle:
-    if refusal := outcome.last("cannot-run"):
-        return Obstacle(refusal["why"], refusal["kind"])
+    if stopped := outcome.last(Stopped):
+        return Obstacle(stopped.why, stopped.kind)
     if isinstance(outcome.ended, TimeoutError):
         return Obstacle("it ran out of time; raise --dry-run-timeout", "unfinished")
-    if not outcome.last("stage"):
+    if not outcome.last(Stage):
         last_line = "".join(outcome.output.strip().splitlines()[-1:])
         return Obstacle(f"its process {outcome.ended} before it began. {last_line}".strip(), "unfinished")
-    return Obstacle(
-        f"it stopped {stage_of(outcome.last('stage'))}, for a reason that the job may not meet", "unfinished"
-    )
-
-
-def _held_back(outcome: Outcome) -> list[str]:
-    """Notes on the changes that were kept from the disk. Every job writes to its work directory, so that is no news."""
-    held, notes = outcome.last("held-back"), []
-    work_dir = os.path.join(outcome.last("adapted").get("work_dir", os.devnull), "")
-    paths = (os.path.join(file, "") for file in held.get("files", ()))
-    files = [short_path(path[:-1]) for path in paths if not (work_dir.startswith(path) or path.startswith(work_dir))]
-    if files:
-        notes.append(f"its changes to {listing(files)} were kept from the disk")
-    if held.get("started"):
-        notes.append(f"{listing(held['started'])} ran with no right to write outside the scratch folder")
-    if held.get("withheld"):
-        notes.append(f"{listing(held['withheld'])} did not run, since this system can't confine a program's writes")
-    return notes
-
-
-def _result(job: Job, attempt: Attempt, outcome: Outcome, has_failed: bool) -> DryRun:
-    adapted, steps = outcome.last("adapted"), [step["seconds"] for step in outcome.every("step")]
-    notes = [note["text"] for note in outcome.every("note")] + attempt.notes() + _held_back(outcome)
-    if adapted.get("shrunk"):
-        notes.append(f"on the CPU, {adapted['shrunk']}")
-    if adapted.get("downloads"):
-        notes.append(f"random weights in place of {count(len(adapted['downloads']), 'download')}")
-    return DryRun(
-        job.file,
-        "failed" if has_failed else "passed",
-        outcome.last("device").get("name", "unknown"),
-        round(outcome.seconds, 2),
-        round(min(steps), 3) if steps else None,
-        round(outcome.last("memory")["megabytes"], 1) if outcome.last("memory") else None,
-        tuple(notes),
-    )
+    return Obstacle(f"it stopped {stage_of(outcome.stage)}, for a reason that the job may not meet", "unfinished")

@@ -8,29 +8,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..guest.dry_run.risk import Risk, count_risks, label_risks, riskiest, size_risks
+from ..guest.protocol import Choice, Scan
 from ..model.facts import Facts, Flag
 from ..model.images import Images, ImageStatus
 from ..model.job import Dataset, Job
 from ..model.labels import Labels
 
 
-def risky_samples(job: Job) -> dict[str, list[dict[str, Any]]]:
-    """For each dataset of each split, the `choices`, and the `total` of samples that it should hold."""
-    return {split.name: [_choices(dataset) for dataset in split.datasets] for split in job.splits}
+def risky_samples(job: Job) -> dict[str, list[Scan]]:
+    """For each split, a scan of each of its datasets."""
+    return {split.name: [_scan(dataset) for dataset in split.datasets] for split in job.splits}
 
 
-def _choices(dataset: Dataset) -> dict[str, Any]:
+def _scan(dataset: Dataset) -> Scan:
     facts, labels = dataset.facts, dataset.labels
     if not facts or not labels or not labels.kept_samples.any():
-        return {"choices": [], "total": None}
+        return Scan()
     kept = labels.kept_samples
     risks = [*_faults(facts, dataset.images), *_of_labels(facts, labels), *_of_pictures(facts, dataset.images, kept)]
     index = np.cumsum(kept) - 1
     choices = [
-        {"image": dataset.image_path(sample), "index": int(index[sample]), "label": risk.label}
-        for sample, risk in riskiest(risks, kept)
+        Choice(dataset.image_path(sample), int(index[sample]), risk.label) for sample, risk in riskiest(risks, kept)
     ]
-    return {"choices": choices, "total": int(kept.sum())}
+    return Scan(choices, int(kept.sum()))
 
 
 def _marking(samples: Any, facts: Facts) -> NDArray[np.bool_]:
@@ -58,7 +58,9 @@ def _of_labels(facts: Facts, labels: Labels) -> Iterator[Risk]:
     if facts.boxes is not None:
         is_reversed = (facts.boxes[:, 2:4] <= facts.boxes[:, :2]).any(axis=1)
         yield Risk("a box with no area", _marking(facts.samples_of(rows & is_reversed), facts))
-    for flag in Flag if facts.flags is not None else ():
+    if facts.flags is None:
+        return
+    for flag in Flag:
         yield Risk("an unusual annotation", _marking(facts.samples_of(labels.loaded & facts.flagged(flag)), facts))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import shlex
 import signal
@@ -16,12 +15,14 @@ import time
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, Mapping, Sequence
+from typing import IO, Sequence
 
 from ..engine import dry_run_rules as pages
 from ..errors import CfglintError
 from ..explain import explain
+from ..guest.protocol import BadIndex, Crash, Guarded, NotFinite, ScriptStep, Stack
 from ..guest.script import watch
+from ..guest.wire import Message, decode
 from ..results import DryRun, Finding, Location, Report, Skipped
 from ..system.child import ChildEnded
 from ..wording import count, short_path
@@ -37,24 +38,25 @@ def run_script(command: Sequence[str], steps: int, timeout: float) -> Report:
     """`timeout` is for each step, and the first one's includes the script's start."""
     outcome = _run(command, steps, timeout)
     name = next((word for word in command if word.endswith(".py")), shlex.join(command))
-    done = max((step["number"] for step in outcome.every("step")), default=0)
-    is_complete = any(step["is_last"] for step in outcome.every("step"))
+    done = max((step.number for step in outcome.every(ScriptStep)), default=0)
+    is_complete = any(step.is_last for step in outcome.every(ScriptStep))
     report = Report(_findings(outcome, name, is_complete))
     if not report.findings and isinstance(outcome.ended, TimeoutError):
         why = f"no optimiser step came in {timeout:g} s; raise --timeout"
         report.findings.append(_timeout(outcome, name, done))
         report.skipped.append(Skipped(name, "the rest of the script", why, "unfinished"))
         return report
-    if not report.findings and not outcome.last("guarded"):
+    if not report.findings and not outcome.last(Guarded):
         report.failures.append(f"nothing was checked: {name} never imported torch, or Python was run with -I, -E or -S")
         return report
     if not report.findings and not done:
         report.skipped.append(Skipped(name, "training", "the script ended before any optimiser step", "unavailable"))
         return report
-    device = (outcome.last("violation") or outcome.last("step")).get("device", "unknown")
+    on_device = outcome.last(BadIndex) or outcome.last(ScriptStep)
+    device = on_device.device if on_device else "unknown"
     note = f"{'stopped' if is_complete else 'it ended'} after {count(done, 'optimiser step')}"
-    status: Any = "failed" if report.findings else "passed"
-    report.dry_runs.append(DryRun(name, status, device, round(outcome.seconds, 2), notes=(note,)))
+    seconds = round(outcome.seconds, 2)
+    report.dry_runs.append(DryRun(name, "failed" if report.findings else "passed", device, seconds, notes=(note,)))
     return report
 
 
@@ -73,7 +75,7 @@ def _run(command: Sequence[str], steps: int, timeout: float) -> Outcome:
                 for event in _read_new(events, outcome):
                     if not has_verdict and _is_verdict(event):
                         deadline, has_verdict = time.monotonic() + GRACE_SECONDS, True
-                    elif not has_verdict and event["event"] == "step":
+                    elif not has_verdict and isinstance(event, ScriptStep):
                         deadline = time.monotonic() + timeout
             if process.poll() is None and not has_verdict:
                 outcome.ended = TimeoutError()
@@ -90,10 +92,10 @@ def _run(command: Sequence[str], steps: int, timeout: float) -> Outcome:
 
 def _ask_for_stack(outcome: Outcome) -> None:
     """Of the last process to import torch, which under a launcher is one of the ranks."""
-    guarded = outcome.last("guarded")
-    if guarded.get("host") == socket.gethostname():
+    guarded = outcome.last(Guarded)
+    if guarded and guarded.host == socket.gethostname():
         with contextlib.suppress(OSError):
-            os.kill(guarded["pid"], watch.SHOW_STACK)
+            os.kill(guarded.pid, watch.SHOW_STACK)
         time.sleep(STACK_DUMP_SECONDS)
 
 
@@ -125,16 +127,18 @@ def _echo(stream: IO[bytes], chunks: deque[bytes]) -> None:
                 sys.stderr.buffer.flush()
 
 
-def _read_new(events: IO[bytes], outcome: Outcome) -> list[dict[str, Any]]:
+def _read_new(events: IO[bytes], outcome: Outcome) -> list[Message]:
     whole, newline, partial = events.read().rpartition(b"\n")
     events.seek(-len(partial), os.SEEK_CUR)
-    new = [json.loads(line) for line in whole.splitlines()] if newline else []
-    outcome.events += new
+    new = [decode(line) for line in whole.splitlines()] if newline else []
+    outcome.messages += new
     return new
 
 
-def _is_verdict(event: Mapping[str, object]) -> bool:
-    return event["event"] in ("violation", "non-finite") or bool(event.get("is_last"))
+def _is_verdict(event: Message) -> bool:
+    if isinstance(event, ScriptStep):
+        return event.is_last
+    return isinstance(event, BadIndex) or (isinstance(event, NotFinite) and event.is_final)
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
@@ -148,24 +152,23 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 
 def _findings(outcome: Outcome, name: str, is_complete: bool) -> list[Finding]:
     """How a command exits once it has been stopped, as when a rank misses its peers, is no fault of its own."""
-    for violation in outcome.every("violation")[:1]:
-        summary, advice = wording.violation_summary(violation), wording.violation_help(violation)
+    for bad_index in outcome.every(BadIndex)[:1]:
+        summary, advice = wording.violation_summary(bad_index), wording.violation_help(bad_index)
         found = Finding(pages.BAD_INDEX.name, "error", summary, otherwise=wording.VIOLATION_OUTCOME, help=advice)
-        return [_placed(found, violation, name)]
-    for fault in outcome.every("non-finite")[:1]:
-        return [_placed(_non_finite(fault["loss"], fault["gradient"]), fault, name)]
-    if not is_complete and outcome.last("loss").get("value"):
-        return [_placed(_non_finite(outcome.last("loss")["value"], None), outcome.last("loss"), name)]
+        return [_placed(found, bad_index.stack, name)]
+    final = next((numbers for numbers in outcome.every(NotFinite) if numbers.is_final), None)
+    numbers = final if final or is_complete else outcome.last(NotFinite)
+    if numbers and (numbers.loss or numbers.gradient):
+        return [_placed(_non_finite(numbers.loss, numbers.gradient), numbers.stack, name)]
     if is_complete or not isinstance(outcome.ended, ChildEnded):
         return []
-    crash = next(iter(outcome.every("crash")), {"frames": [], "text": ""})
-    if not crash["frames"] and not outcome.last("guarded") and outcome.ended.args == ChildEnded(2).args:
+    crash = next((crash for crash in outcome.every(Crash) if crash.stack.frames), None)
+    if not crash and not outcome.last(Guarded) and outcome.ended.status == 2:
         raise CfglintError(f"{name} did not start: {''.join(outcome.output.strip().splitlines()[-1:])}")
-    summary = (
-        f"the script crashes: {wording.exception_line(crash)}" if crash["frames"] else f"the command {outcome.ended}"
-    )
+    summary = f"the script crashes: {wording.exception_line(crash)}" if crash else f"the command {outcome.ended}"
     explained = [part for finding in explain(outcome.output) for part in (finding.summary, *finding.details)]
-    return [_placed(Finding(pages.CRASH.name, "error", summary, tuple(explained)), crash, name)]
+    found = Finding(pages.CRASH.name, "error", summary, tuple(explained))
+    return [_placed(found, crash.stack if crash else Stack(), name)]
 
 
 def _non_finite(loss: str | None, gradient: str | None) -> Finding:
@@ -190,13 +193,13 @@ def _timeout(outcome: Outcome, name: str, steps_done: int) -> Finding:
     )
 
 
-def _placed(finding: Finding, fault: dict[str, Any], name: str) -> Finding:
+def _placed(finding: Finding, stack: Stack, name: str) -> Finding:
     """At the innermost line that is the user's own."""
-    frames = [frame for frame in fault["frames"] if frame["origin"] == "project"][-1:]
+    frames = [frame for frame in stack.frames if frame.origin == "project"][-1:]
     return replace(
         finding,
-        details=(*(f"at {wording.frame_place(frame)}: {frame['source']}" for frame in frames), *finding.details),
+        details=(*(f"at {wording.frame_place(frame)}: {frame.source}" for frame in frames), *finding.details),
         config=name,
-        location=Location(short_path(frames[0]["file"]), frames[0]["line"]) if frames else Location(),
-        traceback=tuple(wording.traceback_lines(fault["frames"])),
+        location=Location(short_path(frames[0].file), frames[0].line) if frames else Location(),
+        traceback=tuple(wording.traceback_lines(stack.frames)),
     )

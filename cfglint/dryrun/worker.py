@@ -8,14 +8,17 @@ import signal
 import tempfile
 import time
 from dataclasses import dataclass, field
-from typing import Any, Mapping
+from typing import TypeVar
 
 from ..errors import CfglintError
+from ..guest.protocol import Adapted, Done, ImportFramework, Request, Setup, Stage
+from ..guest.wire import Message
 from ..model.job import Framework
 from ..options import Options
 from ..source.environment import Environment
 from ..system.child import Child, ChildEnded
 
+M = TypeVar("M", bound=Message)
 STACK_DUMP_SECONDS = 0.3
 
 
@@ -23,16 +26,24 @@ STACK_DUMP_SECONDS = 0.3
 class Outcome:
     """What a worker said. `ended` is set if it never finished, and `output` is then the end of what it printed."""
 
-    events: list[dict[str, Any]] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
     ended: TimeoutError | ChildEnded | None = None
     output: str = ""
     seconds: float = 0.0
 
-    def every(self, event: str) -> list[dict[str, Any]]:
-        return [facts for facts in self.events if facts["event"] == event]
+    def every(self, kind: type[M]) -> list[M]:
+        return [message for message in self.messages if isinstance(message, kind)]
 
-    def last(self, event: str) -> dict[str, Any]:
-        return next(reversed(self.every(event)), {})
+    def last(self, kind: type[M]) -> M | None:
+        return next((message for message in reversed(self.messages) if isinstance(message, kind)), None)
+
+    @property
+    def stage(self) -> Stage:
+        return self.last(Stage) or Stage()
+
+    @property
+    def adapted(self) -> Adapted:
+        return self.last(Adapted) or Adapted()
 
 
 class Worker:
@@ -49,19 +60,18 @@ class Worker:
         self._scratch = tempfile.TemporaryDirectory(prefix="cfglint-")
         self.framework: Framework | None = None
         path = [os.getcwd()] if is_elsewhere else environment.path
-        place = {"folder": os.getcwd(), "path": path, "scratch": self._scratch.name}
-        self._child.send({**place, "device": options.device, "has_allocated_gpu": options.has_allocated_gpu})
+        self._child.send(Setup(os.getcwd(), path, self._scratch.name, options.device, options.has_allocated_gpu))
 
     def import_framework(self, framework: Framework) -> None:
         self.framework = framework
-        self._child.send({"framework": framework.name, "era": framework.era})
+        self._child.send(ImportFramework(framework.name, uses_mmengine=framework.era == 3))
 
-    def run(self, request: Mapping[str, object], timeout: float) -> Outcome:
+    def run(self, request: Request) -> Outcome:
         outcome, started = Outcome(), time.monotonic()
-        self._child.send({**request, "seconds": timeout})
+        self._child.send(request)
         try:
-            while not outcome.last("done"):
-                outcome.events.append(self._child.receive(started + timeout - time.monotonic()))
+            while not outcome.last(Done):
+                outcome.messages.append(self._child.receive(started + request.seconds - time.monotonic()))
         except (TimeoutError, ChildEnded) as error:
             outcome.ended = error
             if isinstance(error, TimeoutError) and not self._prefix:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from dataclasses import dataclass
+from typing import Iterator, Sequence
 
 from ..engine.log_rules import DEVICE_SIDE_ASSERT, LABEL_EXCEPTION
 from ..results import Finding, Location
@@ -16,16 +17,41 @@ _OLD_CPU_ASSERT = "RuntimeError: Assertion"
 _KERNEL_ASSERT = "thread: [{x},{y},{z}] Assertion"
 
 
+@dataclass(frozen=True)
+class Diagnosis:
+    """A log's first crash: what it means, its likely causes in order, and the finding that says it all."""
+
+    meaning: str
+    causes: tuple[str, ...]
+    finding: Finding
+
+    def cause_lines(self) -> list[str]:
+        return _cause_lines(self.causes)
+
+
 def explain(text: str, file: str | None = None) -> list[Finding]:
     """The finding for the first crash in a log, placed in `file`; none if the log holds no crash that is known."""
+    diagnosis = diagnose(text, file)
+    return [diagnosis.finding] if diagnosis else []
+
+
+def diagnose(text: str, file: str | None = None) -> Diagnosis | None:
+    """None if the log holds no crash that is known."""
     log = Log(text)
     known = min(_known_crashes(log), key=lambda found: found[0].position, default=None)
-    unknown = log.first(_KERNEL_ASSERT, *ASSERT_REPORTS)
     if known:
         match, crash, wording = known
         if not _is_preceded_by_another_assert(log, match):
-            return [_explained(log, match, crash, wording, file)]
-    return [_unexplained(log, unknown, file)] if unknown else []
+            return _explained(log, match, crash, wording, file)
+    unknown = log.first(_KERNEL_ASSERT, *ASSERT_REPORTS)
+    if unknown is None:
+        return None
+    finding = _unexplained(log, unknown, file)
+    return Diagnosis(finding.summary, (), finding)
+
+
+def _cause_lines(causes: Sequence[str]) -> list[str]:
+    return [f"{'likely cause' if position == 0 else 'or'}: {cause}" for position, cause in enumerate(causes)]
 
 
 def _known_crashes(log: Log) -> Iterator[tuple[Match, Crash, str]]:
@@ -43,21 +69,21 @@ def _is_preceded_by_another_assert(log: Log, match: Match) -> bool:
     return end is not None and end.position < match.position
 
 
-def _explained(log: Log, match: Match, crash: Crash, wording: str, file: str | None) -> Finding:
+def _explained(log: Log, match: Match, crash: Crash, wording: str, file: str | None) -> Diagnosis:
     setting, value = Setting.of(log), match.numbers.get("value")
     is_assert = wording in crash.asserts and not log.leads_up_to(match, _OLD_CPU_ASSERT, within=len(_OLD_CPU_ASSERT))
     in_mask = crash is CLASS_INDEX and log.leads_up_to(match, *_PIXEL_LOSSES)
-    causes = [*(setting.causes_of_wrong_label(in_mask, value) if crash.wrong_label else ()), *crash.causes]
+    causes = list(crash.causes)
+    if crash.wrong_label:
+        causes = [*setting.causes_of_wrong_label(in_mask, value), *causes]
     if crash is INDEX and setting.framework == "mmseg" and _indexes_class_weight(log, setting):
         causes.insert(0, "mmseg 1.2.2 indexes class_weight by every label, so ignored or padded pixels (255) crash it")
     repeats = log.count(wording)
-    details = [
-        *_evidence(match, wording if is_assert else None, repeats),
-        *([f"the log's config has num_classes={listing(setting.counts, limit=5)}"] if setting.counts else []),
-        *(f"{'likely cause' if position == 0 else 'or'}: {cause}" for position, cause in enumerate(causes)),
-        *_fallout(log, match, is_assert),
-    ]
-    return Finding(
+    details = list(_evidence(match, wording if is_assert else None, repeats))
+    if setting.counts:
+        details.append(f"the log's config has num_classes={listing(setting.counts, limit=5)}")
+    details += [*_cause_lines(causes), *_fallout(log, match, is_assert)]
+    finding = Finding(
         (DEVICE_SIDE_ASSERT if is_assert else LABEL_EXCEPTION).name,
         "error",
         crash.meaning.replace("a label", "a mask label", in_mask),
@@ -65,6 +91,7 @@ def _explained(log: Log, match: Match, crash: Crash, wording: str, file: str | N
         help=setting.commands(crash.wrong_label or crash.in_data, in_mask),
         location=Location(file, match.line if file else None),
     )
+    return Diagnosis(finding.summary, tuple(causes), finding)
 
 
 def _indexes_class_weight(log: Log, setting: Setting) -> bool:

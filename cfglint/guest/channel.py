@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import signal
 import threading
 import time
 from typing import Any, Iterator
+
+from .wire import decode, encode
 
 
 class Channel:
@@ -21,10 +22,10 @@ class Channel:
         threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
 
     def __iter__(self) -> Iterator[Any]:
-        return (json.loads(line) for line in self._requests)
+        return (decode(line) for line in self._requests)
 
     def send(self, message: Any) -> None:
-        self._replies.write(json.dumps({"cfglint": message}).encode() + b"\n")
+        self._replies.write(encode({"cfglint": message}))
         self._replies.flush()
 
 

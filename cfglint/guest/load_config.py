@@ -18,12 +18,15 @@ import tempfile
 import traceback
 import warnings
 from contextlib import ExitStack, contextmanager
-from typing import Any, Callable, Iterator
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 
 from .channel import Channel
 from .mmdet_script import move_data_root, with_references_filled
 from .probe import locate
 from .values import encode
+
+if TYPE_CHECKING:
+    from .loading import LoadError, LoadReply, LoadRequest, LoadStage
 
 
 @contextmanager
@@ -136,7 +139,7 @@ def opening_files(module: Any, file: str, draft: str | None) -> Iterator[None]:
         del module.open
 
 
-def parse_overrides(options: list[str], library: str = "mmengine.config") -> dict[str, Any]:
+def parse_overrides(options: Sequence[str], library: str = "mmengine.config") -> dict[str, Any]:
     """As `--cfg-options` does, except that `KEY=json:"TEXT"` is exactly that text, as a flag of train.py gives it."""
     parsed = argparse.Namespace()
     values: dict[str, Any] = {}
@@ -150,26 +153,27 @@ def parse_overrides(options: list[str], library: str = "mmengine.config") -> dic
     return values
 
 
-def evaluate(request: dict[str, Any], legacy: bool) -> dict[str, Any]:
+def evaluate(request: LoadRequest, legacy: bool) -> LoadReply:
     from mmengine.config import config as module
 
-    chain, stage, path = Chain(request["depth_limit"]), "config", list(sys.path)
+    chain, path = Chain(request["depth_limit"]), list(sys.path)
+    stage: LoadStage = "config"
     arguments: dict[str, Any] = {"import_custom_modules": False}
     try:
         with ExitStack() as patches:
             for name in ("_file2dict", "_parse_lazy_import"):
                 if hasattr(module.Config, name):
                     patches.enter_context(patched(module.Config, name, chain.watching(getattr(module.Config, name))))
-            patches.enter_context(opening_files(module, request["file"], request.get("draft")))
+            patches.enter_context(opening_files(module, request["file"], request["draft"]))
             if request["stand_in"]:
                 patches.enter_context(as_stand_in(module))
             if legacy:
                 patches.enter_context(as_mmcv_1(module))
                 arguments.update(lazy_import=False, use_environment_variables=False)
             config = module.Config.fromfile(request["file"], **arguments)
-        if request.get("fills_references"):
+        if request["fills_references"]:
             config = module.Config(with_references_filled(config._cfg_dict))
-        if request.get("data_root") is not None:
+        if request["data_root"] is not None:
             move_data_root(config, request["data_root"])
         stage = "override"
         if request["overrides"]:
@@ -178,14 +182,14 @@ def evaluate(request: dict[str, Any], legacy: bool) -> dict[str, Any]:
         imported = vars(config).get("_imported_names") or ()
         values = {key: value for key, value in dict.items(config._cfg_dict) if key not in imported}
         added = [os.path.abspath(entry) for entry in sys.path if entry not in path and isinstance(entry, str)]
-        return {"values": encode(values), "bases": chain.bases, "lazy": chain.is_lazy, "legacy": legacy, "path": added}
+        return {"values": encode(values), "bases": chain.bases, "lazy": chain.is_lazy, "path": added}
     except BaseException as error:
         return {"error": describe(error, chain, stage)}
     finally:
         sys.path[:] = path
 
 
-def describe(error: BaseException, chain: Chain, stage: str) -> dict[str, Any]:
+def describe(error: BaseException, chain: Chain, stage: LoadStage) -> LoadError:
     frames = traceback.extract_tb(error.__traceback__)
     return {
         "stage": stage,
@@ -193,16 +197,16 @@ def describe(error: BaseException, chain: Chain, stage: str) -> dict[str, Any]:
         "text": str(error),
         "module": error.name if isinstance(error, ImportError) else None,
         "chain": chain.failed,
-        "frames": [[os.path.abspath(frame.filename), frame.lineno, frame.name] for frame in frames],
+        "frames": [(os.path.abspath(frame.filename), frame.lineno, frame.name) for frame in frames],
     }
 
 
-def is_legacy(reply: dict[str, Any]) -> bool:
-    values = reply.get("values", {})
+def is_legacy(reply: LoadReply) -> bool:
+    values = reply.get("values") or {}
     return isinstance(values.get("data"), dict) and not any(key.endswith("_dataloader") for key in values)
 
 
-def load(request: dict[str, Any]) -> dict[str, Any]:
+def load(request: LoadRequest) -> LoadReply:
     reply = evaluate(request, legacy=request["legacy"])
     if request["legacy"] or not request["stand_in"]:
         return reply
@@ -212,7 +216,7 @@ def load(request: dict[str, Any]) -> dict[str, Any]:
     return evaluate(request, legacy=True) if is_legacy(reply) and (reply["lazy"] or edits_base(reply)) else reply
 
 
-def edits_base(reply: dict[str, Any]) -> bool:
+def edits_base(reply: LoadReply) -> bool:
     """Whether a file in the chain uses `_base_` as an object, which only mmengine allows."""
     for file in reply["bases"]:
         with open(file, encoding="utf-8") as stream:
@@ -222,7 +226,7 @@ def edits_base(reply: dict[str, Any]) -> bool:
 
 
 @contextmanager
-def undone_afterwards(request: dict[str, Any]) -> Iterator[None]:
+def undone_afterwards(request: LoadRequest) -> Iterator[None]:
     """Keep one config's changes to the process from reaching the next."""
     environment, path = dict(os.environ), list(sys.path)
     os.chdir(request["folder"])

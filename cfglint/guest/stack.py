@@ -9,7 +9,12 @@ import sys
 import threading
 import traceback
 from types import FrameType
-from typing import Any, Iterable
+from typing import TYPE_CHECKING, Any, Iterable
+
+from .protocol import Crash, Frame, Module, Stack, Stage
+
+if TYPE_CHECKING:
+    from .protocol import Origin
 
 GUEST = os.path.join(os.path.dirname(os.path.abspath(__file__)), "")
 STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
@@ -23,45 +28,47 @@ def type_name(settings: Any) -> str:
     return kind.rpartition(".")[2] if isinstance(kind, str) else getattr(kind, "__name__", "")
 
 
-def origin(file: str) -> str:
+def origin(file: str) -> Origin:
     """Whose code the file is: torch's, another library's, Python's or the project's."""
     if INSTALLED.match(file):
         return "torch" if re.search(r"-packages/torch/", file) else "library"
     return "python" if file.startswith((STANDARD_LIBRARY, "<frozen")) else "project"
 
 
-def _describe(places: Iterable[tuple[FrameType, int]]) -> dict[str, Any]:
-    """`frames` go outermost first. `owners` are the objects whose methods ran, and `types` their and what was being
-    built's class names, innermost first. `owners` is no JSON: whoever sends this on takes it out.
-    """
-    frames: list[dict[str, Any]] = []
-    owners: list[Any] = []
+def modules_of(model: Any, owners: Iterable[object]) -> list[Module]:
+    """Those of the objects that are parts of the model, which may be None."""
+    names = {} if model is None else {id(module): name for name, module in model.named_modules()}
+    return [Module(names[id(owner)], type(owner).__name__) for owner in owners if id(owner) in names]
+
+
+def _stack(places: Iterable[tuple[FrameType, int]], model: Any) -> Stack:
+    frames: list[Frame] = []
+    owners: list[object] = []
     types: list[str] = []
     for frame, line in places:
         file, function = frame.f_code.co_filename, frame.f_code.co_name
         if file.startswith(GUEST):
             continue
         source = linecache.getline(file, line).strip()
-        place = {"file": INSTALLED.sub("", file), "line": line, "function": function, "source": source}
-        frames.append({**place, "origin": origin(file)})
+        frames.append(Frame(INSTALLED.sub("", file), line, function, source, origin(file)))
         if function == "build_from_cfg":
             types.insert(0, type_name(frame.f_locals.get("cfg")))
         elif "self" in frame.f_locals:
             owners.insert(0, frame.f_locals["self"])
             types.insert(0, type(owners[0]).__name__)
-    return {"frames": frames, "owners": owners, "types": list(dict.fromkeys(types))}
+    return Stack(frames, list(dict.fromkeys(types)), modules_of(model, owners))
 
 
-def describe_current_stack() -> dict[str, Any]:
+def current_stack(model: Any = None) -> Stack:
     """Another thread's stack continues the main one's, which is waiting for it, as under DataParallel."""
     places = list(traceback.walk_stack(sys._getframe()))
     main = threading.main_thread()
     if threading.current_thread() is not main:
         places += traceback.walk_stack(sys._current_frames().get(main.ident or 0))
-    return _describe(reversed(places))
+    return _stack(reversed(places), model)
 
 
-def describe_exception(error: BaseException) -> dict[str, Any]:
+def crash_of(error: BaseException, stage: Stage, model: Any = None) -> Crash:
     """Registries and hooks raise an error again with more words, so the frames go on into the first one."""
     places = list(traceback.walk_tb(error.__traceback__))
     inner = error
@@ -70,4 +77,4 @@ def describe_exception(error: BaseException) -> dict[str, Any]:
         places += list(traceback.walk_tb(inner.__traceback__))[1:]
     kind = type(error)
     name = kind.__name__ if kind.__name__ != "error" else f"{kind.__module__}.error"
-    return {"exception": name, "text": str(error).strip()[:LONGEST_MESSAGE], **_describe(places)}
+    return Crash(stage, _stack(places, model), name, str(error).strip()[:LONGEST_MESSAGE])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import queue
 import signal
@@ -11,6 +10,8 @@ import subprocess
 import tempfile
 import threading
 from typing import IO, Any, Mapping, Sequence
+
+from ..guest.wire import decode, encode
 
 GUEST = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "guest", "__main__.py")
 OUTPUT_KEPT = 1 << 20
@@ -54,7 +55,7 @@ class Child:
     def send(self, message: Any) -> None:
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError):  # `receive` reports how it ended.
-            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+            self._process.stdin.write(encode(message))
             self._process.stdin.flush()
 
     def receive(self, timeout: float) -> Any:
@@ -66,7 +67,7 @@ class Child:
         if line is None:
             self._lines.put(None)
             raise ChildEnded(self._process.wait())
-        return json.loads(line)["cfglint"]
+        return decode(line)["cfglint"]
 
     def signal(self, number: int) -> None:
         self._process.send_signal(number)

@@ -9,6 +9,9 @@ import sys
 import pytest
 from support import only
 
+from cfglint.cluster import node
+from cfglint.results import DryRun, Evidence, Finding, Location, Report, Skipped
+
 GOOD, BROKEN = "sample_configs/segmenter.py", "sample_configs/broken/segmenter.py"
 STATIC = ("launch", "--no-dry-run")
 
@@ -155,3 +158,11 @@ def test_a_script_must_take_the_rank_as_the_installed_torch_spells_it(cli, write
     assert "unrecognized arguments: --local-rank" in subprocess.run(command, capture_output=True, text=True).stderr
     done = cli(*STATIC, "--check-only", "--", *command)
     assert (done.returncode, "passes --local-rank, which train.py doesn't take" in done.stderr) == (1, True)
+
+
+def test_a_report_comes_back_from_a_node_whole():
+    place = Location("caf\udce9.py", 3)
+    shown = Evidence("a.jpg", box=(1.0, 2.0, 3.0, 4.0))
+    finding = Finding("dry-run-crash", "error", "it\ncrashes", related=(("here", place),), evidence=(shown,))
+    report = Report([finding], [Skipped("a.py", "x", "y", "unfinished")], [DryRun("a.py", "failed", "cuda:0")])
+    assert node.read_reply(f"a prolog\n{node.reply(report)}an epilog\n") == report

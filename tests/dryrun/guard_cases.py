@@ -158,7 +158,9 @@ plain = {name: [raises(case, good), raises(case, bad)] for name, (case, good, ba
 spec = importlib.util.spec_from_file_location("guest", f"{guest}/__init__.py")
 sys.modules["guest"] = importlib.util.module_from_spec(spec)
 seen, results, device = [], {}, DEVICE
-guard = importlib.import_module("guest.guard.install").Guard(seen.append)
+guard = importlib.import_module("guest.guard.install").Guard(
+    lambda found, operator, device: seen.append((operator, found))
+)
 unguarded = outcomes()
 guard.install(may_use_modes=mechanism == "modes")
 
@@ -166,11 +168,11 @@ if importlib.util.find_spec("mmcv") and mechanism == "modes":
     from mmcv.ops import sigmoid_focal_loss
 
     assert raises(sigmoid_focal_loss, scores(2, 3), t(3, 4))
-    results["focal"] = [violation[key] for violation in seen for key in ("operator", "values", "high")]
+    results["focal"] = [part for operator, found in seen for part in (operator, found.values, found.high)]
     seen.clear()
 for name, (case, good, bad) in CASES.items():
     refused_good, refused_bad = raises(case, good), raises(case, bad)
-    found = [[violation["values"], violation["high"]] for violation in seen]
+    found = [[violation.values, violation.high] for _, violation in seen]
     results[name] = {"torch": plain[name], "guarded": [refused_good, refused_bad], "found": found, "bad": str(bad)}
     seen.clear()
 harmless()

@@ -87,6 +87,6 @@ try:
 except Exception as error:
     result.update(error=type(error).__name__, excused=sandbox and sandbox.may_have_caused(error))
 if sandbox:
-    result.update(sandbox.held_back(), inputs=sorted(sandbox.inputs.stamps()))
+    result.update(vars(sandbox.held_back()), inputs=sorted(sandbox.inputs.stamps()))
     sandbox.remove_scratch()
 print(json.dumps(result))

@@ -14,6 +14,7 @@ from cfglint.dryrun.attempts import Attempt
 from cfglint.dryrun.worker import Outcome
 from cfglint.guest.dry_run import device
 from cfglint.guest.dry_run.reporter import CannotRun
+from cfglint.guest.protocol import Crash, Device, Sharing, Stack, Stage
 
 GIB = 2**30
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
@@ -107,8 +108,8 @@ def torch_with(monkeypatch, **cuda):
 @pytest.mark.parametrize(
     ("error", "raised"),
     [
-        (f"CUDA error: {NO_KERNEL}", device.UnusableGPU),
-        ("CUDA error: uncorrectable ECC error encountered", device.UnusableGPU),
+        (f"CUDA error: {NO_KERNEL}", device.BrokenGPU),
+        ("CUDA error: uncorrectable ECC error encountered", device.BrokenGPU),
         ("CUDA error: all CUDA-capable devices are busy or unavailable", CannotRun),
         ("CUDA error: out of memory", CannotRun),
     ],
@@ -134,8 +135,7 @@ def test_an_old_torch_can_not_tell(monkeypatch):
 
 
 def on_gpu(*looks, events=()):
-    sharing = [{"event": "sharing", "is_shared": look} for look in looks]
-    return Outcome([{"event": "device", "name": "cuda:0"}, *sharing, *events])
+    return Outcome([Device("cuda:0"), *map(Sharing, looks), *events])
 
 
 @pytest.mark.parametrize(
@@ -163,5 +163,5 @@ def test_other_errors_on_a_gpu():
 
 @pytest.mark.parametrize(("text", "is_retried"), [("unknown parameter type", True), ("CUDA out of memory", False)])
 def test_an_operator_that_fails_under_the_guard_on_a_gpu_is_tried_without_it(text, is_retried):
-    outcome = on_gpu(False, events=[{"event": "fault", "kind": "crash", "text": text, "may_mind_guard": True}])
+    outcome = on_gpu(False, events=[Crash(Stage("train"), Stack(), "RuntimeError", text, may_mind_guard=True)])
     assert Attempt().after(outcome, None) == Attempt(may_use_modes=not is_retried)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Mapping
 
 from ..paths import is_url, map_path
 from ..stack import type_name
@@ -36,7 +36,7 @@ def _drop(settings: Any, key: str, is_unwanted: Callable[[Any], Any]) -> None:
         settings[key] = None
 
 
-def map_paths(config: Any, path_map: dict[str, str]) -> None:
+def map_paths(config: Any, path_map: Mapping[str, str]) -> None:
     """Apply `--path-map`, also where it matches a path only once that is joined to `data_root`."""
 
     def mapped(value: Any, root: Any) -> Any:

@@ -7,10 +7,11 @@ import itertools
 import os
 import random
 import time
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
+from ..protocol import Choice, Scan
 from .datasets import Part, Record, labels_in, parts_of, record_of
 from .reporter import Reporter
 from .risk import Risk, count_risks, label_risks, riskiest, size_risks
@@ -25,18 +26,16 @@ class Chosen(NamedTuple):
     label: int | None = None
 
 
-def choose(dataset: Any, split: str, scans: list[dict[str, Any]], reporter: Reporter) -> list[Chosen]:
-    """`scans` has the static scan's `choices` and `total` for each part. The parts take turns.
+def choose(dataset: Any, split: str, scans: Sequence[Scan], reporter: Reporter) -> list[Chosen]:
+    """The risky samples of the dataset's parts, which take turns. `scans` has one for each part.
 
     A part is surveyed unless the scan saw it as it really is.
     """
     parts = parts_of(dataset)
     if len(scans) != len(parts):
-        scans = [{"choices": [choice for scan in scans for choice in scan["choices"]], "total": None}] * len(parts)
-    found = [_locate(part, scan["choices"]) for part, scan in zip(parts, scans)]
-    unread = [
-        part for part, scan, chosen in zip(parts, scans, found) if not chosen or scan["total"] != len(part.dataset)
-    ]
+        scans = [Scan([choice for scan in scans for choice in scan.choices])] * len(parts)
+    found = [_locate(part, scan.choices) for part, scan in zip(parts, scans)]
+    unread = [part for part, scan, chosen in zip(parts, scans, found) if not chosen or scan.total != len(part.dataset)]
     if unread:
         surveys = [_survey(part, SURVEY_SECONDS / len(unread)) for part in unread]
         found += [chosen for chosen, _ in surveys]
@@ -52,7 +51,7 @@ def _chosen(part: Part, picks: list[tuple[int, int | None]]) -> list[Chosen]:
     return [Chosen(position, label) for position, label in outer if position is not None]
 
 
-def _locate(part: Part, choices: list[dict[str, Any]]) -> list[Chosen]:
+def _locate(part: Part, choices: Sequence[Choice]) -> list[Chosen]:
     """Each choice comes with its likely index. The dataset is searched only for those that aren't there."""
 
     def ending(path: str) -> str:
@@ -62,17 +61,19 @@ def _locate(part: Part, choices: list[dict[str, Any]]) -> list[Chosen]:
         return os.path.abspath(record_of(part.dataset, index).image or os.sep)
 
     total = len(part.dataset)
-    indices = {ending(choice["image"]): choice["index"] for choice in choices}
-    misplaced = tuple(name for name, index in indices.items() if index >= total or not image_at(index).endswith(name))
-    indices.update(dict.fromkeys(misplaced))
+    indices: dict[str, int] = {}
+    for choice in choices:
+        if choice.index < total and image_at(choice.index).endswith(ending(choice.image)):
+            indices[ending(choice.image)] = choice.index
+    misplaced = {ending(choice.image) for choice in choices} - set(indices)
     for index in range(total):
         if not misplaced:
             break
         image = image_at(index)
         indices.update({name: index for name in misplaced if image.endswith(name)})
-        misplaced = tuple(name for name in misplaced if indices[name] is None)
-    picks = [(indices[ending(choice["image"])], choice["label"]) for choice in choices]
-    return _chosen(part, [pick for pick in picks if pick[0] is not None])
+        misplaced -= set(indices)
+    found = (choice for choice in choices if ending(choice.image) in indices)
+    return _chosen(part, [(indices[ending(choice.image)], choice.label) for choice in found])
 
 
 def _survey(part: Part, seconds: float) -> tuple[list[Chosen], int]:

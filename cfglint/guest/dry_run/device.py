@@ -15,7 +15,7 @@ LARGEST_CONTEXT_SHARE = 0.2
 IS_BUSY = re.compile(r"out of memory|OutOfMemory|busy or unavailable")
 
 
-class UnusableGPU(Exception):
+class BrokenGPU(Exception):
     """The job's own GPU doesn't work with the job's own torch."""
 
 
@@ -36,7 +36,7 @@ def take_device(wanted: str, has_allocated_gpu: bool) -> str:
         _try_gpu(name)
         return name
     if wanted != "cpu" and has_allocated_gpu:
-        raise UnusableGPU(_why_no_gpu())
+        raise BrokenGPU(_why_no_gpu())
     if wanted not in ("auto", "cpu"):
         raise CannotRun(f"there is no device {wanted}: {_why_no_gpu()}", "unavailable")
     torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *args, **kwargs: self
@@ -55,7 +55,7 @@ def _try_gpu(name: str) -> None:
         reason = str(error).splitlines()[0]
         if IS_BUSY.search(reason):
             raise CannotRun(f"other programs hold {name} ({reason}); try --device cpu", "unavailable") from None
-        raise UnusableGPU(f"torch {torch.__version__} can't compute on {name}: {reason}") from None
+        raise BrokenGPU(f"torch {torch.__version__} can't compute on {name}: {reason}") from None
 
 
 def _why_no_gpu() -> str:

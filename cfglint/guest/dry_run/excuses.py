@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import traceback
 
+from ..protocol import Stage
 from ..sandbox.sandbox import Sandbox
-from ..stack import describe_exception
+from ..stack import crash_of
 from .isolation import NO_NETWORK
 from .reporter import CannotRun
 
@@ -66,7 +67,7 @@ def excuse(error: BaseException, on_cpu: bool, sandbox: Sandbox) -> CannotRun | 
     text = _text(error)
     if NEEDS_NETWORK.search(text):
         return CannotRun("it needs something from the network, which the dry run doesn't use")
-    places = [f"{frame['file']} {frame['source']}" for frame in describe_exception(error)["frames"]]
+    places = [f"{frame.file} {frame.source}" for frame in crash_of(error, Stage()).stack.frames]
     if on_cpu and (NEEDS_GPU.search(text) or any(map(REFUSES_CPU.search, places[-1:]))):
         return CannotRun(f"it needs a GPU ({first_line(error)})", "unavailable")
     if on_cpu and any(map(BROKEN_ON_CPU.search, places)):

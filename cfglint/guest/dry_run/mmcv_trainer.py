@@ -14,9 +14,10 @@ from mmcv.cnn.utils import revert_sync_batchnorm
 from mmcv.runner import RUNNERS, EvalHook, IterBasedRunner, set_random_seed
 
 from ..load_config import parse_overrides
+from ..protocol import Request
 from .predictions import widen_result
 from .reporter import CannotRun, Reporter
-from .trainer import Subset, Trainer
+from .trainer import RESUMING, Subset, Trainer
 
 ENTRY_POINTS = {
     "mmdet": ("build_detector", "train_detector"),
@@ -29,17 +30,18 @@ PER_SAMPLE = ("data_infos", "img_infos", "img_ids", "proposals", "flag")
 
 class MMCVTrainer(Trainer):
     @staticmethod
-    def load_config(request: dict[str, Any]) -> Any:
-        if request["framework"] not in ENTRY_POINTS:
-            raise CannotRun(f"cfglint doesn't know how {request['framework']} starts training with mmcv 1.x")
-        config, tools = mmcv.Config.fromfile(request["file"]), import_module(f"{request['framework']}.utils")
+    def load_config(request: Request, framework: str, reporter: Reporter) -> Any:
+        if framework not in ENTRY_POINTS:
+            raise CannotRun(f"cfglint doesn't know how {framework} starts training with mmcv 1.x")
+        config, tools = mmcv.Config.fromfile(request.file), import_module(f"{framework}.utils")
         config = getattr(tools, "replace_cfg_vals", lambda same: same)(config)
         getattr(tools, "update_data_root", id)(config)
-        config.merge_from_dict(parse_overrides(request["overrides"], "mmcv"))
+        config.merge_from_dict(parse_overrides(request.overrides, "mmcv"))
         if not config.data.get("train"):
             raise CannotRun("an mmcv 1.x config is dry-run through its training split, and this has none")
         config.device = "cuda" if torch.cuda.is_available() else "cpu"
-        request["resumes"] = bool(config.get("resume_from"))
+        if config.get("resume_from"):
+            reporter.skip(*RESUMING)
         config.load_from = config.get("resume_from") or config.get("load_from")
         config.merge_from_dict({"gpu_ids": [0], "seed": 0, "resume_from": None, "auto_resume": False})
         return config
@@ -78,7 +80,7 @@ class MMCVTrainer(Trainer):
                 self._evaluation, self.scoring_loader = hook, hook.dataloader
         runner.call_hook("before_epoch" if is_by_iteration else "before_train_epoch")
 
-    def step(self, batch: Any) -> dict[str, Any]:
+    def step(self, batch: Any) -> dict[str, object]:
         runner = self._runner
         runner.model.train()
         runner.data_batch = batch

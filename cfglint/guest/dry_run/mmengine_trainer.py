@@ -12,9 +12,10 @@ from mmengine.registry import RUNNERS
 from mmengine.runner import EpochBasedTrainLoop, Runner
 
 from ..load_config import parse_overrides
+from ..protocol import Request
 from .predictions import widen_sample
 from .reporter import CannotRun, Reporter
-from .trainer import Subset, Trainer
+from .trainer import RESUMING, Subset, Trainer
 
 MOST_IMAGES_SCORED = 500
 
@@ -32,16 +33,17 @@ def _without_workers(build: Callable[..., Any]) -> Callable[..., Any]:
 
 class MMEngineTrainer(Trainer):
     @staticmethod
-    def load_config(request: dict[str, Any]) -> Any:
-        config = Config.fromfile(request["file"])
-        config.merge_from_dict(parse_overrides(request["overrides"]))
+    def load_config(request: Request, framework: str, reporter: Reporter) -> Any:
+        config = Config.fromfile(request.file)
+        config.merge_from_dict(parse_overrides(request.overrides))
         object.__setattr__(config, "_format_python_code", False)  # The runner would spend seconds laying it out.
         if "strategy" in config:
             raise CannotRun("cfglint can't drive a runner that has a training strategy")
-        if request["framework"] == "mmpretrain":  # As its tools/train.py does.
+        if framework == "mmpretrain":  # As its tools/train.py does.
             for loader in filter(None, (config.get(f"{split}_dataloader") for split in ("train", "val", "test"))):
                 loader.setdefault("collate_fn", {"type": "default_collate"})
-        request["resumes"] = bool(config.get("resume") and config.get("load_from"))
+        if config.get("resume") and config.get("load_from"):
+            reporter.skip(*RESUMING)
         config.resume = False
         config.randomness = config.get("randomness") or {}
         if config.randomness.get("seed") is None:
@@ -84,7 +86,7 @@ class MMEngineTrainer(Trainer):
         ):
             self.scoring_loader = None
 
-    def step(self, batch: Any) -> dict[str, Any]:
+    def step(self, batch: Any) -> dict[str, object]:
         loop, train_step, logged = self._runner.train_loop, self.model.train_step, {}
 
         def recorded_step(*args: Any, **kwargs: Any) -> Any:

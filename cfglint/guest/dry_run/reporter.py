@@ -2,45 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Sequence
 
 from ..channel import Channel
+from ..protocol import Note, Sample, Skip, Stage, Stopped
+from ..wire import Message
+
+if TYPE_CHECKING:
+    from ..protocol import StageName, StopKind
 
 
 class CannotRun(Exception):
-    """The dry run can't go on, for a reason that is no fault of the job. `kind` is that of a `Skipped`."""
+    """The dry run can't go on, for a reason that is no fault of the job."""
 
-    def __init__(self, why: str, kind: str = "unfinished") -> None:
+    def __init__(self, why: str, kind: StopKind = "unfinished") -> None:
         super().__init__(why)
-        self.kind = kind
+        self.message = Stopped(why, kind)
 
 
 class Reporter:
     """
     Attributes:
-        context: the `stage`, and the `split` and `samples` where there are any. Every fault carries it.
+        stage: where the job is now. Every fault carries it.
         model: once it is built, to name the module at fault.
     """
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self.context: dict[str, Any] = {"stage": "import"}
+        self.stage = Stage()
         self.model: Any = None
 
-    def send(self, event: str, **facts: Any) -> None:
-        self._channel.send({"event": event, **facts})
+    def send(self, message: Message) -> None:
+        self._channel.send(message)
 
-    def enter(self, stage: str, **context: Any) -> None:
-        self.context = {"stage": stage, **context}
-        self.send("stage", **self.context)
+    def enter(
+        self, name: StageName, split: str | None = None, samples: Sequence[Sample] = (), is_last_batch: bool = False
+    ) -> None:
+        self.stage = Stage(name, split, samples, is_last_batch)
+        self.send(self.stage)
 
     def note(self, text: str) -> None:
-        self.send("note", text=text)
+        self.send(Note(text))
 
     def skip(self, what: str, why: str) -> None:
-        self.send("skip", what=what, why=why)
-
-    def fault(self, kind: str, **facts: Any) -> None:
-        names = {id(module): name for name, module in self.model.named_modules()} if self.model is not None else {}
-        modules = [(names[id(owner)], type(owner).__name__) for owner in facts.pop("owners", ()) if id(owner) in names]
-        self.send("fault", kind=kind, **{**self.context, **facts}, modules=modules)
+        self.send(Skip(what, why))

@@ -5,6 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, Callable
 
+from ..protocol import Request
+from .reporter import Reporter
+
+RESUMING = ("resuming", "the dry run loads the checkpoint's weights, and starts at the first step")
+
 
 class Trainer(ABC):
     """A job that is built and ready for its first step.
@@ -20,13 +25,16 @@ class Trainer(ABC):
     scoring_loader: Any = None
     scoring_split = "val"
 
+    @abstractmethod
+    def __init__(self, config: Any, framework: str, reporter: Reporter) -> None: ...
+
     @staticmethod
     @abstractmethod
-    def load_config(request: dict[str, Any]) -> Any:
+    def load_config(request: Request, framework: str, reporter: Reporter) -> Any:
         """The config as the framework's `tools/train.py` would have it, but seeded, and resuming nothing."""
 
     @abstractmethod
-    def step(self, batch: Any) -> dict[str, Any]:
+    def step(self, batch: Any) -> dict[str, object]:
         """Forward, loss, backward and step, with the hooks around them. Returns what would be logged."""
 
     @abstractmethod

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ..stack import describe_exception
+from ..protocol import LoneSample, NonFiniteLoss, Request, Sample, Stack, Step
+from ..stack import crash_of, modules_of
 from . import batches
 from .choosing import Chosen, choose
 from .reporter import CannotRun, Reporter
 from .trainer import Trainer
+
+if TYPE_CHECKING:
+    from ..protocol import StageName
 
 LARGE_MODEL = 1_000_000
 WHOLE_SPLIT_SECONDS = 30
@@ -25,7 +29,8 @@ SCORE_ANY_SUBSET = {
 
 
 class Trial:
-    def __init__(self, trainer: Trainer, request: dict[str, Any], reporter: Reporter) -> None:
+    def __init__(self, trainer: Trainer, request: Request, reporter: Reporter, syncs_norms: bool) -> None:
+        self._syncs_norms = syncs_norms
         self._trainer, self._request, self._reporter = trainer, request, reporter
         self._on_gpu = torch.cuda.is_available()
         self._is_slow = not self._on_gpu and sum(weight.numel() for weight in trainer.model.parameters()) > LARGE_MODEL
@@ -50,16 +55,16 @@ class Trial:
         if not batches.is_free_to_arrange(loader, drawn):
             self._reporter.skip(f"the choice of {split} samples", "its sampler arranges batches in a way of its own")
             return [], drawn
-        return choose(loader.dataset, split, self._request["chosen"].get(split, []), self._reporter), drawn
+        return choose(loader.dataset, split, self._request.scans.get(split, ()), self._reporter), drawn
 
-    def _load(self, loader: Any, split: str, batch: list[Chosen], stage: str, **context: Any) -> Any:
+    def _load(self, loader: Any, split: str, batch: list[Chosen], stage: StageName, is_last_batch: bool = False) -> Any:
         loaded = []
         for chosen in batch:
             file = batches.file_at(loader.dataset, chosen.position)
-            self._reporter.enter("load", split=split, samples=[{"file": file, "labels": []}])
+            self._reporter.enter("load", split=split, samples=[Sample(file)])
             loaded.append(batches.load(loader.dataset, chosen))
-        samples = [{"file": one.file, "labels": sorted(set(one.labels))} for one in loaded]
-        self._reporter.enter(stage, split=split, samples=samples, **context)
+        samples = [Sample(one.file, sorted(set(one.labels))) for one in loaded]
+        self._reporter.enter(stage, split=split, samples=samples, is_last_batch=is_last_batch)
         return loader.collate_fn([one.data for one in loaded])
 
     def _train(self, loader: Any) -> None:
@@ -96,7 +101,7 @@ class Trial:
                 updates += step_and_undo(planned[0])
                 if was_updated:
                     break
-        if chosen and batches.ends_with_batch_of_one(loader, self._request["gpus"] or 1):
+        if chosen and batches.ends_with_batch_of_one(loader, self._request.gpus or 1):
             self._try_last_batch(loader, planned[0][:1])
 
     def _try_last_batch(self, loader: Any, batch: list[Chosen]) -> None:
@@ -104,22 +109,24 @@ class Trial:
         try:
             self._step(self._load(loader, "train", batch, "train", is_last_batch=True))
         except Exception as error:
-            self._reporter.fault("crash", **describe_exception(error))
+            self._reporter.send(crash_of(error, self._reporter.stage, self._trainer.model))
 
     def _step(self, batch: Any) -> None:
         started = time.perf_counter()
         logged = self._trainer.step(batch)
         if self._on_gpu:
             torch.cuda.synchronize()
-        if not self._reporter.context.get("is_last_batch"):
-            self._reporter.send("step", seconds=time.perf_counter() - started)
+        if not self._reporter.stage.is_last_batch:
+            self._reporter.send(Step(time.perf_counter() - started))
         losses = {name: torch.as_tensor(value) for name, value in logged.items() if _is_loss(name, value)}
         bad = {name: str(float(value.sum())) for name, value in losses.items() if not torch.isfinite(value).all()}
         if bad:
-            self._reporter.fault("non-finite", terms={name: bad[name] for name in bad if name != "loss"} or bad)
+            terms = {name: bad[name] for name in bad if name != "loss"} or bad
+            self._reporter.send(NonFiniteLoss(self._reporter.stage, Stack(), terms))
         for layer in self._lone_layers[:1]:
             is_synced = type(layer).__name__ == "_BatchNormXd" or "Sync" in type(layer).__name__
-            self._reporter.fault("lone-sample", owners=[layer], is_synced=is_synced or self._request["syncs_norms"])
+            stack = Stack(modules=modules_of(self._trainer.model, [layer]))
+            self._reporter.send(LoneSample(self._reporter.stage, stack, is_synced or self._syncs_norms))
         self._lone_layers.clear()
 
     def _excuse_lone_value(self, layer: Any, inputs: Any) -> None:
@@ -135,10 +142,10 @@ class Trial:
         try:
             self._score(loader, split, planned)
         except (Exception, SystemExit) as error:
-            if self._reporter.context["stage"] != "evaluate" or size >= total or self._scores_any_subset():
+            if self._reporter.stage.name != "evaluate" or size >= total or self._scores_any_subset():
                 raise
             is_stock = all(_is_stock(kind) for kind in self._trainer.metrics())
-            allowed = WHOLE_SPLIT_SECONDS if is_stock else max(WHOLE_SPLIT_SECONDS, self._request["seconds"] / 2)
+            allowed = WHOLE_SPLIT_SECONDS if is_stock else max(WHOLE_SPLIT_SECONDS, self._request.seconds / 2)
             if not chosen or (time.perf_counter() - started) * total / size > allowed:
                 why = f"the evaluator may need the whole split; on a part it gave {type(error).__name__}: {error}"
                 if is_stock:

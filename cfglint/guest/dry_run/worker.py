@@ -12,22 +12,28 @@ import signal
 import sys
 import threading
 import warnings
+from dataclasses import replace
 from importlib import import_module
-from typing import Any, Iterator
+from typing import TYPE_CHECKING, Any, Iterator
 
+from .. import protocol
 from ..channel import Channel
 from ..sandbox.sandbox import Sandbox
-from ..stack import describe_exception
+from ..stack import crash_of, current_stack
 from . import adapting, device, excuses, isolation
 from .reporter import CannotRun, Reporter
 from .shrinking import shrink
+from .trainer import Trainer
+
+if TYPE_CHECKING:
+    from ..guard.checks import Violation
 
 
-def _import_framework(name: str, era: int) -> None:
+def _import_framework(name: str, uses_mmengine: bool) -> None:
     """Only what the framework's tools/train.py would have imported, so that the same classes are registered."""
-    import_module("mmengine.runner" if era == 3 else "mmcv.runner")
+    import_module("mmengine.runner" if uses_mmengine else "mmcv.runner")
     import_module(name)
-    for module in ("models", "datasets", "engine", "evaluation") if era == 3 else ("apis",):
+    for module in ("models", "datasets", "engine", "evaluation") if uses_mmengine else ("apis",):
         try:
             import_module(f"{name}.{module}")
         except Exception as error:
@@ -47,101 +53,108 @@ def _own_work() -> Iterator[None]:
 
 
 class Worker:
-    def __init__(self, setup: Any, reporter: Reporter) -> None:
+    def __init__(self, setup: protocol.Setup, reporter: Reporter) -> None:
         self._setup, self._reporter = setup, reporter
-        self.sandbox = Sandbox(setup["scratch"])
+        self.sandbox = Sandbox(setup.scratch)
         self._on_cpu = True
-        self._violations: list[Any] = []
+        self._bad_index: protocol.BadIndex | None = None
 
     def serve(self, messages: Iterator[Any]) -> None:
         try:
             self._reporter.enter("import")
             import_module("torch")
-            framework = next(messages)
-            _import_framework(framework["framework"], framework["era"])
-            request = {**framework, **next(messages)}
-            watched = (messages, self._setup["scratch"])
-            threading.Thread(target=_end_when_parent_hangs_up, args=watched, daemon=True).start()
+            framework: protocol.ImportFramework = next(messages)
+            _import_framework(framework.name, framework.uses_mmengine)
+            request: protocol.Request = next(messages)
+            threading.Thread(
+                target=_end_when_parent_hangs_up, args=(messages, self._setup.scratch), daemon=True
+            ).start()
             self._take_device()
             with _own_work():
                 self.sandbox.confine()
-            self._run(request)
+            self._run(framework, request)
             with _own_work():
-                self._reporter.send("finished", inputs=self.sandbox.inputs.stamps())
+                self._reporter.send(protocol.Finished(self.sandbox.inputs.stamps()))
         except (Exception, SystemExit) as error:
-            self._report(error)
-        self._reporter.send("held-back", **self.sandbox.held_back())
-        self._reporter.send("memory", megabytes=_peak_memory_mb(self._on_cpu))
+            self._reporter.send(self._account_for(error))
+        self._reporter.send(self.sandbox.held_back())
+        self._reporter.send(protocol.PeakMemory(_peak_memory_mb(self._on_cpu)))
 
     def _take_device(self) -> None:
-        name = device.take_device(self._setup["device"], self._setup["has_allocated_gpu"])
+        name = device.take_device(self._setup.device, self._setup.has_allocated_gpu)
         self._on_cpu = name == "cpu"
-        self._reporter.send("device", name=name)
+        self._reporter.send(protocol.Device(name))
         self._look_for_other_programs(device.NEW_CONTEXT_BYTES)
 
     def _look_for_other_programs(self, context_bytes: float) -> None:
         if not self._on_cpu:
-            self._reporter.send("sharing", is_shared=device.is_shared(context_bytes))
+            self._reporter.send(protocol.Sharing(device.is_shared(context_bytes)))
 
-    def _run(self, request: Any) -> None:
+    def _run(self, framework: protocol.ImportFramework, request: protocol.Request) -> None:
         from ..guard.install import Guard
         from .trial import Trial
 
-        if request["has_group"]:
-            isolation.join_group_of_one(self._setup["scratch"], self._on_cpu)
-        trainer = self._build(request)
+        if request.has_group:
+            isolation.join_group_of_one(self._setup.scratch, self._on_cpu)
+        self._reporter.enter("config")
+        generation = _generation(framework)
+        config = generation.load_config(request, framework.name, self._reporter)
+        self._adapt(config._cfg_dict, request)
+        trainer = generation(config, framework.name, self._reporter)
         self._reporter.model = trainer.model
         with _own_work():
-            Guard(self._violations.append).install(request["may_use_modes"])
-        Trial(trainer, request, self._reporter).run()
+            Guard(self._keep_bad_index).install(request.may_use_modes)
+        Trial(trainer, request, self._reporter, syncs_norms=bool(config.get("sync_bn"))).run()
 
-    def _build(self, request: Any) -> Any:
-        self._reporter.enter("config")
-        if request["era"] == 3:
-            from .mmengine_trainer import MMEngineTrainer as Generation
-        else:
-            from .mmcv_trainer import MMCVTrainer as Generation  # type: ignore[assignment]
+    def _keep_bad_index(self, violation: Violation, operator: str, device_name: str) -> None:
+        """It is reported only if it stops the job, which may catch the error."""
+        stack = current_stack(self._reporter.model)
+        self._bad_index = protocol.BadIndex(self._reporter.stage, stack, operator, device_name, *violation)
 
-        config = Generation.load_config(request)
-        settings = config._cfg_dict
-        request["syncs_norms"] = bool(settings.get("sync_bn"))
-        if request["path_map"]:
-            adapting.map_paths(settings, request["path_map"])
-        work_dir = adapting.move_work_dir(settings, request["file"], self._setup["scratch"])
+    def _adapt(self, settings: Any, request: protocol.Request) -> None:
+        if request.path_map:
+            adapting.map_paths(settings, request.path_map)
+        work_dir = adapting.move_work_dir(settings, request.file, self._setup.scratch)
         for tracker in adapting.silence_trackers(settings):
             self._reporter.skip(tracker, "the dry run reports to no tracker")
-        if request.get("resumes"):
-            self._reporter.skip("resuming", "the dry run loads the checkpoint's weights, and starts at the first step")
         adapting.shorten_accumulation(settings, 1 if self._on_cpu else 2)
         adapting.use_one_process(settings)
-        if request["distributed"] is not False:
+        if request.distributed is not False:
             adapting.use_plain_parts(settings)
         adapting.keep_every_detection(settings)
         if self._on_cpu:
             adapting.use_full_precision(settings, self._reporter)
-        shrunk = shrink(settings) if self._on_cpu and request["may_shrink"] else None
+        shrunk = shrink(settings) if self._on_cpu and request.may_shrink else None
         downloads = adapting.drop_downloads(settings)
-        amp = adapting.uses_amp(settings)
-        self._reporter.send("adapted", shrunk=shrunk, downloads=downloads, amp=amp, work_dir=os.path.realpath(work_dir))
-        return Generation(config, request["framework"], self._reporter)
+        self._reporter.send(
+            protocol.Adapted(os.path.realpath(work_dir), shrunk, downloads, adapting.uses_amp(settings))
+        )
 
-    def _report(self, error: BaseException) -> None:
-        """Sends the error as the job's fault, or as the reason that the dry run can't go on."""
-        reporter, reason = self._reporter, excuses.excuse(error, self._on_cpu, self.sandbox)
-        if isinstance(error, device.UnusableGPU):
-            reporter.fault("unusable-gpu", text=str(error))
-        elif self._violations and "OutOfRange" in f"{type(error).__name__} {error}":
-            reporter.fault("violation", **self._violations[-1])
-        elif reason:
-            reporter.send("cannot-run", why=str(reason), kind=reason.kind)
-        else:
-            self._look_for_other_programs(device.USED_CONTEXT_BYTES)
-            reporter.fault(
-                "crash",
-                needs_group=excuses.needs_group(error),
-                may_mind_guard=excuses.may_mind_guard(error, self._on_cpu),
-                **describe_exception(error),
-            )
+    def _account_for(self, error: BaseException) -> protocol.Fault | protocol.Stopped:
+        """The error as the job's fault, or as the reason that the dry run can't go on."""
+        if isinstance(error, device.BrokenGPU):
+            return protocol.UnusableGPU(self._reporter.stage, protocol.Stack(), str(error))
+        if self._bad_index and "OutOfRange" in f"{type(error).__name__} {error}":
+            return self._bad_index
+        excuse = excuses.excuse(error, self._on_cpu, self.sandbox)
+        if excuse:
+            return excuse.message
+        self._look_for_other_programs(device.USED_CONTEXT_BYTES)
+        return replace(
+            crash_of(error, self._reporter.stage, self._reporter.model),
+            needs_group=excuses.needs_group(error),
+            may_mind_guard=excuses.may_mind_guard(error, self._on_cpu),
+        )
+
+
+def _generation(framework: protocol.ImportFramework) -> type[Trainer]:
+    if framework.uses_mmengine:
+        from .mmengine_trainer import MMEngineTrainer
+
+        return MMEngineTrainer
+    from .mmcv_trainer import MMCVTrainer
+
+    return MMCVTrainer
 
 
 def _peak_memory_mb(on_cpu: bool) -> float:
@@ -163,15 +176,15 @@ def main() -> None:
     faulthandler.enable(all_threads=False)
     faulthandler.register(signal.SIGUSR1, all_threads=False)  # Shows the parent where a job hangs.
     warnings.simplefilter("ignore")
-    setup = next(messages)
-    os.chdir(setup["folder"])
-    sys.path += [entry for entry in setup["path"] if entry not in sys.path]
-    isolation.prepare_process(setup["device"], setup["scratch"])
+    setup: protocol.Setup = next(messages)
+    os.chdir(setup.folder)
+    sys.path += [entry for entry in setup.path if entry not in sys.path]
+    isolation.prepare_process(setup.device, setup.scratch)
     worker = Worker(setup, reporter)
     try:
         worker.serve(messages)
     finally:
         worker.sandbox.remove_scratch()
     ctypes.CDLL(None).fflush(None)  # Some CUDA extensions report a failed launch only with printf.
-    reporter.send("done")
+    reporter.send(protocol.Done())
     os._exit(0)

@@ -12,10 +12,9 @@ from typing import Any, Callable
 import torch
 
 from ..importing import when_imported
-from ..stack import describe_current_stack
-from .checks import CHECKS, TORCH_VERSION
+from .checks import CHECKS, TORCH_VERSION, Violation
 
-Listener = Callable[["dict[str, Any]"], None]
+Listener = Callable[[Violation, str, str], None]
 TRACERS = [
     (torch._C, "_create_function_from_trace"),
     (torch._C, "_create_graph_by_tracing"),
@@ -49,7 +48,7 @@ def _outside_modes(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Guard:
-    """Tells `listener` of each violation, with the stack as it then is, and raises OutOfRange."""
+    """Calls `listener` with each violation, its operator and its device, and then raises OutOfRange."""
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
@@ -133,6 +132,6 @@ class Guard:
             return
         if violation:
             device = str(next((arg.device for arg in args if isinstance(arg, torch.Tensor)), "cpu"))
-            self._listener({**violation._asdict(), "operator": operator, "device": device, **describe_current_stack()})
+            self._listener(violation, operator, device)
             values, low, high = ", ".join(violation.values), violation.low, violation.high
             raise OutOfRange(f"{operator} got {violation.noun} {values}, and takes {low} to {high}")

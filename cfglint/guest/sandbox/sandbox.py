@@ -11,6 +11,7 @@ import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
+from ..protocol import HeldBack
 from . import landlock
 from .inputs import Inputs
 from .intercept import Interceptor
@@ -47,15 +48,15 @@ class Sandbox:
     def remove_scratch(self) -> None:
         self._unconfined.submit(shutil.rmtree, self._scratch, True).result()
 
-    def held_back(self) -> dict[str, list[str]]:
+    def held_back(self) -> HeldBack:
         """Libraries' caches, in the hidden folders of the home, are left out."""
         caches = os.path.join(os.path.realpath(os.path.expanduser("~")), ".")
         files = sorted({*self._overlay.changed(), *self._overlay.touched})
-        return {
-            "files": [file for file in files if not file.startswith((caches, "/dev/shm/pym-"))],
-            "started": sorted(set(self._programs.started)),
-            "withheld": sorted(set(self._programs.withheld)),
-        }
+        return HeldBack(
+            files=[file for file in files if not file.startswith((caches, "/dev/shm/pym-"))],
+            started=sorted(set(self._programs.started)),
+            withheld=sorted(set(self._programs.withheld)),
+        )
 
     def may_have_caused(self, error: BaseException) -> bool:
         """Whether the job might not have met this error, had it been free to write."""

@@ -11,9 +11,11 @@ from typing import Any, Callable
 
 import torch
 
-from ..stack import describe_current_stack
+from ..protocol import NotFinite, ScriptStep, Stack
+from ..stack import current_stack
+from ..wire import Message
 
-Tell = Callable[[str, Any], None]
+Tell = Callable[[Message], None]
 # A script or its loss scaler may pass over a batch that isn't finite. Past these limits it will never find another.
 MOST_BAD_LOSSES = 50
 MOST_BAD_LAST_LOSSES = 3
@@ -43,7 +45,7 @@ class StepWatch:
         self._limit, self._tell = limit, tell
         self._steps = self._depth = self._bad_losses = 0
         self._last_loss: str | None = None
-        self._last_backward: Any = {"frames": []}
+        self._last_backward = Stack()
         self._has_stopped = False
         self._idle: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -82,11 +84,11 @@ class StepWatch:
 
     def _see_loss(self, loss: Any) -> None:
         self._last_loss = _bad_value(loss)
-        self._last_backward = describe_current_stack()
+        self._last_backward = current_stack()
         was_bad = self._is_stuck()
         self._bad_losses = self._bad_losses + 1 if self._last_loss else 0
         if self._is_stuck() != was_bad:
-            self._tell("loss", {"value": self._last_loss, **self._last_backward})
+            self._tell(NotFinite(self._last_backward, self._last_loss, None, is_final=False))
         if self._bad_losses >= MOST_BAD_LOSSES:
             self._fail(None)
 
@@ -123,13 +125,13 @@ class StepWatch:
         self._steps += 1
         devices = (str(parameter.device) for group in optimiser.param_groups for parameter in group["params"])
         self._has_stopped = self._steps >= self._limit + (MOST_EXTRA_STEPS if self._idle else 0)
-        self._tell("step", {"number": self._steps, "device": next(devices, "cpu"), "is_last": self._has_stopped})
+        self._tell(ScriptStep(self._steps, next(devices, "cpu"), is_last=self._has_stopped))
         if self._has_stopped:
             _stop()
 
     def _fail(self, gradient: str | None) -> None:
         self._has_stopped = True
-        self._tell("non-finite", {"loss": self._last_loss, "gradient": gradient, **self._last_backward})
+        self._tell(NotFinite(self._last_backward, self._last_loss, gradient, is_final=True))
         _stop()
 
 

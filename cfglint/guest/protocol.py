@@ -1,0 +1,267 @@
+"""Every message of a dry run and of `cfglint run`. Both sides import this module.
+
+A message is a frozen dataclass of plain values, sequences, mappings and other messages. To report something new, add an
+`Observation`, send it from the guest, and ask the `Outcome` for it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Mapping, Sequence
+
+from .wire import Message
+
+if TYPE_CHECKING:
+    from typing import Literal
+
+    StageName = Literal["import", "config", "build", "load", "train", "validate", "evaluate"]
+    Origin = Literal["project", "library", "torch", "python"]
+    StopKind = Literal["unavailable", "unfinished"]
+
+
+# What the parent sends to a dry run, in this order.
+
+
+@dataclass(frozen=True)
+class Setup(Message):
+    folder: str
+    path: Sequence[str]
+    scratch: str
+    device: str
+    has_allocated_gpu: bool
+
+
+@dataclass(frozen=True)
+class ImportFramework(Message):
+    name: str
+    uses_mmengine: bool
+
+
+@dataclass(frozen=True)
+class Choice(Message):
+    """A risky sample: its likely index in the dataset, and a label that it must still hold after the pipeline."""
+
+    image: str
+    index: int
+    label: int | None
+
+
+@dataclass(frozen=True)
+class Scan(Message):
+    """What the static checks know of one dataset. `total` is how many samples it should hold."""
+
+    choices: Sequence[Choice] = ()
+    total: int | None = None
+
+
+@dataclass(frozen=True)
+class Request(Message):
+    """`scans` are by split, and `seconds` is the time that is left. The last three are a `dryrun.attempts.Attempt`."""
+
+    file: str
+    overrides: Sequence[str]
+    path_map: Mapping[str, str]
+    gpus: int | None
+    distributed: bool | None
+    scans: Mapping[str, Sequence[Scan]]
+    seconds: float = 0.0
+    may_shrink: bool = True
+    may_use_modes: bool = True
+    has_group: bool = False
+
+
+# Where the job is.
+
+
+@dataclass(frozen=True)
+class Sample(Message):
+    file: str
+    labels: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Stage(Message):
+    """`is_last_batch` marks the trial of a batch of one, with which an epoch may end."""
+
+    name: StageName = "import"
+    split: str | None = None
+    samples: Sequence[Sample] = ()
+    is_last_batch: bool = False
+
+
+@dataclass(frozen=True)
+class Frame(Message):
+    file: str
+    line: int
+    function: str
+    source: str
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class Module(Message):
+    """A part of the model: its dotted name there, and its class."""
+
+    name: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class Stack(Message):
+    """`frames` go outermost first. The `types` at work or being built, and the `modules`, go innermost first."""
+
+    frames: Sequence[Frame] = ()
+    types: Sequence[str] = ()
+    modules: Sequence[Module] = ()
+
+
+# What went wrong.
+
+
+@dataclass(frozen=True)
+class Fault(Message):
+    stage: Stage
+    stack: Stack
+
+
+@dataclass(frozen=True)
+class Crash(Fault):
+    exception: str
+    text: str
+    needs_group: bool = False
+    may_mind_guard: bool = False
+
+
+@dataclass(frozen=True)
+class BadIndex(Fault):
+    """`values` are the first few outside `low` to `high`, written out, since one may be nan."""
+
+    operator: str
+    device: str
+    noun: str
+    values: Sequence[str]
+    low: int
+    high: int
+    ignored: int | None
+
+
+@dataclass(frozen=True)
+class NonFiniteLoss(Fault):
+    terms: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class LoneSample(Fault):
+    """A BatchNorm got one value for each channel."""
+
+    is_synced: bool
+
+
+@dataclass(frozen=True)
+class UnusableGPU(Fault):
+    reason: str
+
+
+@dataclass(frozen=True)
+class Stopped(Message):
+    """The dry run can't go on, and the job is not to blame."""
+
+    why: str
+    kind: StopKind
+
+
+# What was seen.
+
+
+class Observation(Message):
+    pass
+
+
+@dataclass(frozen=True)
+class Note(Observation):
+    text: str
+
+
+@dataclass(frozen=True)
+class Skip(Observation):
+    what: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Device(Observation):
+    name: str
+
+
+@dataclass(frozen=True)
+class Sharing(Observation):
+    """Whether other programs hold some of the GPU. None if this torch can't tell."""
+
+    is_shared: bool | None
+
+
+@dataclass(frozen=True)
+class Adapted(Observation):
+    """How the job was changed. `shrunk` says in words what was made smaller."""
+
+    work_dir: str | None = None
+    shrunk: str | None = None
+    downloads: Sequence[str] = ()
+    uses_amp: bool = False
+
+
+@dataclass(frozen=True)
+class Step(Observation):
+    seconds: float
+
+
+@dataclass(frozen=True)
+class PeakMemory(Observation):
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class HeldBack(Observation):
+    """The files whose changes were kept from the disk, the programs that ran confined, and those that didn't run."""
+
+    files: Sequence[str] = ()
+    started: Sequence[str] = ()
+    withheld: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Finished(Observation):
+    """The dry run reached its end. `inputs` has a stamp of each file that it imported or opened."""
+
+    inputs: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Done(Message):
+    """The worker's last message, however it went."""
+
+
+# What a script's processes say under `cfglint run`, besides a `Crash` or a `BadIndex`.
+
+
+@dataclass(frozen=True)
+class Guarded(Message):
+    host: str
+    pid: int
+
+
+@dataclass(frozen=True)
+class ScriptStep(Message):
+    number: int
+    device: str
+    is_last: bool
+
+
+@dataclass(frozen=True)
+class NotFinite(Message):
+    """The loss or a gradient, in words; with neither, the script has recovered. `is_final` if it is being stopped."""
+
+    stack: Stack
+    loss: str | None
+    gradient: str | None
+    is_final: bool
