@@ -116,11 +116,14 @@ class Linter:
         return report
 
     def job_of(self, config: Config, is_draft: bool = False) -> Job:
+        """The config's job: planned, and then read."""
+        from .frameworks.reading import read
+
         job = self.builder.build(config)
         if self.dry_runner and not is_draft:
             self.dry_runner.prepare(job)
         if job.reads_data:
-            self.builder.read_data(job, self.scanner)
+            job = read(job, self.scanner, self.environment)
         refuse_inputs(self.options.output, inputs_of(config, job))
         return job
 

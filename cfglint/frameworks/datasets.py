@@ -29,26 +29,25 @@ def metainfo(node: Node, key: str) -> Any:
     return built_in.get(key) if isinstance(built_in, dict) else built_in
 
 
-def configured_classes(job: Job, node: Node) -> Classes:
-    """A dataset's classes as the config and the class's source give them.
+def computes_classes(dataset: Node, attribute: str) -> bool:
+    """Whether the project's code sets a dataset's class names, which its class keeps in `attribute`."""
+    lineage = dataset.definition.lineage if dataset.definition else ()
+    is_assigned = any(not cls.is_stock and cls.assigns(attribute, "_metainfo") for cls in lineage)
+    return is_assigned or project_computes(dataset, "metainfo", "classes")
 
-    A string is the path of a names file. If there is none, `names` is None and `node.value` is still the string.
-    """
-    era, definition = job.framework.era, node.definition
-    given = node["metainfo"]["classes"] if era == 3 else node["classes"]
-    attribute = "METAINFO" if era == 3 else "CLASSES"
-    if definition is None:
-        return Classes(as_names(given.value), given)
-    is_assigned = any(not cls.is_stock and cls.assigns(attribute, "_metainfo") for cls in definition.lineage)
-    if is_assigned or project_computes(node, "metainfo", "classes"):
+
+def built_in_classes(dataset: Node, given: Node, attribute: str, names: object) -> Classes:
+    """The `names` that a dataset's class keeps in `attribute`, unless the project patches that."""
+    if dataset.definition is None or dataset.installation.is_patched(attribute):
         return Classes(None, given)
-    if era > 1 and (given.written if era == 3 else given.value is not None):
-        is_file = isinstance(given.value, str) and job.reads_data
-        return Classes(names_in_file(job.local_path(given.value)) if is_file else as_names(given.value), given)
-    if node.installation.is_patched(attribute):
-        return Classes(None, given)
-    built_in = metainfo(node, "classes") if era == 3 else definition.attribute(attribute)
-    return Classes(as_names(built_in), given, definition.owner(attribute))
+    return Classes(as_names(names), given, dataset.definition.owner(attribute))
+
+
+def names_at(job: Job, given: Node) -> tuple[str, ...] | None:
+    """The class names that a key lists, or that are in the file that it names. None if they can't be read."""
+    if isinstance(given.value, str) and job.reads_data:
+        return names_in_file(job.local_path(given.value))
+    return as_names(given.value)
 
 
 def as_names(value: Any) -> tuple[str, ...] | None:
@@ -57,7 +56,7 @@ def as_names(value: Any) -> tuple[str, ...] | None:
 
 
 def names_in_file(path: str) -> tuple[str, ...] | None:
-    """As the frameworks read one: only line ends are stripped, so blank lines and a byte-order mark stay."""
+    """The file's lines, or None. As in the frameworks, blank lines and a byte-order mark stay."""
     try:
         with io.TextIOWrapper(open_within(path, LIST_BYTES), encoding="utf-8") as file:
             return tuple(line.rstrip("\r\n") for line in file)
@@ -97,6 +96,13 @@ def may_relabel(step: Node, label_keys: tuple[str, ...]) -> bool:
     return lineage is None or any(not cls.is_stock and cls.mentions(*label_keys) for cls in lineage)
 
 
+def by_entry(keys: list[Node], entries: int) -> list[list[Node]]:
+    """The keys for each of the datasets that mmcv 1.x builds from lists of paths. One that is no list serves all."""
+    return [
+        [key[entry] if isinstance(key.value, (list, tuple)) else key for key in keys] for entry in range(entries or 1)
+    ]
+
+
 def under_root(node: Node, path: str) -> str:
     """A dataset's path joined to its `data_root`, unless it is absolute."""
     root = node["data_root"].get(str)
@@ -106,7 +112,7 @@ def under_root(node: Node, path: str) -> str:
 def decoder_of(job: Job, dataset: Dataset, opencv: str | None) -> Decoder:
     """The decoder of a dataset's images. A loader that has no setting for it, as mmdet 2's, uses OpenCV."""
     loader = next(iter(dataset.pipeline), None)
-    if job.framework.era == 1 and loader is None:
+    if loader is None and job.framework.description.planner.datasets_load_images:
         return Decoder("cv2", opencv, converts=True)
     if loader is None or loader.type != "LoadImageFromFile" or not loader.is_stock:
         return Decoder(None, opencv, converts=False)

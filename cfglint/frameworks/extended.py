@@ -1,18 +1,19 @@
-"""Applies what plugins say of a project's datasets, transforms and heads to a described job."""
+"""What plugins say of a project's datasets, transforms and heads. It outranks what the framework's planner says."""
 
 from __future__ import annotations
 
 import operator
 from dataclasses import replace
-from functools import partial
-from typing import Callable, Mapping
+from functools import reduce
+from typing import Mapping, Sequence
 
 from ..config.node import Node
 from ..guest.values import UNKNOWN
 from ..model.extensions import extension_for
 from ..model.facts import Facts
-from ..model.job import Dataset, Head, Job
+from ..model.job import Dataset, Gap, Head, Job
 from ..model.labels import Labels
+from ..model.planner import Files, Labelled
 from ..source.extension import Extension
 from ..system.blame import blaming
 from .datasets import may_relabel, under_root
@@ -31,74 +32,77 @@ def described_relabelling(step: Node) -> Mapping[int, int] | None:
         return {operator.index(old): operator.index(new) for old, new in description.function(step).items()}
 
 
-def extend(job: Job) -> None:
-    for node in job.config["model"].walk():
-        if description := extension_for("head", node):
-            _describe_head(job, node, description)
-    for dataset in job.datasets:
-        if reader := extension_for("reader", dataset.node):
-            _describe_dataset(job, dataset, reader)
-        if dataset.labeller:
-            dataset.labeller = partial(_relabelled, dataset, dataset.labeller)
-
-
-def _describe_head(job: Job, node: Node, description: Extension) -> None:
-    with blaming(f"{description} failed on {node.key}"):
-        count = description.function(node)
-        if count is not None and not isinstance(count, Node):
-            raise TypeError(f"it returned {count!r}, where a Node such as node['num_classes'], or None, was expected")
-    known = next((head for head in job.heads if head.node == node), None)
-    if known and count is None:
-        known.covers = None
-    elif known and count is not None:
-        known.count, known.covers = count, known.covers or "classes"
-        known.when_smaller = known.when_smaller or Head.when_smaller
-    elif count is not None:
-        job.heads.append(Head(node, count, background=int(job.framework.era == 1)))
-
-
-def _describe_dataset(job: Job, dataset: Dataset, reader: Extension) -> None:
-    from ..readers.plugged import source_for
-
-    node, file = dataset.node, dataset.node[reader.file]
-    job.skipped = [gap for gap in job.skipped if not gap.what.endswith(f" of {node.key}")]
-    if not file.get(str):
-        job.skip(f"the data of {node.key}", f"{reader} needs a path in {file.key}")
-        dataset.source = None
-        return
-    arguments = {key: node[key].value for key in reader.arguments if node[key].value not in (None, UNKNOWN)}
-    images, masks = _prefix(node, IMAGE_PREFIXES), _prefix(node, MASK_PREFIXES)
-    dataset.source = source_for(reader, under_root(node, file.value), arguments, under_root(node, masks.get(str) or ""))
-    dataset.source_node, dataset.labeller = file, partial(_labels, job, dataset)
-    dataset.image_folder = under_root(node, images.get(str) or "") if reader.images else None
-    dataset.image_node = images
-
-
-def _prefix(node: Node, paths: tuple[tuple[str, ...], ...]) -> Node:
-    keys = (node[path[0]][path[1]] if path[1:] else node[path[0]] for path in paths)
-    return next((key for key in keys if key.get(str)), node)
-
-
-def _labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
-    if facts.unit == "pixel":
-        from .mmseg.datasets import mask_labels
-
-        return mask_labels(job, dataset, facts)
-    names = dataset.classes.names
-    gaps = [f"{step.type} may change them" for step in dataset.pipeline if may_relabel(step, LABEL_KEYS)]
-    if not names and any(isinstance(value, str) for value in facts.values):
-        gaps.append("its class names aren't known before it runs")
-    for why in gaps[:1]:
-        job.skip(f"the exact labels of {dataset.node.key}", why)
-    label_of = {name: label for label, name in enumerate(names or ())}
-    of_value = [value if isinstance(value, int) else label_of.get(value) for value in facts.values]
-    return Labels(facts, of_value, names, exact=not gaps)
-
-
-def _relabelled(dataset: Dataset, labeller: Callable[[Facts], Labels], facts: Facts) -> Labels:
-    """Masks go through their transforms already, in between the steps of their loader."""
-    labels = labeller(facts)
-    for change in filter(None, map(described_relabelling, dataset.pipeline if facts.unit != "pixel" else ())):
+def relabelled(dataset: Dataset, labels: Labels) -> Labels:
+    """The labels after the transforms that plugins describe."""
+    if labels.facts.unit == "pixel":  # The labeller of masks follows the whole pipeline itself.
+        return labels
+    for change in filter(None, map(described_relabelling, dataset.pipeline)):
         changed = [None if label is None else change.get(label, label) for label in labels.of_value]
         labels = replace(labels, of_value=changed, names=None)
     return labels
+
+
+def described_heads(job: Job, found: Sequence[Head]) -> list[Head]:
+    """The heads that the framework found, as plugins describe them, and then those that only plugins know."""
+    counts = {
+        node: _described_count(node, description)
+        for node in job.config["model"].walk()
+        if (description := extension_for("head", node))
+    }
+    heads = [_with_count(head, counts.pop(head.node)) if head.node in counts else head for head in found]
+    background = job.framework.description.planner.background
+    return heads + [Head(node, count, background=background) for node, count in counts.items() if count is not None]
+
+
+def _described_count(node: Node, description: Extension) -> Node | None:
+    with blaming(f"{description} failed on {node.key}"):
+        count = description.function(node)
+        if count is None or isinstance(count, Node):
+            return count
+        raise TypeError(f"it returned {count!r}, where a Node such as node['num_classes'], or None, was expected")
+
+
+def _with_count(head: Head, count: Node | None) -> Head:
+    if count is None:
+        return replace(head, covers=None)
+    when_smaller = head.when_smaller or Head.when_smaller
+    return replace(head, count=count, covers=head.covers or "classes", when_smaller=when_smaller)
+
+
+def described_files(node: Node, reader: Extension) -> Files:
+    """What a plugin's reader is to read for a dataset."""
+    from ..readers.plugged import source_for
+
+    file = node[reader.file]
+    if not file.get(str):
+        return Files.unknown(node, f"{reader} needs a path in {file.key}")
+    arguments = {key: node[key].value for key in reader.arguments if node[key].value not in (None, UNKNOWN)}
+    images, masks = _prefix(node, IMAGE_PREFIXES), _prefix(node, MASK_PREFIXES)
+    return Files(
+        source=source_for(reader, under_root(node, file.value), arguments, under_root(node, masks.get(str) or "")),
+        source_node=file,
+        image_folder=under_root(node, images.get(str) or "") if reader.images else None,
+        image_node=images,
+        labeller=_labels,
+    )
+
+
+def _prefix(node: Node, paths: tuple[tuple[str, ...], ...]) -> Node:
+    """The first of these keys that holds a path; the dataset itself if none does."""
+    keys = (reduce(operator.getitem, path, node) for path in paths)
+    return next((key for key in keys if key.get(str)), node)
+
+
+def _labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
+    if facts.unit == "pixel":  # Packages that train on masks load them with mmseg's transforms.
+        from .mmseg.labellers import mask_labels
+
+        return mask_labels(job, dataset, facts)
+    names = dataset.classes.names
+    doubts = [f"{step.type} may change them" for step in dataset.pipeline if may_relabel(step, LABEL_KEYS)]
+    if not names and any(isinstance(value, str) for value in facts.values):
+        doubts.append("its class names aren't known before it runs")
+    label_of = {name: label for label, name in enumerate(names or ())}
+    of_value = [value if isinstance(value, int) else label_of.get(value) for value in facts.values]
+    gaps = [Gap(f"the exact labels of {dataset.node.key}", why) for why in doubts[:1]]
+    return Labelled(Labels(facts, of_value, names, exact=not doubts), gaps)

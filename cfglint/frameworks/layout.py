@@ -1,64 +1,58 @@
-"""Finds the splits, the datasets inside their wrappers, and their pipelines, in either generation's layout."""
+"""Finds the splits, the datasets inside their wrappers, and their pipelines."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator
 
 from ..config.node import Node
-from ..model.job import Classes, Dataset, Evaluator, Split
+from ..model.job import Dataset, Evaluator, Job, Split
 
 SPLITS = ("train", "val", "test")
 NESTED_TRANSFORMS = ("transforms", "pre_transform")
 
 
-def find_splits(config: Node, era: int) -> list[Split]:
-    found = (_mmengine_split(config, name) if era == 3 else _mmcv_split(config, name) for name in SPLITS)
-    splits = {split.name: split for split in found if split and split.datasets}
-    if "test" in splits and len(splits) > 1:
-        splits["test"].needed = "train" not in splits
-        if "val" in splits and _settings(splits["test"]) == _settings(splits["val"]):
-            del splits["test"]
-    return list(splits.values())
+def find_splits(job: Job) -> tuple[Split, ...]:
+    """The splits that have a dataset, but for a test split that only repeats the validation one."""
+    splits = {name: split for name in SPLITS if (split := _split(job, name)) and split.datasets}
+    if "test" in splits and "val" in splits and _repeats(splits["test"], splits["val"]):
+        del splits["test"]
+    if "test" in splits and "train" in splits:
+        splits["test"] = replace(splits["test"], needed=False)
+    return tuple(splits.values())
+
+
+def _repeats(test: Split, val: Split) -> bool:
+    return _settings(test) == _settings(val)
 
 
 def _settings(split: Split) -> list[object]:
-    """The mmcv 1.x generation has one `evaluation` for both."""
+    """The values of its datasets and evaluators, but for `evaluation`, which serves both splits."""
     evaluators = [part.node.value for part in split.evaluators if part.node.key != "evaluation"]
     return [part.node.value for part in split.datasets] + evaluators
 
 
-def _mmengine_split(config: Node, name: str) -> Split | None:
-    loader = config[f"{name}_dataloader"]
-    if not isinstance(loader.value, dict):
+def _split(job: Job, name: str) -> Split | None:
+    planner = job.framework.description.planner
+    keys = planner.split(job.config, name)
+    if keys is None:
         return None
-    split = Split(name, loader, loader["batch_size"], list(_datasets(name, loader["dataset"], ())))
-    for evaluator in config[f"{name}_evaluator"].each() if name != "train" else ():
-        is_group = "metrics" in evaluator.value and (evaluator.type is None or evaluator.is_a("Evaluator"))
-        split.evaluators += [
-            Evaluator(name, node) for node in (evaluator["metrics"].each() if is_group else [evaluator])
-        ]
-    return split
+    datasets = tuple(
+        Dataset(name, node, planner.classes(job, node), wrappers, _pipeline(node, wrappers))
+        for node, wrappers in _unwrapped(keys.datasets, ())
+    )
+    evaluators = tuple(Evaluator(name, node) for node in keys.evaluators)
+    return Split(name, keys.node, keys.batch_size, datasets, evaluators)
 
 
-def _mmcv_split(config: Node, name: str) -> Split:
-    data = config["data"]
-    sizes = [data[f"{name}_dataloader"]["samples_per_gpu"]]
-    sizes += [data["imgs_per_gpu"], data["samples_per_gpu"]] if name == "train" else [data[name]["samples_per_gpu"]]
-    batch_size = next((size for size in sizes if size.written), sizes[-1])
-    evaluators = [Evaluator(name, config["evaluation"])] if name == "val" else []
-    return Split(name, data[name], batch_size, list(_datasets(name, data[name], ())), evaluators)
-
-
-def _datasets(split: str, place: Node, wrappers: tuple[Node, ...]) -> Iterator[Dataset]:
+def _unwrapped(place: Node, wrappers: tuple[Node, ...]) -> Iterator[tuple[Node, tuple[Node, ...]]]:
+    """Each dataset that reads files, and the wrappers around it, outermost first."""
     for node in place.each():
         inner = [node[key] for key in ("dataset", "datasets") if node[key].written and node[key].each()]
         if inner and not _reads_files_itself(node):
-            yield from _datasets(split, inner[0], (*wrappers, node))
+            yield from _unwrapped(inner[0], (*wrappers, node))
         elif node.value:
-            owners = [node, *reversed(wrappers)]
-            owners = [owner for owner in owners if owner is node or _takes(owner, "pipeline")]
-            pipeline = tuple(step for owner in owners for step in _transforms(owner["pipeline"]))
-            yield Dataset(split, node, Classes(None, node), wrappers, pipeline)
+            yield node, wrappers
 
 
 def _takes(node: Node, key: str) -> bool:
@@ -70,12 +64,23 @@ def _reads_files_itself(node: Node) -> bool:
     return not _takes(node, "dataset") and not _takes(node, "datasets") and _takes(node, "pipeline")
 
 
+def _pipeline(dataset: Node, wrappers: tuple[Node, ...]) -> tuple[Node, ...]:
+    owners = [dataset, *(wrapper for wrapper in reversed(wrappers) if _takes(wrapper, "pipeline"))]
+    return tuple(step for owner in owners for step in _transforms(owner["pipeline"]))
+
+
 def _transforms(pipeline: Node) -> Iterator[Node]:
     for step in pipeline:
         if isinstance(step.value, (list, tuple)):
             yield from _transforms(step)
         elif isinstance(step.value, dict):
             yield step
-            if not (step.type or "").startswith("Albu"):  # Its `transforms` are another library's.
-                for key in NESTED_TRANSFORMS:
-                    yield from _transforms(step[key]) if step[key].written else ()
+            yield from _nested_transforms(step)
+
+
+def _nested_transforms(step: Node) -> Iterator[Node]:
+    if (step.type or "").startswith("Albu"):  # Its `transforms` are another library's.
+        return
+    for key in NESTED_TRANSFORMS:
+        if step[key].written:
+            yield from _transforms(step[key])

@@ -10,12 +10,17 @@ from .conventions.evaluation import EvaluationConventions
 from .conventions.labels import LabelsConventions
 from .conventions.network import NetworkConventions
 from .conventions.pipeline import PipelineConventions
+from .planner import Planner
 
 
 @dataclass(frozen=True)
 class Description:
-    """A framework's conventions, by subject. A rule asks these for a fact, and doesn't test the generation."""
+    """A framework's conventions, by subject. A rule asks these for a fact, and doesn't test the generation.
 
+    `planner` turns the framework's configs into jobs.
+    """
+
+    planner: Planner
     config: ConfigConventions
     data: DataConventions
     labels: LabelsConventions

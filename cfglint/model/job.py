@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Callable, Iterator, Literal, Mapping
+from typing import TYPE_CHECKING, Callable, Iterator, Literal, Mapping, NamedTuple
 
 from ..guest.paths import map_path
 from ..results import SkipKind, Skipped
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .facts import Facts
     from .images import Images
     from .labels import Labels
+    from .planner import Labeller
     from .sources import Source
 
 Task = Literal["detection", "segmentation", "classification", "other"]
@@ -42,7 +43,15 @@ class Framework:
         return f"{self.name} {self.version}" if self.version else self.name
 
 
-@dataclass
+class Gap(NamedTuple):
+    """Something of a job that can't be checked, and why. The report lists it as skipped."""
+
+    what: str
+    why: str
+    kind: SkipKind = "partial"
+
+
+@dataclass(frozen=True)
 class Classes:
     """
     Attributes:
@@ -60,7 +69,7 @@ class Classes:
     built_in: tuple[str, ...] | None = None
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """One dataset that reads files, inside any wrappers.
 
@@ -82,7 +91,7 @@ class Dataset:
     source_node: Node | None = None
     image_folder: str | None = None
     image_node: Node | None = None
-    labeller: Callable[[Facts], Labels] | None = field(default=None, repr=False)
+    labeller: Labeller | None = field(default=None, repr=False)
     facts: Facts | None = field(default=None, repr=False)
     labels: Labels | None = field(default=None, repr=False)
     images: Images | None = field(default=None, repr=False)
@@ -96,7 +105,7 @@ class Dataset:
         return self.facts.files[sample] if self.facts and self.facts.files else self.image_path(sample)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Evaluator:
     """A metric. `source` is set where it reads annotations of its own; the rest is as for `Dataset`."""
 
@@ -109,7 +118,7 @@ class Evaluator:
     labels: Labels | None = field(default=None, repr=False)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Split:
     """
     Attributes:
@@ -122,12 +131,12 @@ class Split:
     name: str
     node: Node
     batch_size: Node
-    datasets: list[Dataset] = field(default_factory=list)
-    evaluators: list[Evaluator] = field(default_factory=list)
+    datasets: tuple[Dataset, ...] = ()
+    evaluators: tuple[Evaluator, ...] = ()
     needed: bool = True
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Head:
     """A part of the model that holds a class count.
 
@@ -153,32 +162,34 @@ class Head:
     when_different: str | None = None
     copy_of: Head | None = None
     channels: int | None = None
-    class_weights: list[Node] = field(default_factory=list)
+    class_weights: tuple[Node, ...] = ()
     ignore: Node | None = None
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Job:
-    """
+    """A job is planned from its config, and then read. Each of those steps returns a new one.
+
     Attributes:
         file: the config, as it was named.
         config: the merged config's root.
         splits: those that the config defines. A test split that only repeats the validation one is left out.
         gpus: how many the job will use, if that is known.
         reads_data: False under `--no-data`, when no rule may look at the disk.
-        skipped: each thing that could not be checked.
+        gaps: what planning and reading could not check.
     """
 
     file: str
     config: Node
     framework: Framework
     task: Task = "other"
-    splits: list[Split] = field(default_factory=list)
-    heads: list[Head] = field(default_factory=list)
+    splits: tuple[Split, ...] = ()
+    heads: tuple[Head, ...] = ()
     gpus: int | None = None
     reads_data: bool = True
-    skipped: list[Skipped] = field(default_factory=list)
     path_map: Mapping[str, str] = field(default_factory=dict)
+    gaps: tuple[Gap, ...] = ()
+    _later_gaps: list[Gap] = field(default_factory=list, repr=False)
 
     def local_path(self, path: str) -> str:
         """Where a path that the job will use is now, by `--path-map`."""
@@ -200,7 +211,10 @@ class Job:
         return ((data, data.facts, data.labels) for data in self.datasets if data.facts and data.labels)
 
     def skip(self, what: str, why: str, kind: SkipKind = "partial") -> None:
-        """Record a gap in the checks, for the report."""
-        skipped = Skipped(self.file, what, why, kind)
-        if skipped not in self.skipped:
-            self.skipped.append(skipped)
+        """Record a gap that a check has met, for the report."""
+        self._later_gaps.append(Gap(what, why, kind))
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        """Each thing that could not be checked, once."""
+        return [Skipped(self.file, *gap) for gap in dict.fromkeys([*self.gaps, *self._later_gaps])]

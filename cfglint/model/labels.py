@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 NO_LABEL = -(2**62)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Labels:
     """
     Attributes:

@@ -61,8 +61,8 @@ def job_of(source: Source, facts: Facts, num_classes: int, void: int | None) -> 
     labels = _labels(source, facts, num_classes, void)
     dataset = Dataset("train", data, Classes(None, data), source=source, facts=facts, labels=labels)
     head = Head(model, model["num_classes"], when_smaller="training stops at the first of them, with a failed assert")
-    split = Split("train", data, data["batch_size"], [dataset])
-    return Job(source.path, root, Framework(name, 0, NO_FRAMEWORK), task, [split], [head])
+    split = Split("train", data, data["batch_size"], (dataset,))
+    return Job(source.path, root, Framework(name, 0, NO_FRAMEWORK), task, (split,), (head,))
 
 
 def _as_any_script_reads(source: Source, facts: Facts) -> Facts:

@@ -1,9 +1,10 @@
 """The descriptions of an unknown package of each generation, and of no framework at all."""
 
 from ...model.description import Description
-from . import config, data, evaluation, labels, network, pipeline
+from . import config, data, evaluation, labels, network, pipeline, planner
 
 MMENGINE = Description(
+    planner=planner.MMENGINE,
     config=config.MMENGINE,
     data=data.MMENGINE,
     labels=labels.MMENGINE,
@@ -12,6 +13,7 @@ MMENGINE = Description(
     evaluation=evaluation.MMENGINE,
 )
 MMCV = Description(
+    planner=planner.MMCV,
     config=config.MMCV,
     data=data.MMCV,
     labels=labels.MMCV,
@@ -20,6 +22,7 @@ MMCV = Description(
     evaluation=evaluation.MMCV,
 )
 NO_FRAMEWORK = Description(
+    planner=planner.NO_FRAMEWORK,
     config=config.NO_FRAMEWORK,
     data=data.NO_FRAMEWORK,
     labels=labels.NO_FRAMEWORK,

@@ -1,16 +1,15 @@
-"""Which files mmdet's dataset classes read, and which classes they end up with."""
+"""Which files mmdet's dataset classes read."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import replace
-from functools import partial
 from typing import Iterator
 
 from ...config.node import Node
-from ...model.job import Classes, Dataset, Job
-from ...model.sources import CocoSource, DataListSource, PanopticSource, VocSource
-from ..datasets import as_names, metainfo, names_in_file, project_changes, under_root
+from ...model.job import Dataset, Gap, Job
+from ...model.planner import Files, Labeller
+from ...model.sources import CocoSource, DataListSource, PanopticSource, Source, VocSource
+from ..datasets import by_entry, project_changes, under_root
 from .labellers import coco_labels, listed_labels, panoptic_labels, xml_labels
 
 # The stock classes that list the samples of a COCO file, each with the reader's way of naming their images.
@@ -31,26 +30,22 @@ PARSING_METHODS = (
 PARSING_ATTRIBUTES = ("data_list", "data_infos", "img_infos", "cat2label", "cat_ids", "ann_file", "data_prefix")
 
 
-def describe_dataset(job: Job, dataset: Dataset) -> Iterator[Dataset]:
-    """The dataset with its source, or one for each entry of a list-valued `ann_file`."""
-    node, lister = dataset.node, _lister(job, dataset.node)
-    dataset.classes = _classes(job, dataset)
+def find_files(job: Job, dataset: Dataset) -> Iterator[Files]:
+    """What the dataset reads, for each entry where `ann_file` is a list."""
+    node, lister = dataset.node, lister_of(job, dataset.node)
     for ann_file, prefix, masks in _places(job, node):
-        part = replace(dataset)
         obstacle = _obstacle(node, lister, ann_file)
         if obstacle:
-            job.skip(f"the data of {node.key}", obstacle)
+            yield Files.unknown(node, obstacle)
         elif lister in COCO_LISTERS:
-            _describe_coco(job, part, under_root(node, ann_file.value), prefix, masks)
+            yield _coco_files(job, dataset, ann_file, prefix, masks)
         elif lister in XML_LISTERS:
-            _describe_xml(job, part, under_root(node, ann_file.value), prefix)
+            yield _xml_files(dataset, ann_file, prefix)
         else:
-            _describe_data_list(job, part, under_root(node, ann_file.value))
-        part.source_node = ann_file if part.source else None
-        yield part
+            yield _data_list_files(node, ann_file)
 
 
-def _lister(job: Job, node: Node) -> str | None:
+def lister_of(job: Job, node: Node) -> str | None:
     """The class whose method lists the samples."""
     if node.definition is None:  # The catalogue of 2019 is older than this class.
         return "CocoDataset" if job.framework.era == 1 and node.type == "CityscapesDataset" else None
@@ -76,51 +71,25 @@ def _places(job: Job, node: Node) -> list[list[Node]]:
         prefixes = node["data_prefix"]
         return [[node["ann_file"], prefixes["sub_data_root" if is_voc_layout else "img"], prefixes["seg"]]]
     keys = [node["ann_file"], node["img_prefix"], node["seg_prefix"]]
-    parts = range(max(len(list(keys[0])), 1))
-    return [[key[part] if isinstance(key.value, (list, tuple)) else key for key in keys] for part in parts]
+    return by_entry(keys, len(list(node["ann_file"])))
 
 
-def _classes(job: Job, dataset: Dataset) -> Classes:
-    node, classes = dataset.node, dataset.classes
-    counts_every_category = job.framework.era == 1 and _lister(job, node) == "CocoDataset"
-    if counts_every_category or node.is_a("OpenImagesDataset"):
-        return Classes(None, classes.node)
-    label_file = node["label_file"].get(str)
-    if label_file and node.is_a("V3DetDataset") and node["metainfo"].value is None:
-        names = names_in_file(under_root(node, label_file)) if job.reads_data else None
-        return Classes(names, node["label_file"])
-    return replace(classes, things=_things(job, node, classes.names))
-
-
-def _things(job: Job, node: Node, names: tuple[str, ...] | None) -> int | None:
-    """How many classes are things, as far as the config tells. A panoptic file has the last word."""
-    if not names or not node.definition or node.is_a("BaseSegDataset"):
-        return None
-    if not node.is_a("CocoPanopticDataset"):
-        return len(names)
-    things, stuff = (
-        as_names(metainfo(node, key) if job.framework.era == 3 else node.definition.attribute(key.upper())) or ()
-        for key in ("thing_classes", "stuff_classes")
-    )
-    return len(things) if sorted(things + stuff) == sorted(names) else None
-
-
-def _describe_coco(job: Job, dataset: Dataset, path: str, prefix: Node, masks: Node) -> None:
-    node = dataset.node
+def _coco_files(job: Job, dataset: Dataset, ann_file: Node, prefix: Node, masks: Node) -> Files:
+    node, path = dataset.node, under_root(dataset.node, ann_file.value)
+    source: Source
+    labeller: Labeller
     if node.is_a("CocoPanopticDataset"):
         swap = (".jpg", ".png") if job.framework.era == 3 else ("jpg", "png")
         folder = under_root(node, masks.value) if masks.get(str) else None
-        dataset.source = PanopticSource(path, masks=folder, swap=swap)
-        dataset.labeller = partial(panoptic_labels, job, dataset)
+        source, labeller = PanopticSource(path, masks=folder, swap=swap), panoptic_labels
     else:
-        naming = COCO_LISTERS[_lister(job, node) or ""]
-        dataset.source = CocoSource(path, naming=naming)
-        dataset.labeller = partial(coco_labels, job, dataset)
-    if dataset.classes.names is None and not _is_selection_known(job, dataset):
-        dataset.labeller = None
-        job.skip(f"the labels of {node.key}", "its class names aren't known before it runs")
+        source, labeller = CocoSource(path, naming=COCO_LISTERS[lister_of(job, node) or ""]), coco_labels
+    files = Files(source, ann_file)
     if isinstance(prefix.value, str):
-        dataset.image_folder, dataset.image_node = under_root(node, prefix.value), prefix
+        files = Files(source, ann_file, under_root(node, prefix.value), prefix)
+    if dataset.classes.names is None and not _is_selection_known(job, dataset):
+        return files._replace(gaps=[Gap(f"the labels of {node.key}", "its class names aren't known before it runs")])
+    return files._replace(labeller=labeller)
 
 
 def _is_selection_known(job: Job, dataset: Dataset) -> bool:
@@ -128,23 +97,22 @@ def _is_selection_known(job: Job, dataset: Dataset) -> bool:
     return job.framework.era == 1 or (job.framework.era == 3 and isinstance(dataset.classes.node.value, str))
 
 
-def _describe_xml(job: Job, dataset: Dataset, path: str, prefix: Node) -> None:
+def _xml_files(dataset: Dataset, ann_file: Node, prefix: Node) -> Files:
     node, is_wider = dataset.node, dataset.node.is_a("WIDERFaceDataset")
     root = under_root(node, prefix.value) if isinstance(prefix.value, str) else ""
     annotations = "Annotations" if is_wider else node["ann_subdir"].get(str)
     images = "" if is_wider else node["img_subdir"].get(str)
     folder = os.path.join(root, "Annotations" if annotations is None else annotations)
-    dataset.source = VocSource(path, xml_folder=folder, images_by_folder=is_wider)
-    dataset.image_folder, dataset.image_node = os.path.join(root, "JPEGImages" if images is None else images), prefix
-    if dataset.classes.names:
-        dataset.labeller = partial(xml_labels, job, dataset)
-    else:
-        job.skip(f"the labels of {node.key}", "it has no list of class names that cfglint can read")
+    source = VocSource(under_root(node, ann_file.value), xml_folder=folder, images_by_folder=is_wider)
+    files = Files(source, ann_file, os.path.join(root, "JPEGImages" if images is None else images), prefix)
+    if not dataset.classes.names:
+        gap = Gap(f"the labels of {node.key}", "it has no list of class names that cfglint can read")
+        return files._replace(gaps=[gap])
+    return files._replace(labeller=xml_labels)
 
 
-def _describe_data_list(job: Job, dataset: Dataset, path: str) -> None:
-    prefix = dataset.node["data_prefix"]["img_path"]
-    dataset.source = DataListSource(path, rows="instances")
-    dataset.image_folder = under_root(dataset.node, prefix.value) if isinstance(prefix.value, str) else ""
-    dataset.image_node = prefix
-    dataset.labeller = partial(listed_labels, job, dataset)
+def _data_list_files(node: Node, ann_file: Node) -> Files:
+    prefix = node["data_prefix"]["img_path"]
+    source = DataListSource(under_root(node, ann_file.value), rows="instances")
+    image_folder = under_root(node, prefix.value) if isinstance(prefix.value, str) else ""
+    return Files(source, ann_file, image_folder, prefix, listed_labels)

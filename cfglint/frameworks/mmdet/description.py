@@ -1,9 +1,10 @@
 """The descriptions of mmdet and mmyolo."""
 
 from ...model.description import Description
-from . import config, data, evaluation, labels, network, pipeline
+from . import config, data, evaluation, labels, network, pipeline, planner
 
 MMDET_3 = Description(
+    planner=planner.MMDET_3,
     config=config.MMDET_3,
     data=data.MMDET_3,
     labels=labels.MMDET_3,
@@ -12,6 +13,7 @@ MMDET_3 = Description(
     evaluation=evaluation.MMDET_3,
 )
 MMDET_2 = Description(
+    planner=planner.MMDET_2,
     config=config.MMDET_2,
     data=data.MMDET_2,
     labels=labels.MMDET_2,
@@ -20,6 +22,7 @@ MMDET_2 = Description(
     evaluation=evaluation.MMDET_2,
 )
 MMDET_1 = Description(
+    planner=planner.MMDET_1,
     config=config.MMDET_1,
     data=data.MMDET_1,
     labels=labels.MMDET_1,

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from ...model.facts import Facts, Flag
-from ...model.job import Dataset, Evaluator, Job, Split
+from ...model.job import Dataset, Evaluator, Gap, Job, Split
 from ...model.labels import Labels
 from ...model.sources import CocoSource, PanopticSource, Source
 from ..datasets import project_changes
@@ -15,19 +16,18 @@ COCO_METRICS = ("CocoMetric", "CocoPanopticMetric")
 SCORING_METHODS = ("compute_metrics", "results2json", "process")
 
 
-def describe_evaluators(job: Job, split: Split) -> None:
-    for position, evaluator in enumerate(split.evaluators if job.framework.era == 3 else ()):
-        node, path = evaluator.node, evaluator.node["ann_file"].get(str)
-        if not path or not node.is_a(*COCO_METRICS):
-            continue
-        if project_changes(node, SCORING_METHODS, ("_coco_api", "cat_ids")):
-            job.skip(f"the data of {node.key}", f"{node.type} scores in its own way")
-            continue
-        has_one_each = node.path[-2:-1] == ("metrics",) and len(split.evaluators) == len(split.datasets)
-        dataset = split.datasets[position if has_one_each else 0]
-        evaluator.source, evaluator.source_node = _source(evaluator, dataset, path), node["ann_file"]
-        if dataset.labeller:
-            evaluator.labeller = partial(_labels, job, evaluator, dataset)
+def with_annotations(job: Job, split: Split, evaluator: Evaluator) -> Evaluator | Gap:
+    """The evaluator with its own annotation file, if it names one."""
+    node, path = evaluator.node, evaluator.node["ann_file"].get(str)
+    if not path or not node.is_a(*COCO_METRICS):
+        return evaluator
+    if project_changes(node, SCORING_METHODS, ("_coco_api", "cat_ids")):
+        return Gap(f"the data of {node.key}", f"{node.type} scores in its own way")
+    has_one_each = node.path[-2:-1] == ("metrics",) and len(split.evaluators) == len(split.datasets)
+    dataset = split.datasets[split.evaluators.index(evaluator) if has_one_each else 0]
+    is_read_by_plugin = dataset.source is not None and dataset.source.plugin is not None
+    labeller = partial(_labels, job, evaluator, dataset) if dataset.labeller and not is_read_by_plugin else None
+    return replace(evaluator, source=_source(evaluator, dataset, path), source_node=node["ann_file"], labeller=labeller)
 
 
 def _source(evaluator: Evaluator, dataset: Dataset, path: str) -> Source:
@@ -42,5 +42,4 @@ def _labels(job: Job, evaluator: Evaluator, dataset: Dataset, facts: Facts) -> L
     node = evaluator.node
     wanted = None if node.is_a("LVISMetric") else dataset.classes.names or wanted_names(job, dataset)
     labels = category_labels(facts, wanted, by_id=bool(node["sort_categories"]))
-    labels.ignored = {"they have iscrowd set": facts.flagged(Flag.CROWD)}
-    return labels
+    return replace(labels, ignored={"they have iscrowd set": facts.flagged(Flag.CROWD)})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Container, Dict
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 
 from ...config.node import Node
 from ...model.facts import Facts, Flag
-from ...model.job import Dataset, Job
+from ...model.job import Dataset, Gap, Job
 from ...model.labels import Labels
+from ...model.planner import Labelled
 from ..datasets import may_relabel
 
 Reasons = Dict[str, NDArray[np.bool_]]
@@ -44,66 +46,68 @@ def category_labels(facts: Facts, wanted: Container[str] | None, by_id: bool = F
     return Labels(facts, [label_of.get(value) for value in facts.values], names)
 
 
-def coco_labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
+def coco_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
     node, era = dataset.node, job.framework.era
-    labels = category_labels(facts, wanted_names(job, dataset), node.is_a("Objects365V1Dataset"), int(era == 1))
-    labels.dropped = {'they are marked "ignore"': facts.flagged(Flag.IGNORE), **_degenerate(facts)}
-    is_cityscapes = node.is_a("CityscapesDataset")
-    if era == 3 or (era == 2 and not is_cityscapes):
-        labels.dropped["their boxes lie outside the image's width and height"] = facts.flagged(Flag.OUTSIDE)
-    labels.ignored = {"they have iscrowd set": facts.flagged(Flag.CROWD), **_unusable_masks(job, dataset, facts)}
-    if era == 1:
-        occupants = np.ones(len(facts.value), bool)
-    elif is_cityscapes and era == 3:
-        occupants = labels.selected & ~np.any([*labels.dropped.values(), facts.flagged(Flag.CROWD)], axis=0)
-    else:
-        occupants = labels.selected
-    occupied = _holding(facts, occupants)
-    if is_cityscapes and era == 2:
-        occupied &= _holding(facts, ~facts.flagged(Flag.CROWD))
+    by_id, first = node.is_a("Objects365V1Dataset"), job.framework.description.planner.background
+    labels = category_labels(facts, wanted_names(job, dataset), by_id, first)
+    dropped = {'they are marked "ignore"': facts.flagged(Flag.IGNORE), **_degenerate(facts)}
+    if era == 3 or (era == 2 and not node.is_a("CityscapesDataset")):
+        dropped["their boxes lie outside the image's width and height"] = facts.flagged(Flag.OUTSIDE)
+    ignored = {"they have iscrowd set": facts.flagged(Flag.CROWD), **_unusable_masks(job, dataset, facts)}
+    filtered: Reasons = {}
     if node.is_a("Objects365V2Dataset"):
-        labels.filtered["Objects365V2Dataset excludes their images"] = np.isin(facts.images, OBJECTS365_V2_EXCLUDED)
-    _finish(job, dataset, labels, occupied)
-    return labels
+        filtered["Objects365V2Dataset excludes their images"] = np.isin(facts.images, OBJECTS365_V2_EXCLUDED)
+    labels = replace(labels, dropped=dropped, ignored=ignored, filtered=filtered)
+    return _labelled(job, dataset, _filtered(job, dataset, labels, _occupied_in_coco(job, dataset, labels)))
 
 
-def panoptic_labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
+def _occupied_in_coco(job: Job, dataset: Dataset, labels: Labels) -> NDArray[np.bool_]:
+    """Which images `filter_empty_gt` keeps."""
+    facts, is_crowd = labels.facts, labels.facts.flagged(Flag.CROWD)
+    if job.framework.era == 1:
+        return _holding(facts, np.ones(len(facts.value), bool))
+    if not dataset.node.is_a("CityscapesDataset"):
+        return _holding(facts, labels.selected)
+    if job.framework.era == 2:
+        return _holding(facts, labels.selected) & _holding(facts, ~is_crowd)
+    return _holding(facts, labels.selected & ~np.any([*labels.dropped.values(), is_crowd], axis=0))
+
+
+def panoptic_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
     """Segments of stuff count as targets. It also settles how many classes are things, which only the file knows."""
     labels = category_labels(facts, wanted_names(job, dataset))
     is_thing, is_crowd = ~facts.flagged(Flag.STUFF), facts.flagged(Flag.CROWD)
-    labels.dropped = _degenerate(facts)
-    labels.ignored = {"they have iscrowd set": is_thing & is_crowd}
+    labels = replace(labels, dropped=_degenerate(facts), ignored={"they have iscrowd set": is_thing & is_crowd})
     if job.framework.era == 3:
         is_thing = is_thing & ~np.any([*labels.dropped.values(), is_crowd], axis=0)
-    _finish(job, dataset, labels, _holding(facts, is_thing))
+    labelled = _labelled(job, dataset, _filtered(job, dataset, labels, _holding(facts, is_thing)))
+    if not labels.names or sorted(labels.names) != sorted(dataset.classes.names or ()):
+        return labelled
     things = {name for (_, name), thing in zip(facts.categories, facts.is_thing) if thing}
-    if labels.names and sorted(labels.names) == sorted(dataset.classes.names or ()):
-        dataset.classes.things = len(things.intersection(labels.names))
-    return labels
+    return labelled._replace(things=len(things.intersection(labels.names)))
 
 
-def xml_labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
-    node, era = dataset.node, job.framework.era
-    names = ("background",) * (era == 1) + (dataset.classes.names or ())
-    label_of = {name: label for label, name in enumerate(names) if label or era > 1}
-    labels = Labels(facts, [label_of.get(str(value)) for value in facts.values], names)
-    labels.ignored = {"they are marked <difficult>": facts.flagged(Flag.DIFFICULT)}
+def xml_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
+    node, era, first = dataset.node, job.framework.era, job.framework.description.planner.background
+    classes = dataset.classes.names or ()
+    label_of = {name: label for label, name in enumerate(classes, first)}
+    of_value = [label_of.get(str(value)) for value in facts.values]
+    ignored = {"they are marked <difficult>": facts.flagged(Flag.DIFFICULT)}
     limit = node["filter_cfg"]["bbox_min_size"] if era == 3 else node["min_size"]
     if _number(limit) is not None and (era == 3 or limit) and facts.boxes is not None:
         is_small = (facts.boxes[:, 2:] - facts.boxes[:, :2] < limit.value).any(axis=1)
-        labels.ignored[f"their boxes are under {limit.path[-1]}={limit.value}"] = is_small
-    _finish(job, dataset, labels, _holding(facts, labels.selected) if era > 1 else None)
-    return labels
+        ignored[f"their boxes are under {limit.path[-1]}={limit.value}"] = is_small
+    labels = Labels(facts, of_value, ("background",) * first + classes, ignored=ignored)
+    occupied = _holding(facts, labels.selected) if era > 1 else None
+    return _labelled(job, dataset, _filtered(job, dataset, labels, occupied))
 
 
-def listed_labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
+def listed_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
     """A `data_list` file holds the labels themselves, and `BaseDetDataset` filters nothing."""
     names = dataset.classes.names or tuple(name for _, name in facts.categories) or None
-    labels = Labels(facts, [value if isinstance(value, int) else None for value in facts.values], names)
-    labels.ignored = {"they have ignore_flag set": facts.flagged(Flag.IGNORE)}
-    labels.exact = _is_exact(job, dataset)
-    _take_indices(dataset.node["indices"], labels)
-    return labels
+    of_value = [value if isinstance(value, int) else None for value in facts.values]
+    ignored = {"they have ignore_flag set": facts.flagged(Flag.IGNORE)}
+    return _labelled(job, dataset, Labels(facts, of_value, names, ignored=ignored))
 
 
 def _degenerate(facts: Facts) -> Reasons:
@@ -132,60 +136,63 @@ def _holding(facts: Facts, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return holding
 
 
-def _finish(job: Job, dataset: Dataset, labels: Labels, occupied: NDArray[np.bool_] | None) -> None:
-    labels.exact = _is_exact(job, dataset)
-    _filter_images(job, dataset, labels, occupied)
-    if job.framework.era == 3:
-        _take_indices(dataset.node["indices"], labels)
+def _labelled(job: Job, dataset: Dataset, labels: Labels) -> Labelled:
+    """The labels after `indices`, with a gap if something that cfglint can't follow may change them."""
+    doubt = _doubt(job, dataset)
+    unwanted = _unwanted(dataset.node["indices"], labels) if job.framework.era == 3 else None
+    gaps = [Gap(f"the exact labels of {dataset.node.key}", doubt)] if doubt else []
+    return Labelled(replace(labels, exact=not doubt, unwanted=unwanted), gaps)
 
 
-def _take_indices(indices: Node, labels: Labels) -> None:
-    """Of the images that the filters leave, mmengine takes the first n, the last -n, or those that a list names."""
-    kept = np.ones(len(labels.facts.images), bool)
-    for samples in labels.filtered.values():
-        kept &= ~samples
-    left, number = np.flatnonzero(kept), indices.get(int)
-    positions = [entry.get(int) for entry in indices]
+def _unwanted(indices: Node, labels: Labels) -> NDArray[np.bool_] | None:
+    """Of the images that the filters leave, those that are not the first n, the last -n, or in the list."""
+    number, positions = indices.get(int), [entry.get(int) for entry in indices]
+    if number is None and not positions:
+        return None
+    unwanted = labels.kept_samples.copy()
+    left = np.flatnonzero(unwanted)
     if number is not None:
-        kept[left[:number] if number >= 0 else left[number:]] = False
-    elif positions and all(at is not None and -len(left) <= at < len(left) for at in positions):
-        kept[left[np.array(positions)]] = False
+        taken = left[:number] if number >= 0 else left[number:]
+    elif all(at is not None and -len(left) <= at < len(left) for at in positions):
+        taken = left[np.array(positions)]
     else:
-        return
-    labels.unwanted = kept
+        return None
+    unwanted[taken] = False
+    return unwanted
 
 
-def _filter_images(job: Job, dataset: Dataset, labels: Labels, occupied: NDArray[np.bool_] | None) -> None:
-    """`occupied` says which of them `filter_empty_gt` keeps."""
+def _filtered(job: Job, dataset: Dataset, labels: Labels, occupied: NDArray[np.bool_] | None) -> Labels:
+    """The labels with the images that training leaves out. `occupied` says which `filter_empty_gt` keeps."""
     node, era, sizes = dataset.node, job.framework.era, labels.facts.sizes
-    if node["test_mode"] if node["test_mode"].written or era == 3 else dataset.split != "train":
-        return
+    is_test_mode = bool(node["test_mode"]) if node["test_mode"].written or era == 3 else dataset.split != "train"
+    if is_test_mode:
+        return labels
+    filtered = dict(labels.filtered)
     limit = _number(node["filter_cfg"]["min_size"]) if era == 3 else FIXED_MIN_SIZE
     if limit and sizes is not None:
         reason = f"filter_cfg.min_size={limit}" if era == 3 else f"the min_size of {limit} that mmdet applies"
-        is_small = _has_size(labels.facts) & (sizes.min(axis=1) < limit)
-        labels.filtered[f"the image's short side is under {reason}"] = is_small
+        filtered[f"the image's short side is under {reason}"] = _has_size(labels.facts) & (sizes.min(axis=1) < limit)
     drops_empty = node["filter_cfg"]["filter_empty_gt"] if era == 3 else node["filter_empty_gt"]
     if occupied is not None and (drops_empty or (era == 1 and not drops_empty.written)):
-        labels.filtered["filter_empty_gt finds no object of the classes in the image"] = ~occupied
+        filtered["filter_empty_gt finds no object of the classes in the image"] = ~occupied
+    return replace(labels, filtered=filtered)
 
 
 def _has_size(facts: Facts) -> NDArray[np.bool_]:
-    """A size of 0 counts, unless it stands for one that is absent or couldn't be read."""
+    """Which images have a size. One of 0 counts, unless it stands for one that is absent or couldn't be read."""
     known = np.ones(len(facts.images), bool)
     for kind in set(facts.defects).intersection(SIZELESS_DEFECTS):
         known[facts.defects[kind].samples] = False
     return known
 
 
-def _is_exact(job: Job, dataset: Dataset) -> bool:
-    """Whether nothing that cfglint can't follow stands between the file and the model."""
-    reasons = ["`indices` takes only a part of it"] if dataset.node["indices"] else []
-    steps = dataset.pipeline if job.framework.era > 1 else ()
-    reasons += [f"{step.type} may change them" for step in steps if may_relabel(step, LABEL_KEYS)]
-    for reason in reasons[:1]:
-        job.skip(f"the exact labels of {dataset.node.key}", reason)
-    return not reasons
+def _doubt(job: Job, dataset: Dataset) -> str | None:
+    """The first thing between the file and the model that cfglint can't follow, if there is one."""
+    if dataset.node["indices"]:
+        return "`indices` takes only a part of it"
+    if job.framework.era == 1:
+        return None
+    return next((f"{step.type} may change them" for step in dataset.pipeline if may_relabel(step, LABEL_KEYS)), None)
 
 
 def _number(node: Node) -> float | None:

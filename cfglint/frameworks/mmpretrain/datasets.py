@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from functools import partial
 
 from ...config.node import Node
 from ...guest.values import UNKNOWN
 from ...model.facts import Facts
-from ...model.job import Classes, Dataset, Job
+from ...model.job import Classes, Dataset, Gap, Job
 from ...model.labels import Labels
-from ...model.sources import ClassFolderSource, DataListSource, LabelListSource
+from ...model.planner import Files, Labelled
+from ...model.sources import ClassFolderSource, DataListSource, LabelListSource, Source
 from ..datasets import as_names, may_relabel, names_in_file, project_changes, under_root
+from ..generations.planner import mmengine_classes
 from .heads import preprocessor_of, skips_unlabelled
 
 LISTING_METHODS = ("load_data_list", "load_annotations", "_find_samples", "is_valid_file", "parse_data_info")
@@ -25,35 +26,31 @@ TORCH_IGNORES = -100
 EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif")
 
 
-def describe_dataset(job: Job, dataset: Dataset) -> None:
+def find_files(job: Job, dataset: Dataset) -> list[Files]:
     node = dataset.node
-    if job.framework.era == 3:
-        dataset.classes = _classes(job, dataset)
     prefix = node["data_prefix"]["img_path"] if isinstance(node["data_prefix"].value, dict) else node["data_prefix"]
     if node.is_a("MultiTaskDataset"):
         prefix = node["data_root"]  # It takes a `data_prefix`, and never joins it to an image's name.
     obstacle = _obstacle(node, prefix)
     if obstacle:
-        job.skip(f"the data of {node.key}", obstacle)
-        return
+        return [Files.unknown(node, obstacle)]
     split = node["split"].get(str) if node.is_a("ImageNet", "ImageNet21k") else None
     folder = _path(job, node, "" if prefix == node["data_root"] else prefix.value or split or "")
     listed = _list_file(job, node, split)
-    labelled = bool(node["with_label"].value is not False and split != "test")
-    dataset.image_folder = folder
-    dataset.image_node = next((key for key in (prefix, node["data_root"]) if key.written), node)
-    dataset.source_node = node["ann_file"] if node["ann_file"] or listed == "" else dataset.image_node
+    labelled = node["with_label"].value is not False and split != "test"
+    source: Source
     if not node.is_a(*LISTS_OR_FOLDERS):
-        dataset.source = _data_list(job, dataset, listed or "")
+        source = _data_list(job, dataset, listed or "")
     elif listed is not None:
-        dataset.source = LabelListSource(listed, is_labelled=labelled)
+        source = LabelListSource(listed, is_labelled=labelled)
     else:
         extensions = as_names(node["extensions"].value) or EXTENSIONS
-        dataset.source = ClassFolderSource(folder or ".", extensions=extensions, is_labelled=labelled)
+        source = ClassFolderSource(folder or ".", extensions=extensions, is_labelled=labelled)
+    image_node = next((key for key in (prefix, node["data_root"]) if key.written), node)
+    source_node = node["ann_file"] if node["ann_file"] or listed == "" else image_node
     is_query = dataset.split != "train" and job.config["model"].is_a("ImageToImageRetriever")
-    has_tasks = isinstance(dataset.source, DataListSource) and dataset.source.rows == "tasks"
-    if not is_query and not has_tasks:
-        dataset.labeller = partial(_labels, job, dataset)
+    has_tasks = isinstance(source, DataListSource) and source.rows == "tasks"
+    return [Files(source, source_node, folder, image_node, None if is_query or has_tasks else _labels)]
 
 
 def _data_list(job: Job, dataset: Dataset, path: str) -> DataListSource:
@@ -72,11 +69,11 @@ def _packs_only_labels(packer: Node) -> bool:
     return fields == ["gt_label"] and all(handler.is_stock for handler in packer["task_handlers"])
 
 
-def _classes(job: Job, dataset: Dataset) -> Classes:
-    """`classes=` ranks below `metainfo`, and above the class's own list."""
-    given = dataset.node["classes"]
-    if dataset.classes.node.written or not given.written or given.value is None:
-        return dataset.classes
+def find_classes(job: Job, node: Node) -> Classes:
+    """mmpretrain's `classes=` ranks below `metainfo`, and above the class's own list."""
+    classes, given = mmengine_classes(job, node), node["classes"]
+    if classes.node.written or not given.written or given.value is None:
+        return classes
     is_file = isinstance(given.value, str) and job.reads_data
     return Classes(names_in_file(os.path.expanduser(given.value)) if is_file else as_names(given.value), given)
 
@@ -114,19 +111,20 @@ def _list_file(job: Job, node: Node, split: str | None) -> str | None:
     return by_split if split and job.reads_data and os.path.exists(by_split) else None
 
 
-def _labels(job: Job, dataset: Dataset, facts: Facts) -> Labels:
-    changer = next(iter(_changers(job, dataset)), None)
-    if changer is not None:
-        job.skip(f"the labels of {dataset.node.key}", f"{changer.type} may change them")
+def _labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
+    changers = _changers(job, dataset)
+    gaps = [Gap(f"the labels of {dataset.node.key}", f"{changer.type} may change them") for changer in changers[:1]]
     skipped = TORCH_IGNORES if dataset.split == "train" and skips_unlabelled(job) else None
     of_value = [value if isinstance(value, int) and value != skipped else None for value in facts.values]
-    return Labels(facts, of_value, _names(job, dataset, facts), exact=changer is None)
+    return Labelled(Labels(facts, of_value, _names(job, dataset, facts), exact=not changers), gaps)
 
 
 def _changers(job: Job, dataset: Dataset) -> list[Node]:
     """What may change a label between the file and the head."""
     preprocessor = preprocessor_of(job)
-    steps = [*dataset.pipeline, *dataset.wrappers, *([preprocessor] if preprocessor.type else [])]
+    steps = [*dataset.pipeline, *dataset.wrappers]
+    if preprocessor.type:
+        steps.append(preprocessor)
     found = [step for step in steps if step.is_a("KeyMapper", "PackMultiTaskInputs") or may_relabel(step, LABEL_KEYS)]
     return [dataset.node, *found] if project_changes(dataset.node, LABELLING_METHODS) else found
 

@@ -1,9 +1,10 @@
 """The descriptions of mmpretrain and mmcls."""
 
 from ...model.description import Description
-from . import config, data, evaluation, labels, network, pipeline
+from . import config, data, evaluation, labels, network, pipeline, planner
 
 MMPRETRAIN_1 = Description(
+    planner=planner.MMPRETRAIN_1,
     config=config.MMPRETRAIN_1,
     data=data.MMPRETRAIN_1,
     labels=labels.MMPRETRAIN_1,
@@ -12,6 +13,7 @@ MMPRETRAIN_1 = Description(
     evaluation=evaluation.MMPRETRAIN_1,
 )
 MMCLS_0 = Description(
+    planner=planner.MMCLS_0,
     config=config.MMCLS_0,
     data=data.MMCLS_0,
     labels=labels.MMCLS_0,

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from dataclasses import replace
+from typing import Iterator, NamedTuple, Sequence
 
 from ...config.node import Node
-from ...model.job import Head, Job
+from ...model.job import Gap, Head, Job, Task
 from ..datasets import project_computes
 
 STOCK_HEADS = ("ClsHead", "MultiLabelClsHead")
@@ -16,39 +17,60 @@ LABEL_PAST_HEAD = "training stops at the first such label, on a GPU with a devic
 TARGETS_DIFFER = "the loss raises on the first batch, since the targets and the scores differ in width"
 
 
-def find_heads(job: Job) -> list[Head]:
-    """The scorer and then its copies; none for a self-supervised or multimodal model, which has no classes."""
+class _Scorer(NamedTuple):
+    loss_owner: Node
+    count_owner: Node
+    classes: Node
+
+
+def task_of(job: Job) -> Task:
+    """A self-supervised or multimodal model has no classes."""
+    return "classification" if _scorer(job.config["model"]) else "other"
+
+
+def find_heads(job: Job) -> Iterator[Head | Gap]:
+    """The part that scores the classes, if the model has one."""
     model = job.config["model"]
-    found = _scorer(model)
-    if found is None:
-        return []
-    owner, node, count = found
-    doubt = _doubt(model, owner)
-    head = Head(node, count, when_smaller=None if doubt else LABEL_PAST_HEAD)
-    if any(hook.is_a("ClassNumCheckHook") for hook in job.config["custom_hooks"].each()):
-        head.when_different = "ClassNumCheckHook stops the job"
-    if doubt:
-        job.skip("the range of the labels", doubt)
-    if doubt or not job.split("train"):
-        return [head]
-    head.channels, head.class_weights = count.get(int), _weights(owner)
-    copies = _copies(job, model, owner)
-    return [head, *(Head(copy, copy["num_classes"], copy_of=head, when_different=TARGETS_DIFFER) for copy in copies)]
+    scorer = _scorer(model)
+    if scorer is None:
+        return
+    owner, node, count = scorer
+    is_checked = any(hook.is_a("ClassNumCheckHook") for hook in job.config["custom_hooks"].each())
+    head = Head(node, count, when_different="ClassNumCheckHook stops the job" if is_checked else None)
+    if doubt := _doubt(model, owner):
+        yield replace(head, when_smaller=None)
+        yield Gap("the range of the labels", doubt)
+    elif job.split("train"):
+        yield replace(head, when_smaller=LABEL_PAST_HEAD, channels=count.get(int), class_weights=_weights(owner))
+    else:
+        yield replace(head, when_smaller=LABEL_PAST_HEAD)
 
 
-def _scorer(model: Node) -> tuple[Node, Node, Node] | None:
-    """The part that holds the loss, the part that holds the count, and the count."""
+def link_heads(job: Job, heads: Sequence[Head]) -> Iterator[Head]:
+    """The heads, and then the parts that repeat the scorer's count in training."""
+    yield from heads
+    model = job.config["model"]
+    scorer = _scorer(model)
+    if scorer is None or _doubt(model, scorer.loss_owner) or not job.split("train"):
+        return
+    for copy in _copies(job, model, scorer.loss_owner):
+        yield Head(copy, copy["num_classes"], copy_of=heads[0], when_different=TARGETS_DIFFER)
+
+
+def _scorer(model: Node) -> _Scorer | None:
+    """The parts that hold the loss and the class count; None if the model scores no classes."""
     for wrapper, key in WRAPPER_COUNTS.items():
         if model.is_a(wrapper):
-            return model, model, model[key]
+            return _Scorer(model, model, model[key])
     head, backbone = model["head"], model["backbone"]
     if not model.is_a("ImageClassifier", "ImageToImageRetriever"):
         return None
     if not head.is_a(*STOCK_HEADS) and not head["num_classes"].written:
         return None
     if head.type in STOCK_HEADS and backbone.is_a(*SCORING_BACKBONES) and not model["neck"].value:
-        return (head, backbone, backbone["num_classes"]) if (backbone["num_classes"].get(int) or 0) > 0 else None
-    return head, head, head["num_classes"]
+        has_classifier = (backbone["num_classes"].get(int) or 0) > 0
+        return _Scorer(head, backbone, backbone["num_classes"]) if has_classifier else None
+    return _Scorer(head, head, head["num_classes"])
 
 
 def _doubt(model: Node, owner: Node) -> str | None:
@@ -73,12 +95,15 @@ def _leaves_the_loss(node: Node) -> bool:
     return definition.is_stock or (any(owners) and all(owner.is_stock for owner in owners if owner))
 
 
-def _weights(owner: Node) -> list[Node]:
+def _weights(owner: Node) -> tuple[Node, ...]:
     """The lists with an entry for each class. A single `pos_weight` serves them all."""
     loss = owner["loss"]
-    margins = [owner["margins"]] if owner.is_a("ArcFaceClsHead") else []
-    is_for_each = bool(loss["use_sigmoid"]) and len(list(loss["pos_weight"])) > 1
-    return [loss["class_weight"], *([loss["pos_weight"]] if is_for_each else []), *margins]
+    weights = [loss["class_weight"]]
+    if loss["use_sigmoid"] and len(list(loss["pos_weight"])) > 1:
+        weights.append(loss["pos_weight"])
+    if owner.is_a("ArcFaceClsHead"):
+        weights.append(owner["margins"])
+    return tuple(weights)
 
 
 def _copies(job: Job, model: Node, owner: Node) -> Iterator[Node]:

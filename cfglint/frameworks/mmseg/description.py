@@ -1,9 +1,10 @@
 """The descriptions of mmseg."""
 
 from ...model.description import Description
-from . import config, data, evaluation, labels, network, pipeline
+from . import config, data, evaluation, labels, network, pipeline, planner
 
 MMSEG_1 = Description(
+    planner=planner.MMSEG_1,
     config=config.MMSEG_1,
     data=data.MMSEG_1,
     labels=labels.MMSEG_1,
@@ -12,6 +13,7 @@ MMSEG_1 = Description(
     evaluation=evaluation.MMSEG_1,
 )
 MMSEG_0 = Description(
+    planner=planner.MMSEG_0,
     config=config.MMSEG_0,
     data=data.MMSEG_0,
     labels=labels.MMSEG_0,
