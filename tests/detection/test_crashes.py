@@ -318,18 +318,26 @@ def train(real3, real2):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_an_error_is_a_real_crash(check, train, name):
+def test_a_fault_is_an_error(check, name):
     fault = FAULTS[name]
     finding = only(check(fault.config, ignore=["class-empty", "palette-mismatch"]))
     assert (finding.severity, finding.rule) == ("error", fault.rule)
     assert fault.words in f"{finding.message} {finding.otherwise} {finding.help}"
-    with pytest.raises(FrameworkError, match=fault.crash):
-        train(fault.config)
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_a_real_crash(train, name):
+    with pytest.raises(FrameworkError, match=FAULTS[name].crash):
+        train(FAULTS[name].config)
 
 
 @pytest.mark.parametrize("name", SOUND)
-def test_a_clean_config_trains(check, train, name):
+def test_a_sound_config_is_clean(check, name):
     assert check(SOUND[name]).findings == []
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_sound_config_trains(train, name):
     train(SOUND[name])
 
 
