@@ -11,6 +11,7 @@ from .config.discovery import search
 from .config.failures import LoadFailure
 from .config.loader import Config, Loader
 from .errors import CfglintError
+from .frameworks.recognition import script_edits
 from .inputs import inputs_of, refuse_if_quoted, refuse_inputs
 from .options import Options
 from .results import INCOMPLETE, Checked, CheckedSplit, Finding, Report, Skipped
@@ -51,7 +52,7 @@ class Linter:
         self.options = options
         self.environment = environment or find_environment(options.python)
         with ExitStack() as resources:
-            self.loader = resources.enter_context(Loader(self.environment, options.config_timeout))
+            self.loader = resources.enter_context(Loader(self.environment, options.config_timeout, script_edits))
 
             # Imported here, while the loader's child process starts.
             startup.import_numpy()

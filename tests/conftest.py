@@ -14,6 +14,7 @@ from support import REPOSITORY
 
 import cfglint.linter
 from cfglint.config.loader import Loader
+from cfglint.frameworks.recognition import script_edits
 from cfglint.testing import lint_files
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
@@ -90,10 +91,10 @@ def loader_pool():
     loaders = {}
     with ExitStack() as resources:
 
-        def borrow(environment, timeout):
+        def borrow(environment, timeout, script_edits=script_edits):
             key = (environment.python, timeout)
             if key not in loaders:
-                loaders[key] = resources.enter_context(Loader(environment, timeout))
+                loaders[key] = resources.enter_context(Loader(environment, timeout, script_edits))
             loaders[key]._environment = environment
             return nullcontext(loaders[key])
 

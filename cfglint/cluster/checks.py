@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Callable
 
 from ..config.loader import Config, Loader
 from ..frameworks.builder import custom_imports
+from ..frameworks.recognition import script_edits
 from ..linter import Linter
 from ..options import Options
 from ..results import Finding, Report, Skipped
@@ -118,7 +119,7 @@ def _fitted_overrides(
     own_modules = [name for name in training.imports if _is_of_project(name.partition(".")[0], environment)]
     if not training.where_present and not own_modules and not training.expected:
         return [], {}
-    with Loader(environment, options.config_timeout) as loader:
+    with Loader(environment, options.config_timeout, script_edits) as loader:
         config = loader.load(str(training.config), [*training.overrides, *options.cfg_options])
     values = config.values if isinstance(config, Config) else {}
     fitted = [entry for entry in training.where_present if values.get(entry.partition("=")[0].partition(".")[0])]

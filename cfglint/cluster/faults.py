@@ -9,7 +9,8 @@ from typing import Iterable, Iterator
 
 from ..engine.core_rules import COMMAND_FAILS
 from ..results import Finding, Location, Report
-from ..source.environment import FRAMEWORKS, Environment
+from ..source.environment import Environment
+from ..source.releases import FRAMEWORKS
 from . import resources
 from .training import Training
 

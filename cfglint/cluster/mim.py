@@ -7,7 +7,8 @@ import os
 from typing import Sequence
 
 from ..errors import CfglintError
-from ..source.environment import FRAMEWORKS, find_environment
+from ..source.environment import find_environment
+from ..source.releases import FRAMEWORKS
 from .shell.gaps import is_known
 from .shell.state import Shell
 

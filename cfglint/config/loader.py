@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import math
 import os
-import re
 import sys
 import tempfile
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping, NamedTuple, Optional, Sequence
 
 from ..errors import CfglintError
 from ..guest.values import decode
 from ..source.environment import Environment
 from ..system.child import Child, ChildEnded
 from .failures import LoadFailure, explain_failure, failure_without_answer, without_settings
-from .identify import identify
 
 if TYPE_CHECKING:
     from ..guest.loading import LoadReply, LoadRequest
@@ -24,7 +21,17 @@ if TYPE_CHECKING:
 
 BASE_DEPTH_LIMIT = 100
 START_SECONDS = 120
-FIRST_MMDET_2_WITH_DATA_ROOT, FIRST_MMDET_2_WITH_REFERENCES = 23, 25
+
+
+class ScriptEdits(NamedTuple):
+    """What a training script changes in a config: it fills in `${key}` references, or replaces `data_root`."""
+
+    fills_references: bool = False
+    data_root: str | None = None
+
+
+NO_EDITS = ScriptEdits()
+ScriptEditor = Callable[[Mapping[str, object], Environment], Optional[ScriptEdits]]
 
 
 @dataclass
@@ -58,7 +65,8 @@ class Config:
 class Loader:
     """Uses the training interpreter's mmengine where it has one, and otherwise cfglint's own."""
 
-    def __init__(self, environment: Environment, timeout: float) -> None:
+    def __init__(self, environment: Environment, timeout: float, script_edits: ScriptEditor) -> None:
+        self._script_edits = script_edits
         self._environment = environment
         self._timeout = timeout
         self._stand_in = not (environment.is_for_training and environment.has("mmengine"))
@@ -94,26 +102,17 @@ class Loader:
             yield result
 
     def _as_script_sees(self, loaded: Config | LoadFailure, draft: str | None = None) -> Config | LoadFailure:
-        """mmdet 2's scripts edit a config before the overrides apply, so one that they would change is loaded again."""
-        if isinstance(loaded, LoadFailure) or identify(loaded.values) != ("mmdet", 2):
+        """A training script may edit a config before the overrides apply, so one that it changes is loaded again."""
+        if isinstance(loaded, LoadFailure):
             return loaded
-        version = self._environment.version("mmdet") or ""
-        minor = int(release[1]) if (release := re.match(r"2\.(\d+)", version)) else math.inf
-        has_references = "model_wrapper" in loaded.values or "${" in repr(loaded.values)
-        fills_references = has_references and minor >= FIRST_MMDET_2_WITH_REFERENCES
-        data_root = os.environ.get("MMDET_DATASETS") if minor >= FIRST_MMDET_2_WITH_DATA_ROOT else None
-        if not fills_references and data_root is None:
+        edits = self._script_edits(loaded.values, self._environment)
+        if edits is None:
             return loaded
-        self._request(loaded.file, loaded.overrides, draft, fills_references=fills_references, data_root=data_root)
+        self._request(loaded.file, loaded.overrides, draft, edits)
         return self._answer(loaded.file, loaded.overrides)
 
     def _request(
-        self,
-        file: str,
-        overrides: Sequence[str],
-        draft: str | None = None,
-        fills_references: bool = False,
-        data_root: str | None = None,
+        self, file: str, overrides: Sequence[str], draft: str | None = None, edits: ScriptEdits = NO_EDITS
     ) -> None:
         request: LoadRequest = {
             "file": file,
@@ -125,8 +124,8 @@ class Loader:
             "stand_in": self._stand_in,
             "legacy": self._legacy,
             "depth_limit": BASE_DEPTH_LIMIT,
-            "fills_references": fills_references,
-            "data_root": data_root,
+            "fills_references": edits.fills_references,
+            "data_root": edits.data_root,
         }
         self._child.send(request)
 

@@ -76,7 +76,12 @@ def _explained(log: Log, match: Match, crash: Crash, wording: str, file: str | N
     causes = list(crash.causes)
     if crash.wrong_label:
         causes = [*setting.causes_of_wrong_label(in_mask, value), *causes]
-    if crash is INDEX and setting.framework == "mmseg" and _indexes_class_weight(log, setting):
+    if (
+        crash is INDEX
+        and setting.framework
+        and setting.framework.name == "mmseg"
+        and _indexes_class_weight(log, setting)
+    ):
         causes.insert(0, "mmseg 1.2.2 indexes class_weight by every label, so ignored or padded pixels (255) crash it")
     repeats = log.count(wording)
     details = list(_evidence(match, wording if is_assert else None, repeats))

@@ -6,15 +6,10 @@ import re
 import shlex
 from dataclasses import dataclass
 
+from ..frameworks.package import Package
+from ..frameworks.recognition import known_packages
 from .log import Log
 
-_FRAMEWORK_MARKS = {
-    "mmdet": ("default_scope = 'mmdet'", "mmdet/models", "mmdet/apis", "- mmdet -", "/mmdetection/"),
-    "mmyolo": ("default_scope = 'mmyolo'", "mmyolo/models"),
-    "mmseg": ("default_scope = 'mmseg'", "mmseg/models", "mmseg/apis", "- mmseg -", "/mmsegmentation/"),
-    "mmpretrain": ("default_scope = 'mmpretrain'", "mmpretrain/models"),
-    "mmcls": ("mmcls/models", "mmcls/apis", "- mmcls -"),
-}
 _CASCADE_MARKS = ("cascade_rcnn", "cascade-rcnn", "cascade r-cnn", "cascade_mask", "cascade-mask", "cascade_roi_head")
 _TRAIN_COMMAND = re.compile(r"(?:train\.py|dist_train\.sh)[ \t]+([^\s'\"]{1,300}\.py)\b")
 
@@ -23,7 +18,7 @@ _TRAIN_COMMAND = re.compile(r"(?:train\.py|dist_train\.sh)[ \t]+([^\s'\"]{1,300}
 class Setting:
     """`counts` are the distinct values of `num_classes` in a config that the log prints."""
 
-    framework: str | None
+    framework: Package | None
     config: str | None
     is_cascade: bool
     has_class_weight: bool
@@ -31,10 +26,11 @@ class Setting:
 
     @classmethod
     def of(cls, log: Log) -> Setting:
-        marks = {name: log.count(*wordings) for name, wordings in _FRAMEWORK_MARKS.items()}
+        packages = known_packages()
+        marks = {name: log.count(*package.log_marks) for name, package in packages.items()}
         command = _TRAIN_COMMAND.search(log.text)
         return cls(
-            framework=max(marks, key=marks.__getitem__) if any(marks.values()) else None,
+            framework=packages[max(marks, key=marks.__getitem__)] if any(marks.values()) else None,
             config=command[1] if command else None,
             is_cascade=log.first(*_CASCADE_MARKS) is not None,
             has_class_weight=log.first("class_weight=[") is not None,
@@ -44,7 +40,8 @@ class Setting:
     def causes_of_wrong_label(self, in_mask: bool, value: int | None) -> list[str]:
         if value is not None and (value == 255 or value < 0):
             return [f"{value} marks something to ignore, or a binary mask's foreground, and is not the ignore_index"]
-        if in_mask or self.framework == "mmseg":
+        task = self.framework.task if self.framework else None
+        if in_mask or task == "segmentation":
             return [
                 "a mask holds a value that is no class: raw ids, 255 without ignore_index, or a blurred or JPEG edge",
                 "num_classes is too small: it must count the background too",
@@ -55,8 +52,7 @@ class Setting:
                 "mask_head; before mmdet 2.0 it counts the background too, so it is the number of categories + 1",
                 "the annotations have more categories than num_classes allows for",
             ]
-        is_classifier = self.framework in ("mmpretrain", "mmcls")
-        where = "the head" if is_classifier else "every head and every stage of a cascade"
+        where = "the head" if task == "classification" else "every head and every stage of a cascade"
         return [
             f"num_classes, the size of the last layer, is too small: it must be the highest label + 1, in {where}",
             "the labels start at 1 and not at 0",

@@ -1,1 +1,1 @@
-"""Turns a config and the source index into a `Job`. Knowledge of a framework ends here."""
+"""A folder for each framework, and the code that turns a config into a `Job` with them. See docs/frameworks.md."""

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any, Sequence
+from typing import Mapping, Sequence
 
-from ..config.identify import identify
 from ..config.imports import imported_modules
 from ..config.loader import Config
 from ..config.node import Node
@@ -19,15 +18,7 @@ from ..source.registry import Registry
 from ..system.store import Store
 from .generations.description import MMCV, MMENGINE
 from .planning import plan
-
-# The module of this package whose `describe(job)` fills in each framework's task, heads, sources and labellers.
-DESCRIBERS = {
-    "mmdet": "mmdet",
-    "mmyolo": "mmdet",
-    "mmseg": "mmseg",
-    "mmpretrain": "mmpretrain",
-    "mmcls": "mmpretrain",
-}
+from .recognition import folder_of, identify
 
 
 class JobBuilder:
@@ -41,6 +32,7 @@ class JobBuilder:
         self._indexes: dict[tuple[int, tuple[str, ...]], Index] = {}
 
     def build(self, config: Config) -> Job:
+        """The config's job, planned but not yet read."""
         name, era = identify(config.values)
         index = self._index(era, config.module_path)
         package = index.package(name)
@@ -60,15 +52,19 @@ class JobBuilder:
 
 
 def description_of(name: str, era: int) -> Description:
+    """The description of a package in an era, or else that of its generation."""
     fallback = MMENGINE if era == 3 else MMCV
-    if name not in DESCRIBERS:
+    folder = folder_of(name)
+    if folder is None:
         return fallback
-    module = import_module(f"{__package__}.{DESCRIBERS[name]}.description")
-    described: dict[tuple[str, int], Description] = module.DESCRIPTIONS
+    described: Mapping[tuple[str, int], Description] = import_module(f"{folder}.description").DESCRIPTIONS
     return described.get((name, era), fallback)
 
 
-def custom_imports(values: dict[str, Any]) -> list[str]:
+def custom_imports(values: Mapping[str, object]) -> list[str]:
+    """The modules that a config's `custom_imports` names."""
     setting = values.get("custom_imports")
     names = setting.get("imports") if isinstance(setting, dict) else None
-    return [name for name in (names if isinstance(names, (list, tuple)) else [names]) if isinstance(name, str)]
+    if not isinstance(names, (list, tuple)):
+        names = [names]
+    return [name for name in names if isinstance(name, str)]

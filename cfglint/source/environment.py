@@ -13,8 +13,8 @@ from typing import Any, Iterator, Sequence
 from ..errors import CfglintError
 from ..system.child import Child, ChildEnded
 from ..system.text import read_source
+from .releases import FRAMEWORKS
 
-FRAMEWORKS = ("mmdet", "mmseg", "mmpretrain", "mmcls", "mmyolo")
 PROBE_SECONDS = 60
 STATED_VERSION = re.compile(
     r"^(?:_|opencv)_version_*\s*=\s*(?P<lookup>[\w.]*version\(\s*)?['\"](?P<text>[^'\"]+)", re.MULTILINE

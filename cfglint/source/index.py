@@ -13,23 +13,9 @@ from .definition import Definition
 from .environment import Environment
 from .outline import ModuleOutline
 from .packages import from_catalogue, outline_package
+from .releases import MAJORS, era_of
 
-# The major version of each package in each era: 2019, mmcv 1.x, and mmengine.
-MAJORS: dict[int, dict[str, int]] = {
-    1: {"mmdet": 1},
-    2: {"mmdet": 2, "mmseg": 0, "mmcls": 0, "mmcv": 1},
-    3: {"mmdet": 3, "mmseg": 1, "mmpretrain": 1, "mmcls": 1, "mmyolo": 0, "mmcv": 2, "mmengine": 0},
-}
 ALIAS_DEPTH = 20
-
-
-def era_of(package: str, version: str | None) -> int | None:
-    """The era that a release of a package belongs to."""
-    major = (version or "").partition(".")[0]
-    if not major.isdigit():
-        return None
-    eras = [era for era, majors in MAJORS.items() if package in majors]
-    return max((era for era in eras if MAJORS[era][package] <= int(major)), default=min(eras, default=None))
 
 
 @dataclass
@@ -81,7 +67,7 @@ class Index:
 
     def module(self, name: str) -> ModuleOutline | None:
         top = name.partition(".")[0]
-        if top.startswith("mm") and self.package(top):
+        if (top.startswith("mm") or self.is_framework(top)) and self.package(top):
             return self._packages[top].modules.get(name)  # type: ignore[union-attr]
         if name not in self._modules:
             if not self._is_project(top):

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Iterator
 
 from .definition import Definition
-from .index import era_of
 from .registry import Registry
+from .releases import era_of
 
 BOUND = r"^{}_{}(?:imum_version)?\s*=\s*['\"]([^'\"]+)"
 

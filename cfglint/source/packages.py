@@ -14,8 +14,8 @@ import msgspec
 from ..system.store import Store
 from ..system.workers import Workers
 from .outline import OUTLINE_VERSION, ModuleOutline, PackageOutline
+from .releases import CATALOGUE
 
-CATALOGUE = os.path.join(os.path.dirname(__file__), "catalogue")
 NOT_CODE = ("configs", "__pycache__")
 _Cached = Dict[str, Tuple[Tuple[int, int, int], ModuleOutline]]
 

@@ -84,8 +84,8 @@ class Registry:
                 entries = [entry for entry in table.names.get(bare, ()) if kind in (None, entry.kind)]
                 if entries:
                     return self.index.definition(entries[-1].target)
-        if self.index.era == 1 and kind == "dataset" and not prefix:  # mmdet 0.6 takes them from their module.
-            prefix, name = "mmdet.datasets", f"mmdet.datasets.{name}"
+        if self.index.era == 1 and kind == "dataset" and not prefix:  # In 2019 they had no registry.
+            prefix, name = f"{self.scope}.datasets", f"{self.scope}.datasets.{name}"
         if prefix and self.index.resolve(name):
             return self.index.definition(name)
         return None

@@ -7,6 +7,7 @@ import pytest
 from support import only, rules_of
 
 from cfglint.config.loader import Loader
+from cfglint.frameworks.recognition import script_edits
 from cfglint.source.environment import find_environment
 
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
@@ -128,7 +129,7 @@ def test_a_fault_in_a_base_points_there(check):
 def test_a_config_that_hangs_is_stopped_and_the_next_one_loads(project):
     (project / "hangs.py").write_text("x = 1\nwhile True:\n    x += 1\n")
     (project / "prints.py").write_text("print('{}')\nx = 2\n")
-    with Loader(find_environment(sys.executable), 2.0) as loader:
+    with Loader(find_environment(sys.executable), 2.0, script_edits) as loader:
         hung, following = loader.load_all(["hangs.py", "prints.py"])
     assert "still running" in hung.summary
     assert hung.location.line in (2, 3)

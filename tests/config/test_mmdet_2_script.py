@@ -7,6 +7,7 @@ import pytest
 from support import REPOSITORY, only, rules_of
 
 from cfglint.config.loader import Loader
+from cfglint.frameworks.recognition import script_edits
 from cfglint.source.environment import Environment, find_environment
 
 WORKING = (REPOSITORY / "tests/detection/configs/mmdet2.py").read_text()
@@ -58,5 +59,5 @@ update_data_root(config := replace_cfg_vals(mmcv.Config.fromfile("config.py")))
 print(json.dumps(config._cfg_dict))
 """
     real = json.loads(subprocess.check_output([mm2, "-c", code]).splitlines()[-1])
-    with Loader(find_environment(mm2), 30) as loader:
+    with Loader(find_environment(mm2), 30, script_edits) as loader:
         assert json.loads(json.dumps(loader.load("config.py").values)) == real

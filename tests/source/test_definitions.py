@@ -8,8 +8,9 @@ from support import REPOSITORY, only, rules_of, stock
 
 from cfglint.plugin import UNKNOWN
 from cfglint.source.environment import find_environment
-from cfglint.source.index import MAJORS, Index
+from cfglint.source.index import Index
 from cfglint.source.packages import from_catalogue, outline_package
+from cfglint.source.releases import MAJORS
 from cfglint.system.store import Store
 
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\ncustom_imports = dict(imports=['lab'])\n"

@@ -30,3 +30,4 @@ NO_FRAMEWORK = Description(
     network=network.NO_FRAMEWORK,
     evaluation=evaluation.NO_FRAMEWORK,
 )
+DESCRIPTIONS = {("mmengine", 3): MMENGINE, ("mmcv", 2): MMCV}
