@@ -3,6 +3,8 @@
 from .config.node import Node
 from .engine.rules import rule
 from .guest.values import UNKNOWN
+from .model.conventions.config import Loops
+from .model.conventions.labels import IgnoreKey
 from .model.description import Description
 from .model.extensions import Annotation, head, reader, transform
 from .model.facts import Defect, Facts, Flag
@@ -33,6 +35,7 @@ __all__ = [
     "Flag",
     "Framework",
     "Head",
+    "IgnoreKey",
     "ImageStatus",
     "ImageTrait",
     "Images",
@@ -40,6 +43,7 @@ __all__ = [
     "Job",
     "Labels",
     "Location",
+    "Loops",
     "MaskSource",
     "Node",
     "Problem",

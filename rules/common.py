@@ -1,4 +1,4 @@
-"""What rules of several topics share: the severity policy, and how they name data."""
+"""What rules of several subjects share: the severity policy, and how they name data."""
 
 from __future__ import annotations
 
@@ -26,11 +26,12 @@ AGAINST_A_COUNT = ("num-classes-mismatch", "label-out-of-range", "label-count-mi
 
 
 def severity_of_loss(lost: int, total: int, whole_class: bool = False) -> Severity:
-    """An unintended loss or misreading is an error once it takes a whole class, or over 1% of a split."""
+    """The severity of an unintended loss or misreading: an error once it takes a whole class, or over 1%."""
     return "error" if whole_class or lost > MATERIAL_SHARE * total else "warning"
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """The items under each key, in the order in which they come."""
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
@@ -43,6 +44,7 @@ def in_each(number: int, plural: str) -> str:
 
 
 def split_word(part: Dataset | Evaluator) -> str:
+    """The name of its split in a sentence, such as "validation"."""
     return SPLIT_WORDS.get(part.split, part.split)
 
 
@@ -52,6 +54,7 @@ def source_of(part: Dataset | Evaluator) -> str:
 
 
 def is_needed(job: Job, part: Dataset | Evaluator) -> bool:
+    """Whether the job can't run without its split."""
     return any(split.needed for split in job.splits if split.name == part.split)
 
 
@@ -66,7 +69,7 @@ def is_left_over(value: Node, *causes: Node) -> bool:
 
 
 def moved_inward(wrapper: Node, keys: Sequence[str], inner: Node) -> Fix:
-    """Moves a dataset wrapper's keys into its dataset. It is safe if it replaces nothing that is as recent."""
+    """The fix that moves a wrapper's keys into its dataset. It is safe if it replaces nothing that is as recent."""
     assign = {}
     for key in keys:
         old, new = inner[key], wrapper[key].value
@@ -77,7 +80,7 @@ def moved_inward(wrapper: Node, keys: Sequence[str], inner: Node) -> Fix:
 
 
 def preprocessor_of(job: Job) -> Node:
-    """The top-level one counts only where the model has none."""
+    """The model's data preprocessor, or the top-level one where the model has none."""
     own = job.config["model"]["data_preprocessor"]
     return own if own.written else job.config["data_preprocessor"]
 
@@ -114,6 +117,7 @@ def _examples(dataset: Dataset, rows: NDArray[np.bool_]) -> Iterator[str]:
 
 
 def evidence_of(dataset: Dataset, rows: NDArray[np.bool_]) -> Iterator[Evidence]:
+    """The first few samples that hold these rows, each with the values or the box to highlight."""
     facts = dataset.facts
     assert facts
     for sample in facts.samples_of(rows)[:EXAMPLES_SHOWN].tolist():

@@ -88,6 +88,10 @@ class Node:
         child.parent, child.path, child.value, child.written = self, (*self.path, key), value, written
         return child
 
+    def at(self, key: str) -> Node:
+        """The node that a dotted key leads to from here: `at("a.b")` is `self["a"]["b"]`."""
+        return reduce(getitem, key.split("."), self)
+
     def get(self, kind: type[T]) -> T | None:
         """The value if it has this type, else None. A bool is no int."""
         matches = isinstance(self.value, kind) and (kind is bool or not isinstance(self.value, bool))

@@ -12,7 +12,7 @@ from typing import Iterator
 
 from .definition import Definition
 from .registry import Registry
-from .releases import era_of
+from .releases import FRAMEWORKS, era_of
 
 BOUND = r"^{}_{}(?:imum_version)?\s*=\s*['\"]([^'\"]+)"
 
@@ -31,6 +31,7 @@ class Installation:
 
     Attributes:
         python: the interpreter's path.
+        frameworks: the packages that cfglint knows, whether or not they are installed.
     """
 
     def __init__(self, registry: Registry) -> None:
@@ -38,6 +39,7 @@ class Installation:
         self._index = registry.index
         self._environment = registry.index.environment
         self.python: str = self._environment.python
+        self.frameworks: tuple[str, ...] = FRAMEWORKS
 
     def has(self, package: str) -> bool:
         """Whether a top-level package or module of this name can be imported."""

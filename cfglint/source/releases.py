@@ -11,7 +11,9 @@ ERAS_FILE = Path(CATALOGUE, "eras.json")
 # The major version of each package in each era: 2019, mmcv 1.x, and mmengine.
 MAJORS: dict[int, dict[str, int]] = {int(era): majors for era, majors in json.loads(ERAS_FILE.read_bytes()).items()}
 LIBRARIES = ("mmengine", "mmcv")
-FRAMEWORKS = tuple(sorted({name for majors in MAJORS.values() for name in majors}.difference(LIBRARIES)))
+# In the file's order, newest era first. Where several have a type, advice names the first.
+PACKAGES = dict.fromkeys(name for era in sorted(MAJORS, reverse=True) for name in MAJORS[era])
+FRAMEWORKS = tuple(name for name in PACKAGES if name not in LIBRARIES)
 
 
 def era_of(package: str, version: str | None) -> int | None:

@@ -1,17 +1,14 @@
 from __future__ import annotations
 
 from textwrap import shorten
-from typing import Any, Iterator
+from typing import Iterator
 
-from cfglint.plugin import UNKNOWN, Job, Node, Problem, Refusal, listing, rule
+from cfglint.plugin import UNKNOWN, Definition, Job, Node, Problem, Refusal, listing, rule
 
 from ..common import grouped
-from ..shared.built import RUNNER_PARTS, builder_of
-from .arguments import GIVEN_BY_BUILDERS, checked_classes, taken_by_builder
+from ..shared.built import builder_of
+from .arguments import checked_classes, taken_by_builder
 
-SET_BY_RUNNERS = (*GIVEN_BY_BUILDERS, "test_mode", "lazy_init", "batch_size", "train_cfg", "test_cfg")
-SPLIT_BY_BUILDERS = ("ann_file", "img_dir", "split")
-HAND_ON_PRETRAINED = ("mmseg.EncoderDecoder", "mmdet.SingleStageDetector", "mmdet.TwoStageDetector")
 LONGEST_VALUE = 120
 
 
@@ -52,36 +49,40 @@ def argument_invalid(job: Job) -> Iterator[Problem]:
     model = dict(neck=dict(type='Pyramid'))
     ```
     """
-    found = []
+    refusals = {}
     for node, definition in checked_classes(job):
-        arguments = _arguments(job, node)
-        refusal = None if arguments is None else definition.refusal(arguments)
+        if _may_get_any_arguments(job, node):
+            continue
+        refusal = definition.refusal(_arguments(job, node, definition))
         if refusal and not any(map(node.installation.is_patched, ["__init__", *refusal.values])):
-            found.append((node, refusal))
-    for group in grouped(found, lambda item: repr(item[1])).values():
-        yield _problem([node for node, _ in group], group[0][1])
+            refusals[node] = refusal
+    for nodes in grouped(refusals, lambda node: repr(refusals[node])).values():
+        yield _problem(nodes, refusals[nodes[0]])
 
 
-def _arguments(job: Job, node: Node) -> dict[str, Any] | None:
-    """What the class gets, with UNKNOWN for what its builders may set. None if they may set anything."""
-    builders = list(_builders(node))
-    if node.path[0] in RUNNER_PARTS or not all(builder.is_stock for builder in builders):
-        return None
-    if job.framework.era < 3 and any(isinstance(node.value.get(key), (list, tuple)) for key in SPLIT_BY_BUILDERS):
-        return None
-    assert node.definition
-    classes = [cls for builder in builders if builder.definition for cls in builder.definition.lineage]
-    taken = taken_by_builder(node)
+def _may_get_any_arguments(job: Job, node: Node) -> bool:
+    """Whether the runner, a builder or the project's code may rewrite the dict before it is built."""
+    conventions = job.framework.description.config.builders
+    if node.path[0] in conventions.runner_parts or not all(builder.is_stock for builder in _builders(node)):
+        return True
+    return any(isinstance(node.value.get(key), (list, tuple)) for key in conventions.list_makes_datasets)
+
+
+def _arguments(job: Job, node: Node, definition: Definition) -> dict[str, object]:
+    """What the class gets, with UNKNOWN for what its builders may set."""
+    conventions = job.framework.description.config.builders
+    classes = [cls for builder in _builders(node) if builder.definition for cls in builder.definition.lineage]
+    taken = taken_by_builder(job, node)
     arguments = {str(key): value for key, value in node.value.items() if key not in taken}
-    for key in [*arguments, *node.definition.signature.accepted]:
-        is_placeholder = job.framework.era < 3 and "${" in str(arguments.get(key))
-        is_given = (key in SET_BY_RUNNERS and key not in node.value) or key in taken
+    for key in [*arguments, *definition.signature.accepted]:
+        is_placeholder = conventions.fills_placeholders and "${" in str(arguments.get(key))
+        is_given = key in taken or (key in conventions.supplied + conventions.overridden and key not in node.value)
         if is_placeholder or is_given or any(cls.passes(key) or cls.mentions(key) for cls in classes):
             arguments[key] = UNKNOWN
     model = job.config["model"]
     if node == model and job.config["data_preprocessor"].written:
         arguments.setdefault("data_preprocessor", UNKNOWN)
-    if node == model["backbone"] and model.is_a(*HAND_ON_PRETRAINED) and model.value.get("pretrained"):
+    if node == model["backbone"] and model.is_a(*conventions.pass_pretrained_on) and model.value.get("pretrained"):
         arguments["pretrained"] = model["pretrained"].value
     return arguments
 
@@ -111,8 +112,8 @@ def _problem(nodes: list[Node], refusal: Refusal) -> Problem:
     )
 
 
-def _described(name: str, value: Any, is_argument: bool) -> str:
-    """A class's own dict is a table of choices."""
+def _described(name: str, value: object, is_argument: bool) -> str:
+    """A value in words. A dict that is no argument is the class's table of choices, so only its keys are given."""
     if isinstance(value, dict) and value and not is_argument:
         return f"{name} has {listing([repr(key) for key in value], limit=12)}"
     return f"{name} is {shorten(repr(value), LONGEST_VALUE, placeholder=' ...')}"

@@ -5,43 +5,26 @@ from typing import Iterator
 from cfglint.plugin import Definition, Fix, Job, Node, Problem, Severity, listing, near_match, quoted, rule
 
 from ..common import grouped, is_left_over, moved_inward
-from ..schedule.optimization import foreign_arguments
 from ..shared.built import builder_of, built_nodes, ignored_wrappers, is_handled_above, is_job
-from .required import absent_parts
-
-TAKEN_BY_BUILDERS = {
-    "optim_wrapper": ("constructor", "paramwise_cfg"),
-    "param_scheduler": ("convert_to_iter_based", "epoch_length"),
-    "custom_hooks": ("priority",),
-    "default_hooks": ("priority",),
-    "data": ("samples_per_gpu", "separate_eval"),
-}
-GIVEN_BY_BUILDERS = ("runner", "dataloader", "evaluator", "optimizer", "dataset", "sampler", "seed", "context")
-RENAMED = {
-    "img_scale": "scale",
-    "flip_ratio": "prob",
-    "img_prefix": "data_prefix=dict(img=...)",
-    "img_dir": "data_prefix=dict(img_path=...)",
-    "ann_dir": "data_prefix=dict(seg_map_path=...)",
-    "filter_empty_gt": "filter_cfg=dict(filter_empty_gt=...)",
-    "file_client_args": "backend_args",
-}
+from .absent_parts import absent_parts
+from .optimizer_arguments import optimizer_arguments
 
 
 def checked_classes(job: Job) -> Iterator[tuple[Node, Definition]]:
+    """Each dict whose keys go to a constructor that was read, with its class."""
     ignored = ignored_wrappers(job)
     for node in built_nodes(job):
         if node.definition and node.definition.readable and node not in ignored:
             yield node, node.definition
 
 
-def taken_by_builder(node: Node) -> tuple[str, ...]:
+def taken_by_builder(job: Job, node: Node) -> tuple[str, ...]:
     """The keys that never reach the class."""
-    return ("type", "_scope_", *TAKEN_BY_BUILDERS.get(str(node.path[0]), ()))
+    return ("type", "_scope_", *job.framework.description.config.builders.taken.get(str(node.path[0]), ()))
 
 
-def _severity(job: Job, definition: Definition) -> Severity:
-    """The catalogue holds one release, and another may take other arguments."""
+def _severity(definition: Definition) -> Severity:
+    """An error if the installed class was read. The catalogue holds one release, and yours may take other arguments."""
     return "error" if definition.location.file else "warning"
 
 
@@ -69,61 +52,76 @@ def argument_unknown(job: Job) -> Iterator[Problem]:
     model = dict(backbone=dict(frozen_stages=1))
     ```
     """
-    found = [(node, definition, _unknown_keys(node, definition)) for node, definition in checked_classes(job)]
-    for group in grouped([item for item in found if item[2]], lambda item: item[1:]).values():
-        node, definition, keys = group[0]
-        nodes = [item[0] for item in group]
+    if not is_job(job):
+        return
+    unknown = {node: (definition, _unknown_keys(job, node, definition)) for node, definition in checked_classes(job)}
+    for (definition, keys), nodes in grouped(unknown, unknown.__getitem__).items():
+        if not keys:
+            continue
         advice, fix = _remedy(job, nodes, definition, keys)
         yield Problem(
-            _severity(job, definition),
+            _severity(definition),
             f"{definition.name} takes no argument {quoted(keys, limit=6).replace(' and ', ' or ')}",
-            at=node[keys[0]],
+            at=nodes[0][keys[0]],
             details=[f"the same goes for {listing([other.key for other in nodes[1:]])}"] if nodes[1:] else [],
             otherwise=f'the job stops with "got an unexpected keyword argument {keys[0]!r}"',
             help=advice,
             about=nodes,
             fix=fix,
         )
-    yield from foreign_arguments(job) if is_job(job) else ()
+    yield from optimizer_arguments(job)
 
 
-def _unknown_keys(node: Node, definition: Definition) -> tuple[str, ...]:
-    signature = definition.signature
-    allowed = {*signature.accepted, *taken_by_builder(node)}
-    keys = () if signature.open else (str(key) for key in node.value if key not in allowed)
-    return tuple(key for key in keys if not is_handled_above(node, key))
+def _unknown_keys(job: Job, node: Node, definition: Definition) -> tuple[str, ...]:
+    if definition.signature.open:
+        return ()
+    allowed = {*definition.signature.accepted, *taken_by_builder(job, node)}
+    return tuple(str(key) for key in node.value if key not in allowed and not is_handled_above(node, str(key)))
 
 
 def _remedy(job: Job, nodes: list[Node], definition: Definition, keys: tuple[str, ...]) -> tuple[str, Fix | None]:
+    """The advice and the fix, by the likeliest reason for which the first key is there."""
     node, key, accepted = nodes[0], keys[0], definition.signature.accepted
     removal = tuple(item[name].path for item in nodes for name in keys)
     if key == "_delete_":
-        return "take it out: no base has this dict, so nothing removes the key", Fix(
-            remove=removal, safe=len(keys) == 1
-        )
-    for old, new in [*RENAMED.items(), *((new, old) for old, new in RENAMED.items())]:
-        if key == old.partition("=")[0] and new.partition("=")[0] in accepted:
-            return f"that is the other generation's spelling; write {new}", None
+        advice = "take it out: no base has this dict, so nothing removes the key"
+        return advice, Fix(remove=removal, safe=len(keys) == 1)
+    if spelling := _other_spelling(job, key, accepted):
+        return f"that is the other generation's spelling; write {spelling}", None
     if node[key].inheritance_depth > node["type"].inheritance_depth:
         return f"it is inherited from a dict of another type: add _delete_=True to {node.key}", Fix(remove=removal)
-    wrapped = [[data.node for data in job.datasets if item in data.wrappers] for item in nodes]
-    if all(len(inner) == 1 and _takes_all(inner[0], keys) for inner in wrapped):
-        moves = [moved_inward(item, keys, inner) for item, [inner] in zip(nodes, wrapped)]
+    wrapped = {item: [data.node for data in job.datasets if item in data.wrappers] for item in nodes}
+    if all(len(inner) == 1 and _takes_all(inner[0], keys) for inner in wrapped.values()):
+        moves = [moved_inward(wrapper, keys, inner) for wrapper, [inner] in wrapped.items()]
         assign = {path: value for move in moves for path, value in move.assign.items()}
         is_safe = all(move.safe for move in moves)
-        advice = f"move {listing(keys, limit=6)} further in, to {wrapped[0][0].key}"
+        advice = f"move {listing(keys, limit=6)} further in, to {wrapped[node][0].key}"
         return advice + ("" if is_safe else ", or keep what is there"), Fix(assign, removal, safe=is_safe)
-    meant = near_match(key, accepted)
-    if meant:
-        moved = {item[meant].path: item[key].value for item in nodes}
-        is_rivalled = not all(is_left_over(item[meant], item[key]) for item in nodes)
-        is_safe = meant.casefold() == key.casefold() and not is_rivalled
-        other_way = " That is set too, so keep only one of the two" if is_rivalled else ""
-        return f"did you mean {meant!r}?{other_way}", Fix(moved, tuple(item[key].path for item in nodes), safe=is_safe)
-    homes = [inner for inner in node.walk() if inner.definition and key in inner.definition.signature.accepted]
+    if meant := near_match(key, accepted):
+        return _respelled(nodes, key, meant)
+    homes = [inner for inner in node.walk() if _takes_all(inner, (key,))]
     if homes:
         return f"it belongs further in: {listing([f'{home.key}.{key}' for home in homes])}", None
     return f"take it out; {definition.name} takes {listing(accepted, limit=12) or 'none'}", Fix(remove=removal)
+
+
+def _other_spelling(job: Job, key: str, accepted: list[str]) -> str | None:
+    """How the class spells an argument that was renamed between generations. None if the key is no such argument."""
+    renamed = job.framework.description.config.builders.renamed_arguments.items()
+    for given, meant in [*renamed, *((new, old) for old, new in renamed)]:
+        if key == given.partition("=")[0] and meant.partition("=")[0] in accepted:
+            return meant
+    return None
+
+
+def _respelled(nodes: list[Node], key: str, meant: str) -> tuple[str, Fix]:
+    is_set_too = not all(is_left_over(node[meant], node[key]) for node in nodes)
+    fix = Fix(
+        assign={node[meant].path: node[key].value for node in nodes},
+        remove=tuple(node[key].path for node in nodes),
+        safe=meant.casefold() == key.casefold() and not is_set_too,
+    )
+    return f"did you mean {meant!r}?" + (" That is set too, so keep only one of the two" if is_set_too else ""), fix
 
 
 def _takes_all(node: Node, keys: tuple[str, ...]) -> bool:
@@ -154,24 +152,28 @@ def argument_missing(job: Job) -> Iterator[Problem]:
     model = dict(neck=dict(type='PAFPN'))
     ```
     """
+    if not is_job(job):
+        return
     for node, definition in checked_classes(job):
         keys = [key for key in definition.signature.required if key not in node.value]
-        keys = [key for key in keys if not _may_be_supplied(node, key)]
+        keys = [key for key in keys if not _may_be_supplied(job, node, key)]
         if keys:
             yield Problem(
-                _severity(job, definition),
+                _severity(definition),
                 f"{definition.name} needs {quoted(keys, limit=6)}",
                 at=node,
                 otherwise='the job stops with "missing required positional argument"',
                 help=f"add {listing(keys, limit=6)} to {node.key}",
             )
-    yield from absent_parts(job) if is_job(job) else ()
+    yield from absent_parts(job)
 
 
-def _may_be_supplied(node: Node, key: str) -> bool:
-    if key in GIVEN_BY_BUILDERS or (node.path[-1], key) == ("batch_sampler", "batch_size"):
+def _may_be_supplied(job: Job, node: Node, key: str) -> bool:
+    """Whether the code that builds the dict may add the key."""
+    is_batch_size = (node.path[-1], key) == ("batch_sampler", "batch_size")
+    if is_batch_size or key in job.framework.description.config.builders.supplied or is_handled_above(node, key):
         return True
     builder = builder_of(node)
-    if builder is None or builder.definition is None or not builder.is_stock:
-        return builder is not None
-    return any(cls.passes(key) or cls.mentions(key) for cls in builder.definition.lineage)
+    if builder is None or builder.definition is None:
+        return False
+    return any(cls.passes(key) for cls in builder.definition.lineage)

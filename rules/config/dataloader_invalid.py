@@ -7,20 +7,7 @@ from cfglint.plugin import Fix, Job, Node, Problem, Split, count, near_match, ru
 from ..common import is_left_over
 from ..shared.built import has_stock_runner, is_job
 
-TORCH_KEYS = (
-    *("batch_size", "shuffle", "num_workers", "pin_memory", "drop_last", "timeout", "multiprocessing_context"),
-    *("generator", "prefetch_factor", "persistent_workers", "pin_memory_device", "in_order"),
-)
-MMENGINE_KEYS = (
-    *("dataset", "sampler", "batch_sampler", "collate_fn", "worker_init_fn", "num_batch_per_epoch"),
-    "disable_subprocess_warning",
-)
-MMCV_KEYS = (
-    *("train", "val", "test", "train_dataloader", "val_dataloader", "test_dataloader"),
-    *("samples_per_gpu", "workers_per_gpu", "num_gpus", "dist", "seed", "round_up", "sampler_cfg"),
-)
-RENAMED = {"samples_per_gpu": "batch_size", "workers_per_gpu": "num_workers"}
-PASS_DATA_KEYS_ON = ("mmseg", "mmcls")
+TORCH_1_PREFETCH_FACTOR = 2  # torch 1.x allows its own default without workers.
 
 
 @rule("dataloader-invalid", follows=["version-mismatch", "classes-not-applied"])
@@ -48,21 +35,25 @@ def dataloader_invalid(job: Job) -> Iterator[Problem]:
     """
     if not is_job(job) or not has_stock_runner(job):
         return
-    if job.framework.era == 3:
+    conventions = job.framework.description.config.dataloaders
+    if conventions.own_keys:
         for split in job.splits:
-            yield from _mmengine_loader(job, split)
-    elif job.framework.era == 2 and job.framework.name in ("mmdet", *PASS_DATA_KEYS_ON):
-        yield from _mmcv_loaders(job)
+            yield from _unknown_keys(job, split.node, conventions.own_keys)
+            yield from _worker_settings(job, split)
+            yield from _sampling(job, split)
+    if conventions.shared:
+        yield from _shared_settings(job, job.config.at(conventions.shared))
 
 
 def _rejected(summary: str, at: Node, advice: str, fix: Fix | None = None) -> Problem:
-    return Problem("error", summary, at, otherwise="the job stops when it builds the dataloader", help=advice, fix=fix)
+    otherwise = "the job stops when it builds the dataloader"
+    return Problem("error", summary, at=at, otherwise=otherwise, help=advice, fix=fix)
 
 
-def _unknown_keys(owner: Node, known: tuple[str, ...]) -> Iterator[Problem]:
+def _unknown_keys(job: Job, owner: Node, known: tuple[str, ...]) -> Iterator[Problem]:
     for key in owner.value:
         if key not in known:
-            meant = RENAMED.get(key) or near_match(str(key), known)
+            meant = job.framework.description.config.dataloaders.renamed.get(key) or near_match(str(key), known)
             advice = f"did you mean {meant!r}?" if meant else "take it out, or move it into the dataset"
             yield _rejected(f"a dataloader takes no {key!r}", owner[key], advice)
 
@@ -75,30 +66,35 @@ def _without_workers(workers: Node, persistent: Node) -> Problem:
     return _rejected(summary, persistent, advice, Fix({persistent.path: False}, safe=not is_new_wish))
 
 
-def _mmengine_loader(job: Job, split: Split) -> Iterator[Problem]:
-    loader = split.node
-    yield from _unknown_keys(loader, TORCH_KEYS + MMENGINE_KEYS)
-    if loader["num_workers"].value in (0, None):
-        persistent = loader["persistent_workers"]
-        if persistent or (not persistent.written and _persists_by_default(job, split)):
-            yield _without_workers(loader["num_workers"], persistent)
-        if loader["prefetch_factor"].value not in (None, 2):  # torch 1.x allows its own default.
-            yield _rejected("prefetch_factor needs workers, but there are none", loader["prefetch_factor"], "remove it")
+def _worker_settings(job: Job, split: Split) -> Iterator[Problem]:
+    workers, persistent, prefetch = (
+        split.node[key] for key in ("num_workers", "persistent_workers", "prefetch_factor")
+    )
+    if workers.value not in (0, None):
+        return
+    if persistent or (not persistent.written and _script_persists_workers(job, split)):
+        yield _without_workers(workers, persistent)
+    if prefetch.value not in (None, TORCH_1_PREFETCH_FACTOR):
+        yield _rejected("prefetch_factor needs workers, but there are none", prefetch, "remove it")
+
+
+def _script_persists_workers(job: Job, split: Split) -> bool:
+    is_trained = job.split("train") is not None and split.needed
+    return is_trained and "persistent_workers=True" in job.config.installation.train_script(job.framework.name)
+
+
+def _sampling(job: Job, split: Split) -> Iterator[Problem]:
+    loader, sampler = split.node, job.framework.description.config.dataloaders.finite_sampler
     for key, least in ("batch_size", 1), ("num_workers", 0):
         if loader[key].get(int) is not None and loader[key].value < least:
             yield _rejected(f"{key} is {loader[key].value}", loader[key], f"make it at least {least}")
     if not loader["sampler"].written:
-        yield _rejected(f"{loader.key} has no sampler", loader, "add sampler=dict(type='DefaultSampler')")
+        yield _rejected(f"{loader.key} has no sampler", loader, f"add sampler=dict(type={sampler!r})")
     for key, rival in ("shuffle", "sampler"), ("drop_last", "batch_sampler"):
         if loader[key] and loader[rival]:
             yield _rejected(f"{key}=True can't go beside a {rival}", loader[key], f"move it into the {rival}")
-    if split.name == "train" and loader["drop_last"] and loader["sampler"].is_a("DefaultSampler"):
+    if split.name == "train" and loader["drop_last"] and loader["sampler"].is_a(sampler):
         yield from _no_whole_batch(split)
-
-
-def _persists_by_default(job: Job, split: Split) -> bool:
-    is_trained = job.split("train") is not None and split.needed
-    return is_trained and "persistent_workers=True" in job.config.installation.train_script(job.framework.name)
 
 
 def _no_whole_batch(split: Split) -> Iterator[Problem]:
@@ -114,13 +110,17 @@ def _no_whole_batch(split: Split) -> Iterator[Problem]:
         )
 
 
-def _mmcv_loaders(job: Job) -> Iterator[Problem]:
-    data, passes_keys_on = job.config["data"], job.framework.name in PASS_DATA_KEYS_ON
-    if passes_keys_on:
-        yield from _unknown_keys(data, MMCV_KEYS + TORCH_KEYS[1:2] + TORCH_KEYS[3:])
-    workers, persistent = (
-        data["train_dataloader"][key] if data["train_dataloader"][key].written else data[key]
-        for key in ("workers_per_gpu", "persistent_workers")
-    )
-    if workers.value == 0 and (persistent.value if persistent.written else passes_keys_on and job.framework.installed):
+def _shared_settings(job: Job, shared: Node) -> Iterator[Problem]:
+    conventions = job.framework.description.config.dataloaders
+    if conventions.shared_keys:
+        yield from _unknown_keys(job, shared, conventions.shared_keys)
+    workers, persistent = _for_training(shared, "workers_per_gpu"), _for_training(shared, "persistent_workers")
+    persists = persistent.value if persistent.written else conventions.workers_persist and job.framework.installed
+    if workers.value == 0 and persists:
         yield _without_workers(workers, persistent)
+
+
+def _for_training(shared: Node, key: str) -> Node:
+    """The setting that the training dataloader gets: its own, or else that of all splits."""
+    own = shared["train_dataloader"][key]
+    return own if own.written else shared[key]

@@ -40,23 +40,30 @@ def import_missing(job: Job) -> Iterator[Problem]:
     entries = {entry.value: entry for entry in setting["imports"] if isinstance(entry.value, str)}
     for name in installation.missing_imports:
         top = name.partition(".")[0]
-        is_path = "/" in name or name.endswith(".py")
         is_local = os.path.isdir(top) or os.path.isfile(f"{top}.py")
-        if not (is_path or is_local or installation.has(top) or (job.reads_data and job.framework.installed)):
+        if not (_is_path(name) or is_local or installation.has(top) or (job.reads_data and job.framework.installed)):
             job.skip(f"the module {name}", f"{installation.python} doesn't have it")
             continue
-        if is_path:
-            advice = f"write a module's name, not a path: {os.path.splitext(name)[0].strip('./').replace('/', '.')!r}"
-        elif os.path.exists(name.replace(".", "/")) or os.path.exists(name.replace(".", "/") + ".py"):
-            advice = "it is in the current folder, which this command doesn't search: set PYTHONPATH=."
-        else:
-            advice = "correct the name, install its package, or add the folder that holds it to PYTHONPATH"
         yield Problem(
             "warning" if setting["allow_failed_imports"] else "error",
             f"custom_imports names {name!r}, which {installation.python} can't import",
             at=entries.get(name, setting["imports"]),
             otherwise="its classes are never registered",
-            help=advice,
+            help=_advice(name),
         )
     for name, reason in installation.unreadable_modules.items():
-        yield Problem("warning", f"the project's module {name} doesn't parse", setting["imports"], [reason])
+        yield Problem("warning", f"the project's module {name} doesn't parse", at=setting["imports"], details=[reason])
+
+
+def _is_path(name: str) -> bool:
+    return "/" in name or name.endswith(".py")
+
+
+def _advice(name: str) -> str:
+    if _is_path(name):
+        module = os.path.splitext(name)[0].strip("./").replace("/", ".")
+        return f"write a module's name, not a path: {module!r}"
+    path = name.replace(".", "/")
+    if os.path.exists(path) or os.path.exists(f"{path}.py"):
+        return "it is in the current folder, which this command doesn't search: set PYTHONPATH=."
+    return "correct the name, install its package, or add the folder that holds it to PYTHONPATH"

@@ -6,12 +6,8 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, listing, near_match, rule
 
 from ..common import grouped
-from ..shared.built import builder_of, built_nodes, norm_layers
-
-SIBLINGS = ("mmdet", "mmseg", "mmpretrain", "mmcls", "mmyolo")
-DISTRIBUTIONS = {"mmdetection": "mmdet", "mmsegmentation": "mmseg", "mmclassification": "mmpretrain"}
-REGISTERED_IN_A_LOOP = ("torchvision/",)
-TORCH_OPTIMIZERS = ("SGD", "Adam", "AdamW", "Adamax", "NAdam", "RAdam", "RMSprop", "Adagrad", "Adadelta")
+from ..shared.built import builder_of, built_nodes, is_job, norm_layers, optimizer_of
+from .optimizer_arguments import TORCH_OPTIMIZERS
 
 
 @rule("type-unknown", follows=["version-mismatch"])
@@ -39,6 +35,8 @@ def type_unknown(job: Job) -> Iterator[Problem]:
     model = dict(neck=dict(type='PAFPN'))
     ```
     """
+    if not is_job(job):
+        return
     installation = job.config.installation
     if not installation.has_source(job.framework.name):
         yield from _absent_scope(job)
@@ -49,51 +47,59 @@ def type_unknown(job: Job) -> Iterator[Problem]:
     if scope:
         yield _wrong_scope(job, scope, lost)
         return
-    yield from _miscased_optimizer(job) if built_nodes(job) else ()
+    yield from _miscased_optimizer(job)
     for name, nodes in grouped(lost, lambda node: str(node.value["type"])).items():
-        package = name.partition(".")[0] if "." in name else nodes[0].scope
-        is_added = any(installation.is_added_by(other, name, package) for other in SIBLINGS)
-        if is_added or name.startswith(REGISTERED_IN_A_LOOP):
-            continue
-        is_elsewhere = not installation.has_source(package)
-        if is_elsewhere and (installation.has(package) or not (job.reads_data and job.framework.installed)):
-            job.skip(f"the class {name}", f"cfglint has no source of {package}")
-        elif not is_elsewhere and not installation.lists_every_type:
-            job.skip(f"the class {name}", "the project's modules may register it in a way that can't be read")
-        else:
-            yield _problem(job, name, package if is_elsewhere else None, nodes)
+        yield from _unregistered(job, name, nodes)
+
+
+def _unregistered(job: Job, name: str, nodes: list[Node]) -> Iterator[Problem]:
+    """A problem for a type that wasn't found, or a skip if it may be registered out of sight."""
+    installation = job.config.installation
+    package = name.partition(".")[0] if "." in name else nodes[0].scope
+    is_added = any(installation.is_added_by(other, name, package) for other in installation.frameworks)
+    if is_added or name.startswith(job.framework.description.config.builders.registered_in_a_loop):
+        return
+    has_source = installation.has_source(package)
+    if not has_source and (installation.has(package) or not (job.reads_data and job.framework.installed)):
+        job.skip(f"the class {name}", f"cfglint has no source of {package}")
+    elif has_source and not installation.lists_every_type:
+        job.skip(f"the class {name}", "the project's modules may register it in a way that can't be read")
+    else:
+        yield _problem(job, name, None if has_source else package, nodes)
 
 
 def _absent_scope(job: Job) -> Iterator[Problem]:
-    """A scope that names no package is misspelt if another package has all the types. Else it isn't installed."""
+    """A problem if another package has the types of a scope that names no package, and a skip unless that is sure."""
     installation, name = job.config.installation, job.framework.name
     lost = [node for node in built_nodes(job) if node.definition is None and "." not in node.value["type"]]
     plain = name.strip().casefold()
-    alias = DISTRIBUTIONS.get(plain, plain)
-    owned = [node for node in lost if alias in SIBLINGS and installation.find(node.value["type"], alias)]
+    alias = job.framework.description.config.scope_aliases.get(plain, plain)
+    owned = [node for node in lost if alias in installation.frameworks and installation.find(node.value["type"], alias)]
     if owned:
         yield _wrong_scope(job, alias, owned)
         return
-    owners = [scope for scope in SIBLINGS if all(installation.find(node.value["type"], scope) for node in lost)]
-    meant = near_match(name, owners)
-    scope = meant or next(iter(owners), None)
-    if lost and scope:
-        # A project may have a package of this name that only its own script finds, or that is absent from here.
+    owners = [scope for scope in installation.frameworks if _has_all(job, scope, lost)]
+    if lost and owners:
+        meant = near_match(name, owners)
+        problem = _wrong_scope(job, meant or owners[0], lost)
         if meant and installation.has(meant):
-            yield _wrong_scope(job, scope, lost)
+            yield problem
             return
-        yield replace(_wrong_scope(job, scope, lost), severity="warning", fix=None)
-    if built_nodes(job):
-        job.skip("types and arguments", f"{name} is not installed in {installation.python}", "unavailable")
+        # A project may have a package of this name that only its own script finds, or that is absent from here.
+        yield replace(problem, severity="warning", fix=None)
+    job.skip("types and arguments", f"{name} is not installed in {installation.python}", "unavailable")
 
 
 def _scope_meant(job: Job, lost: list[Node]) -> str | None:
     """The package that has the model and every other lost type, if there is one."""
-    if job.framework.era < 3 or job.config["model"] not in lost or len(lost) < 2:
+    if not job.framework.description.config.scope_key or job.config["model"] not in lost or len(lost) < 2:
         return None
-    find = job.config.installation.find
-    others = (scope for scope in SIBLINGS if scope != job.framework.name)
-    return next((scope for scope in others if all(find(node.value["type"], scope) for node in lost)), None)
+    others = (scope for scope in job.config.installation.frameworks if scope != job.framework.name)
+    return next((scope for scope in others if _has_all(job, scope, lost)), None)
+
+
+def _has_all(job: Job, scope: str, nodes: list[Node]) -> bool:
+    return all(job.config.installation.find(node.value["type"], scope) for node in nodes)
 
 
 def _wrong_scope(job: Job, scope: str, lost: list[Node]) -> Problem:
@@ -111,8 +117,8 @@ def _wrong_scope(job: Job, scope: str, lost: list[Node]) -> Problem:
 
 
 def _miscased_optimizer(job: Job) -> Iterator[Problem]:
-    """torch's optimizers are registered in a loop, so only a slip of case is certain."""
-    optimizer = job.config["optim_wrapper"]["optimizer"] if job.framework.era == 3 else job.config["optimizer"]
+    """A problem for a slip of case. torch's optimizers are registered in a loop, so no other slip is certain."""
+    optimizer = optimizer_of(job)
     name = optimizer["type"].get(str) or ""
     meant = next((known for known in TORCH_OPTIMIZERS if known.casefold() == name.casefold()), name)
     if meant != name and optimizer.definition is None and job.config.installation.lists_every_type:
@@ -132,13 +138,14 @@ def _problem(job: Job, name: str, absent: str | None, nodes: list[Node]) -> Prob
     is_registry_sure = builder is None or builder.is_stock
     summary, fix = f"{job.framework} has no type {name!r}", None
     meant = near_match(node.type or name, installation.type_names(node.scope))
-    homes = [other for other in SIBLINGS if other != node.scope and installation.find(f"{other}.{name}", other)]
+    others = [scope for scope in installation.frameworks if scope != node.scope]
+    homes = [scope for scope in others if installation.find(f"{scope}.{name}", scope)]
     if absent:
         summary, advice = f"the type {name!r} needs {absent}, which is not installed", f"install {absent}"
     elif node.definition:
         summary = f"{name} is never registered, because nothing imports {node.definition.module}"
         advice = "import it in its package's __init__.py, or list the module in custom_imports"
-    elif homes and job.framework.era == 3:
+    elif homes and job.framework.description.config.scope_key:
         advice = f"{homes[0]} has it: write type='{homes[0]}.{name}'"
     else:
         advice = "if the class is yours, register it, and list its module in custom_imports"

@@ -8,8 +8,7 @@ from cfglint.plugin import Job, Problem, rule
 from ..shared.built import is_job
 
 GENERATIONS = {1: "mmdet 1.x or older", 2: "the mmcv 1.x generation", 3: "the mmengine generation"}
-SUCCESSORS = {"mmcls": "mmpretrain", "mmpretrain": "mmcls"}
-RELEASE = 1 << 30
+AFTER_EVERY_CANDIDATE = 1 << 30
 
 
 @rule("version-mismatch")
@@ -43,7 +42,8 @@ def version_mismatch(job: Job) -> Iterator[Problem]:
     ```
     """
     installation, framework = job.config.installation, job.framework
-    package = framework.name if installation.has(framework.name) else SUCCESSORS.get(framework.name, framework.name)
+    names = [framework.name, *framework.description.config.package_names]
+    package = next(filter(installation.has, names), framework.name)
     era = installation.era(package)
     if is_job(job) and era is not None and era != framework.era:
         yield Problem(
@@ -66,8 +66,8 @@ def _conflicts(job: Job, package: str) -> Iterator[Problem]:
         if version is None:
             continue
         found, lowest, below = _ordered(version), _ordered(need.lowest), _ordered(need.below)
-        # Releases of the mmcv 1.x generation differ on whether the upper bound itself is allowed.
-        if found < lowest or found > below or (found == below and job.framework.era == 3):
+        is_too_new = found > below if job.framework.description.config.allows_upper_bound else found >= below
+        if found < lowest or is_too_new:
             yield Problem(
                 "error",
                 f"{package} {installation.version(package)} rejects the installed {need.package} {version}",
@@ -80,6 +80,7 @@ def _conflicts(job: Job, package: str) -> Iterator[Problem]:
 
 
 def _ordered(version: str) -> tuple[int, ...]:
+    """A key by which versions sort, with a release after its candidates."""
     numbers, _, candidate = version.partition("+")[0].partition("rc")
     release = [*map(int, re.findall(r"\d+", numbers)), 0, 0, 0][:3]
-    return (*release, int(candidate) if candidate.isdigit() else RELEASE)
+    return (*release, int(candidate) if candidate.isdigit() else AFTER_EVERY_CANDIDATE)

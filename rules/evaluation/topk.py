@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, count, rule
 
 from ..common import AGAINST_A_COUNT, is_left_over
-from ..labels.targets import reference_names
+from ..labels.head_counts import reference_names
 from ..shared.classifiers import old_scorer, outputs, stock_head
 
 MMCLS_DEFAULT = (1, 5)

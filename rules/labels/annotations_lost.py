@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Iterator
 from cfglint.plugin import Dataset, Evidence, Flag, Job, Labels, Problem, Severity, count, quoted, rule
 
 from ..common import EXAMPLES_SHOWN, found_in, severity_of_loss, split_word
+from ..shared.classifiers import key_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -42,10 +43,10 @@ def annotations_lost(job: Job) -> Iterator[Problem]:
         if facts.unit == "pixel":
             continue
         left = labels.selected & (facts.sample >= 0) & ~labels.targets
+        if not left.any():
+            continue
         is_object = ~facts.flagged(Flag.STUFF)  # An image of stuff alone is filtered out on purpose.
-        filtered = {
-            reason: samples[facts.sample] & is_object for reason, samples in labels.filtered.items() if left.any()
-        }
+        filtered = {reason: samples[facts.sample] & is_object for reason, samples in labels.filtered.items()}
         for fate, reasons in ("dropped", labels.dropped), ("left out", filtered), ("ignored", labels.ignored):
             for reason, matching in reasons.items():
                 rows, left = left & matching, left & ~matching
@@ -68,11 +69,14 @@ def _problem(
         severity = "error" if is_fatal else "warning"
     names = [labels.names[label] if labels.names and 0 <= label < len(labels.names) else label for label in wiped]
     verb = "is" if lost == 1 else "are"
+    details = [f"found in {found_in(dataset, rows)}"]
+    if names:
+        details.append(f"nothing is left of {quoted(names)}")
     yield Problem(
         severity if labels.exact else "warning",
         f"{lost:,} of {count(total, f'{split_word(dataset)} {facts.unit}')} {verb} {fate}: {reason}",
-        at=dataset.source_node if dataset.source_node is not None else dataset.node,
-        details=[f"found in {found_in(dataset, rows)}", *([f"nothing is left of {quoted(names)}"] if names else [])],
+        at=key_of(dataset),
+        details=details,
         otherwise="they are never learned" if dataset.split == "train" else "the dataset doesn't hold them as targets",
         help="correct those annotations, or change the setting that excludes them",
         about=[dataset.node],

@@ -4,7 +4,8 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Problem, rule
 
-from .names import BACKGROUND_NAMES, plain
+from .class_names import BACKGROUND_NAMES, plain
+from .head_counts import reference_dataset
 
 
 @rule("background-listed", explains=["class-empty"])
@@ -31,18 +32,21 @@ def background_listed(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/voc_retinanet.py'
     ```
     """
-    if job.task != "detection" or not any(head.covers for head in job.heads):
+    if job.framework.description.labels.background != "added" or not any(head.covers for head in job.heads):
         return
-    dataset = next(iter(job.datasets), None)
-    names = dataset.classes.names if dataset and dataset.classes.things is not None else None
-    name = next((name for name in names or () if plain(name) in BACKGROUND_NAMES), None)
+    dataset = reference_dataset(job)
+    if dataset is None or dataset.classes.things is None:
+        return
+    name = next((name for name in dataset.classes.names or () if plain(name) in BACKGROUND_NAMES), None)
+    if name is None:
+        return
     annotated = {
         labels.names[label]
         for _, _, labels in job.labelled()
         for label in labels.counts(labels.selected)
         if labels.names and 0 <= label < len(labels.names)
     }
-    if dataset and name and name not in annotated:
+    if name not in annotated:
         yield Problem(
             "warning",
             f"{name!r} is listed as a class, but {job.framework} adds the background by itself",

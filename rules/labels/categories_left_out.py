@@ -1,11 +1,12 @@
 from __future__ import annotations
 
+from collections import Counter
 from typing import Iterator
 
 from cfglint.plugin import Dataset, Job, Labels, Problem, count, listing, near_match, rule
 
 from ..common import found_in, grouped, severity_of_loss
-from .names import is_xml, left_out, named_by_config, plain
+from .class_names import NAMES_COMPARED, left_out, named_by_config, plain
 
 
 @rule("categories-left-out", follows=["classes-not-applied", "class-name-malformed"], needs_data=True)
@@ -40,7 +41,7 @@ def categories_left_out(job: Job) -> Iterator[Problem]:
 
 
 def _raises(job: Job, dataset: Dataset) -> bool:
-    return dataset.node.is_a("CocoPanopticDataset") or (job.framework.era == 1 and is_xml(dataset))
+    return dataset.node.is_a(*job.framework.description.labels.refuse_unlisted_names)
 
 
 def _is_fatal(job: Job, dataset: Dataset, labels: Labels) -> bool:
@@ -51,11 +52,11 @@ def _is_fatal(job: Job, dataset: Dataset, labels: Labels) -> bool:
 
 def _problem(job: Job, group: list[tuple[Dataset, Labels]]) -> Problem:
     dataset, labels = group[0]
-    lost: dict[str, int] = {}
+    lost: Counter[str] = Counter()
     for _, own in group:
-        lost.update({name: lost.get(name, 0) + total for name, total in left_out(own).items()})
-    ranked = sorted(lost, key=lambda name: -lost[name])
-    matches = [(name, near_match(name, dataset.classes.names or ())) for name in ranked[:20]]
+        lost.update(left_out(own))
+    ranked = [name for name, _ in lost.most_common()]
+    matches = [(name, near_match(name, dataset.classes.names or ())) for name in ranked[:NAMES_COMPARED]]
     hints = [f"if {name!r} means {match!r}, correct the annotations; " for name, match in matches if match]
     raises = _raises(job, dataset)
     return Problem(

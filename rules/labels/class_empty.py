@@ -35,18 +35,16 @@ def class_empty(job: Job) -> Iterator[Problem]:
     ```
     """
     split = job.split("train")
-    read = [data.labels for data in split.datasets if data.labels] if split else []
-    if (
-        not split
-        or len(read) < len(split.datasets)
-        or not all(labels.exact and labels.facts.complete for labels in read)
-    ):
+    if split is None or not any(head.covers for head in job.heads):
+        return
+    read = [data.labels for data in split.datasets if data.labels and data.labels.exact and data.labels.facts.complete]
+    if len(read) < len(split.datasets):
         return
     names = read[0].names or ()
     present = {label for labels in read for label in labels.counts(labels.selected)}
     first = max((head.background for head in job.heads), default=0)
     absent = [f"{name!r} (label {at})" for at, name in enumerate(names) if at >= first and at not in present]
-    if absent and any(head.covers for head in job.heads):
+    if absent:
         dataset = split.datasets[0]
         subject = f"{len(absent):,} of {count(len(names) - first, 'class')} {'has' if len(absent) == 1 else 'have'}"
         yield Problem(

@@ -7,7 +7,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Problem, listing, quoted, rule
 
 from ..common import grouped, source_of
-from .names import named_by_config
+from .class_names import named_by_config
 
 
 @rule("class-order", follows=["splits-disagree"], needs_data=True)

@@ -34,9 +34,7 @@ def class_weight_length(job: Job) -> Iterator[Problem]:
             if channels is None or not isinstance(given, (list, tuple)) or len(given) == channels:
                 continue
             has_background = channels == (head.count.get(int) or 0) + 1
-            kept = list(given[-1:]) if has_background else []
-            resized = [*given[: len(given) - len(kept)], *[1.0] * channels][: channels - len(kept)] + kept
-            is_for_evaluation = head.node.is_a("SideAdapterCLIPHead")  # It is scored on classes that it never saw.
+            is_for_evaluation = head.node.is_a(*job.framework.description.labels.open_vocabulary_heads)
             yield Problem(
                 "warning" if is_for_evaluation else "error",
                 f"{weights.path[-1]} has {count(len(given), 'entry')}, "
@@ -46,5 +44,12 @@ def class_weight_length(job: Job) -> Iterator[Problem]:
                 otherwise="the loss raises on the first batch",
                 help=f"give it {count(channels, 'weight')}",
                 about=[head.node],
-                fix=Fix({weights.path: resized}),
+                fix=Fix({weights.path: _resized(list(given), channels, has_background)}),
             )
+
+
+def _resized(weights: list[float], channels: int, has_background: bool) -> list[float]:
+    """The weights, cut or filled up with ones. The background's stays the last."""
+    if has_background and weights:
+        return [*_resized(weights[:-1], channels - 1, has_background=False), weights[-1]]
+    return weights[:channels] + [1.0] * (channels - len(weights))

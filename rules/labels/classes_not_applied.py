@@ -5,6 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Fix, Job, Node, Problem, count, listing, quoted, rule
 
 from ..common import AGAINST_A_LIST, grouped, is_needed, split_word
+from ..shared.built import ignored_wrappers
 
 SPELLINGS = ("classes", "class_names", "class_name")
 EFFECTS = ["num-classes-mismatch", "label-out-of-range", "split-empty", "class-empty", "splits-disagree"]
@@ -34,7 +35,7 @@ def classes_not_applied(job: Job) -> Iterator[Problem]:
     val_dataloader = dict(dataset=dict(metainfo=dict(classes=('disc', 'square', 'wedge'))))
     ```
     """
-    if job.framework.era == 1 or not any(head.covers for head in job.heads):
+    if not job.framework.description.labels.takes_classes or not any(head.covers for head in job.heads):
         return
     found = [(dataset, _meant(job, dataset)) for dataset in job.datasets if _keeps_built_in(dataset)]
     strays = [(dataset, place) for dataset, place in found if place and _differ(dataset, tuple(place.value))]
@@ -53,40 +54,54 @@ def _differ(dataset: Dataset, names: tuple[str, ...]) -> bool:
 
 def _lists_in(owner: Node) -> Iterator[Node]:
     """The lists of names that a dict holds, under any likely spelling."""
-    for node in owner if owner.get(dict) else ():
+    if not owner.get(dict):
+        return
+    for node in owner:
         key = str(node.path[-1]).casefold()
         if key in ("metainfo", "meta_info"):
             yield from _lists_in(node)
-        elif key in SPELLINGS and isinstance(node.value, (list, tuple)) and node.value:
-            yield from [node] if all(isinstance(name, str) for name in node.value) else []
+        elif key in SPELLINGS and _is_list_of_names(node.value):
+            yield node
+
+
+def _is_list_of_names(value: object) -> bool:
+    return isinstance(value, (list, tuple)) and bool(value) and all(isinstance(name, str) for name in value)
+
+
+def _variables(job: Job) -> list[Node]:
+    """The lists of names that stand outside any dataset."""
+    return [*_lists_in(job.config["data"]), *_lists_in(job.config)]
 
 
 def _nearby(job: Job, dataset: Dataset) -> list[Node]:
+    """The lists of names in the dataset, its wrappers and its dataloader, nearest first."""
     loaders = [split.node for split in job.splits if split.name == dataset.split]
     owners = dict.fromkeys([dataset.node, *reversed(dataset.wrappers), *loaders])
     return [place for owner in owners for place in _lists_in(owner)]
 
 
 def _meant(job: Job, dataset: Dataset) -> Node | None:
-    """The names that the user most likely meant for this dataset."""
+    """The names that the user most likely meant for this dataset. None if the config lists none."""
     alike = [other for other in job.datasets if other.node.type == dataset.node.type]
     siblings = [other.classes.node for other in alike if other.classes.names]
     siblings = [node for node in siblings if node.written and isinstance(node.value, (list, tuple))]
     elsewhere = [place for other in alike for place in _nearby(job, other)]
-    variables = [*_lists_in(job.config["data"]), *_lists_in(job.config)]
+    variables = _variables(job)
     if not is_needed(job, dataset) and dataset.node.type != job.datasets[0].node.type:
         variables = []  # It is a base's test split, left on the base's data.
     return next(iter([*_nearby(job, dataset), *siblings, *elsewhere, *variables]), None)
 
 
 def _is_harmed(job: Job, dataset: Dataset, names: tuple[str, ...]) -> bool:
+    """Whether the job stops, or learns or scores other labels, because the dataset lacks these names."""
     if not is_needed(job, dataset):
         return False
     if _rejected_keys(job, dataset):
         return True
     built_in, labels = dataset.classes.names or (), dataset.labels
-    if job.task != "detection":
-        return job.task == "segmentation" and dataset.split != "train" and len(built_in) < len(names)
+    conventions = job.framework.description.labels
+    if not conventions.selects_by_name:
+        return conventions.scores_each_name and dataset.split != "train" and len(built_in) < len(names)
     if labels is None:
         return not set(names) <= set(built_in)
     in_file = [name for _, name in labels.facts.categories]
@@ -107,20 +122,21 @@ def _outermost(place: Node) -> Node:
 
 
 def _rejected_keys(job: Job, dataset: Dataset) -> list[Node]:
-    """Those that make a constructor raise."""
-    owners = [dataset.node] if job.framework.era < 3 else [dataset.node, *dataset.wrappers]
-    closed = [o for o in owners if o.definition and not o.definition.signature.open]
-    return [
-        key
-        for key in _misplaced(job, dataset)
-        if key.parent in closed and key.parent and key.parent.definition
-        if key.path[-1] not in key.parent.definition.signature.accepted
-    ]
+    """The misplaced keys that make the constructor of the dataset, or of a wrapper, raise."""
+    owners = {dataset.node, *dataset.wrappers}.difference(ignored_wrappers(job))
+    return [key for key in _misplaced(job, dataset) if key.parent in owners and _is_rejected(key)]
+
+
+def _is_rejected(key: Node) -> bool:
+    definition = key.parent.definition if key.parent is not None else None
+    return (
+        definition is not None and not definition.signature.open and key.path[-1] not in definition.signature.accepted
+    )
 
 
 def _problem(job: Job, group: list[tuple[Dataset, Node]]) -> Problem:
     (first, place), datasets = group[0], [dataset for dataset, _ in group]
-    names, built_in = tuple(place.value), first.classes.names
+    names, built_in, conventions = tuple(place.value), first.classes.names, job.framework.description.labels
     splits = listing(list(dict.fromkeys(map(split_word, datasets))))
     keeps = f"keeps {first.node.type}'s {count(len(built_in), 'class')}: {quoted(built_in)}" if built_in else "has none"
     details = [f"{place.key} lists {quoted(names, limit=5)}", f"{first.node.key} {keeps}"]
@@ -130,8 +146,10 @@ def _problem(job: Job, group: list[tuple[Dataset, Node]]) -> Problem:
     harm = f"the job stops with an unexpected keyword argument {rejected[0].path[-1]!r}" if rejected else None
     is_harmed = _is_harmed(job, first, names)
     if is_harmed and not harm:
-        harm = "annotations are dropped or renumbered" if job.task == "detection" else "evaluation lacks the classes"
-    spelling = "metainfo=dict(classes=...)" if job.framework.era == 3 else "classes=..."
+        harm = (
+            "annotations are dropped or renumbered" if conventions.selects_by_name else "evaluation lacks the classes"
+        )
+    spelling = conventions.spell_classes("...")
     is_near = place in _nearby(job, first)
     rivals = [other.key for other in _rival_lists(job, datasets, place)]
     choice = f", with the names of {place.key} or else those of {listing(rivals)}" if rivals else ""
@@ -149,13 +167,12 @@ def _problem(job: Job, group: list[tuple[Dataset, Node]]) -> Problem:
 
 
 def _fix(job: Job, datasets: list[Dataset], place: Node) -> Fix:
-    """Names that come in a `metainfo` bring the rest of it along, such as a palette."""
+    """The fix that gives each dataset the names. Those in a `metainfo` bring the rest of it, such as a palette."""
+    metainfo = job.framework.description.labels.metainfo
     assign: dict[tuple[str | int, ...], object] = {}
     for dataset in datasets:
-        metainfo = dataset.node["metainfo"]
-        is_whole = job.framework.era == 3 and place.path[-2:] == ("metainfo", "classes") and not metainfo
-        if is_whole and place.parent:
-            assign[metainfo.path] = place.parent.value
+        if metainfo and place.parent and place.path[-2:] == (metainfo, "classes") and not dataset.node[metainfo]:
+            assign[dataset.node[metainfo].path] = place.parent.value
         else:
             assign[dataset.classes.node.path] = place.value
     remove = [key.path for dataset in datasets for key in _misplaced(job, dataset)]
@@ -164,7 +181,7 @@ def _fix(job: Job, datasets: list[Dataset], place: Node) -> Fix:
 
 def _rival_lists(job: Job, datasets: list[Dataset], place: Node) -> list[Node]:
     """The other lists that may as well be the one that was meant."""
-    variables = [*_lists_in(job.config["data"]), *_lists_in(job.config)]
+    variables = _variables(job)
     nearby = [other for dataset in datasets for other in _nearby(job, dataset)]
     rivals = variables if place in variables else nearby
     return [other for other in rivals if tuple(other.value) != tuple(place.value)]

@@ -68,7 +68,7 @@ def _white(facts: Facts, labels: Labels) -> NDArray[np.bool_]:
 
 
 def _is_only_with_black(facts: Facts) -> bool:
-    """White that marks unsure pixels also turns up beside the foreground, or fills whole masks."""
+    """Whether white shares masks with black, and with no other value. A true void doesn't keep to those masks."""
     white = facts.samples_of(with_value(facts, lambda value: value == WHITE))
     labelled = facts.samples_of(with_value(facts, lambda value: value not in (0, WHITE)))
     black = facts.samples_of(with_value(facts, lambda value: value == 0))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Iterator
+from typing import Iterator, Mapping
 
-from cfglint.plugin import Fix, Job, Node, Problem, listing, rule
+from cfglint.plugin import Fix, IgnoreKey, Job, Node, Problem, listing, rule
 
 from ..common import grouped
 from ..shared.masks import (
@@ -28,7 +28,7 @@ CRASH = 'training stops on them, with "Target is out of bounds" or a device-side
 
 
 @dataclass
-class Reader:
+class Ignorer:
     """Something that skips one label in a split. Its `role` is "head", "loss", "metric" or "transform"."""
 
     key: Node
@@ -37,32 +37,35 @@ class Reader:
     split: str = "train"
 
 
-def _readers(job: Job) -> list[Reader]:
-    readers = []
+def _ignorers(job: Job) -> list[Ignorer]:
+    """Each part of a segmenter that skips a known label: the heads and their losses first."""
+    conventions, ignorers = job.framework.description.labels, []
     for head in pixel_heads(job):
         assert head.ignore is not None
-        readers.append(Reader(head.ignore, head.node, "head"))
-        for loss in losses_of(head):
-            masks_pixels = loss.type == "TverskyLoss" or (loss.type == "DiceLoss" and loss["exponent"])
-            if masks_pixels or loss.type == "OhemCrossEntropy":
-                readers.append(Reader(loss["ignore_index" if masks_pixels else "ignore_label"], loss, "loss"))
+        ignorers.append(Ignorer(head.ignore, head.node, "head"))
+        ignorers += _among(losses_of(head), conventions.ignoring_losses, "loss")
     for dataset in segmentation_sets(job):
-        for step in dataset.pipeline if dataset.split == "train" else ():
-            is_choosy = step.type == "RandomCrop" and step["cat_max_ratio"].value != 1
-            if step.is_stock and (is_choosy or step.type == "GenerateEdge"):
-                readers.append(Reader(step["ignore_index"], step, "transform"))
+        if dataset.split == "train":
+            steps = [step for step in dataset.pipeline if step.is_stock]
+            ignorers += _among(steps, conventions.ignoring_transforms, "transform")
         if is_scored_apart(job, dataset):
-            readers.append(Reader(dataset.node["ignore_index"], dataset.node, "metric", dataset.split))
+            ignorers.append(Ignorer(dataset.node["ignore_index"], dataset.node, "metric", dataset.split))
         elif is_scored(job, dataset):
-            metrics = [
-                one.node for one in job.evaluators if one.split == dataset.split and one.node.type == "IoUMetric"
-            ]
-            readers += [Reader(metric["ignore_index"], metric, "metric", dataset.split) for metric in metrics]
-    return list({reader.key: reader for reader in readers if reader.key.get(int) is not None}.values())
+            metrics = [evaluator.node for evaluator in job.evaluators if evaluator.split == dataset.split]
+            ignorers += _among(metrics, conventions.ignoring_metrics, "metric", dataset.split)
+    return list({ignorer.key: ignorer for ignorer in ignorers if ignorer.key.get(int) is not None}.values())
 
 
-def _stated(readers: list[Reader]) -> str:
-    return listing([f"{reader.key.key} is {reader.key.value}" for reader in readers], limit=6)
+def _among(nodes: list[Node], keys: Mapping[str, IgnoreKey], role: str, split: str = "train") -> Iterator[Ignorer]:
+    for node in nodes:
+        ignore = keys.get(node.type or "")
+        if ignore is None or (ignore.unless and node[ignore.unless[0]].value == ignore.unless[1]):
+            continue
+        yield Ignorer(node[ignore.key], node, role, split)
+
+
+def _stated(ignorers: list[Ignorer]) -> str:
+    return listing([f"{ignorer.key.key} is {ignorer.key.value}" for ignorer in ignorers], limit=6)
 
 
 def _labelled(job: Job, label: int, splits: set[str]) -> Found:
@@ -93,16 +96,16 @@ def ignore_index_mismatch(job: Job) -> Iterator[Problem]:
     val_evaluator = dict(ignore_index=255)
     ```
     """
-    readers, classes = _readers(job), range(class_count(job) or 0)
+    ignorers, classes = _ignorers(job), range(class_count(job) or 0)
     unread = [data.node["ignore_index"] for data in segmentation_sets(job) if not is_scored_apart(job, data)]
     unread = [key for key in unread if key.written and key.get(int) is not None]
-    sources = [*(reader.key for reader in readers if reader.role != "transform"), *unread]
+    sources = [*(ignorer.key for ignorer in ignorers if ignorer.role != "transform"), *unread]
     doubts = []
     for label, keys in grouped(sources, lambda key: key.value).items():
-        others = [reader for reader in readers if reader.key.value != label]
-        found = [] if label in classes else _labelled(job, label, {reader.split for reader in others})
+        others = [ignorer for ignorer in ignorers if ignorer.key.value != label]
+        found = [] if label in classes else _labelled(job, label, {ignorer.split for ignorer in others})
         is_unseen = not all(map(is_exact, job.datasets)) and any(key.written for key in keys) and label not in classes
-        has_no_effect = keys[0] in unread and label != WHITE and bool(readers)
+        has_no_effect = keys[0] in unread and label != WHITE and bool(ignorers)
         if found:
             splits = {dataset.split for dataset, _ in found}
             yield located(_mismatch(job, keys[0], [one for one in others if one.split in splits], found), found)
@@ -111,9 +114,9 @@ def ignore_index_mismatch(job: Job) -> Iterator[Problem]:
     yield from doubts[:1]
 
 
-def _mismatch(job: Job, source: Node, readers: list[Reader], found: Found) -> Problem:
-    readers = sorted(readers, key=lambda reader: reader.role == "transform")
-    label, roles = source.value, {reader.role for reader in readers}
+def _mismatch(job: Job, source: Node, ignorers: list[Ignorer], found: Found) -> Problem:
+    ignorers = sorted(ignorers, key=lambda ignorer: ignorer.role == "transform")
+    label, roles = source.value, {ignorer.role for ignorer in ignorers}
     scored = [(dataset, rows) for dataset, rows in found if dataset.split != "train"]
     if roles & {"head", "loss"}:
         otherwise = CRASH if "head" in roles and label >= (class_count(job) or 0) else "those pixels are learned"
@@ -121,14 +124,14 @@ def _mismatch(job: Job, source: Node, readers: list[Reader], found: Found) -> Pr
         otherwise = "those pixels count as errors" if "metric" in roles else "the transform takes them for a class"
     return Problem(
         "error" if found and roles & {"head", "loss"} else severity_by_share(job, scored),
-        f"{source.key} is {label}, but {readers[0].owner.type} doesn't ignore that label",
-        at=readers[0].key,
-        details=[_stated(readers)],
+        f"{source.key} is {label}, but {ignorers[0].owner.type} doesn't ignore that label",
+        at=ignorers[0].key,
+        details=[_stated(ignorers)],
         otherwise=otherwise,
-        help=f"set {readers[0].key.path[-1]}={label} there too; each part reads only its own",
-        about=[reader.owner for reader in readers],
+        help=f"set {ignorers[0].key.path[-1]}={label} there too; each part reads only its own",
+        about=[ignorer.owner for ignorer in ignorers],
         related=[(source.key, source)],
-        fix=Fix({reader.key.path: label for reader in readers}),
+        fix=Fix({ignorer.key.path: label for ignorer in ignorers}),
     )
 
 
@@ -156,12 +159,12 @@ def fill_not_ignored(job: Job) -> Iterator[Problem]:
     model = dict(data_preprocessor=dict(size=(64, 64), seg_pad_val=255))
     ```
     """
-    readers = [reader for reader in _readers(job) if reader.role in ("head", "loss")]
+    ignorers = [ignorer for ignorer in _ignorers(job) if ignorer.role in ("head", "loss")]
     for label, group in grouped(fills(job), lambda fill: fill.label).items():
-        others = [reader for reader in readers if reader.key.value != label]
+        others = [ignorer for ignorer in ignorers if ignorer.key.value != label]
         if others:
-            yield _unignored(job, sorted(group, key=lambda fill: not fill.happens), others, others == readers)
-    others = [reader for reader in readers if reader.key.value != WHITE]
+            yield _unignored(job, sorted(group, key=lambda fill: not fill.happens), others, others == ignorers)
+    others = [ignorer for ignorer in ignorers if ignorer.key.value != WHITE]
     found = find(
         job,
         lambda dataset, facts, labels: (
@@ -178,28 +181,28 @@ def fill_not_ignored(job: Job) -> Iterator[Problem]:
             details=[_stated(others)],
             otherwise=CRASH,
             help="leave ignore_index at 255",
-            fix=Fix({reader.key.path: WHITE for reader in others}),
+            fix=Fix({ignorer.key.path: WHITE for ignorer in others}),
         )
         yield located(problem, found)
 
 
-def _unignored(job: Job, group: list[Fill], readers: list[Reader], blames_fill: bool) -> Problem:
-    first, ignored = group[0], readers[0].key.value
+def _unignored(job: Job, group: list[Fill], ignorers: list[Ignorer], blames_fill: bool) -> Problem:
+    first, ignored = group[0], ignorers[0].key.value
     names = first.dataset.classes.names or ()
     is_class = 0 <= first.label < (len(names) or WHITE)
     learned = f"the fill is learned as {names[first.label]!r}" if is_class and names else None
     keys = list(dict.fromkeys(fill.key for fill in group))
     stated = f"{'pad_val.seg' if first.key.path[-1] == 'seg' else first.key.path[-1]}={first.label}"
     can_assign = all(key.parent is not None and isinstance(key.parent.value, dict) for key in keys)
-    change = {key.path: ignored for key in keys} if blames_fill else {one.key.path: first.label for one in readers}
+    change = {key.path: ignored for key in keys} if blames_fill else {one.key.path: first.label for one in ignorers}
     return Problem(
         "error" if first.happens and not is_class else "warning",
-        f"{first.writer} fills masks with {stated}, which {readers[0].owner.type} doesn't ignore",
-        at=first.key if blames_fill else readers[0].key,
-        details=[_stated(readers), *padded_example(first), *(f"{key.key} is the same" for key in keys[1:])],
+        f"{first.writer} fills masks with {stated}, which {ignorers[0].owner.type} doesn't ignore",
+        at=first.key if blames_fill else ignorers[0].key,
+        details=[_stated(ignorers), *padded_example(first), *(f"{key.key} is the same" for key in keys[1:])],
         otherwise=learned if is_class else CRASH,
         help=f"set {listing([key.key for key in keys])} to {ignored}" if blames_fill else f"ignore {first.label} there",
-        about=keys if blames_fill else [reader.owner for reader in readers],
+        about=keys if blames_fill else [ignorer.owner for ignorer in ignorers],
         fix=Fix(change) if can_assign else None,
     )
 
@@ -227,14 +230,14 @@ def class_ignored(job: Job) -> Iterator[Problem]:
     model = dict(decode_head=dict(ignore_index=255))
     ```
     """
-    readers = [reader for reader in _readers(job) if reader.role in ("head", "metric")]
+    ignorers = [ignorer for ignorer in _ignorers(job) if ignorer.role in ("head", "metric")]
     names = next((dataset.classes.names for dataset in job.datasets), None) or ()
-    for label, group in grouped(readers, lambda reader: reader.key.value).items():
+    for label, group in grouped(ignorers, lambda ignorer: ignorer.key.value).items():
         if not 0 <= label < len(names):
             continue
-        is_unlearned = group[0] is readers[0] and group[0].role == "head"
-        scorers = [reader for reader in readers if reader.role == "metric" and reader not in group]
-        found = _labelled(job, label, {reader.split for reader in scorers}) if is_unlearned else []
+        is_unlearned = group[0] is ignorers[0] and group[0].role == "head"
+        scorers = [ignorer for ignorer in ignorers if ignorer.role == "metric" and ignorer not in group]
+        found = _labelled(job, label, {ignorer.split for ignorer in scorers}) if is_unlearned else []
         if not found and any(word in names[label].lower() for word in VOID_NAMES):
             continue
         problem = Problem(
@@ -244,7 +247,7 @@ def class_ignored(job: Job) -> Iterator[Problem]:
             details=[f"the metric still scores it: {_stated(scorers)}"] if found else [],
             otherwise="the model never predicts that class" if is_unlearned else "that class is left out there",
             help="leave ignore_index at 255; to drop the value 0, take its class out and set reduce_zero_label=True",
-            about=[*(reader.owner for reader in group), *(dataset.node for dataset in job.datasets)],
-            fix=Fix({reader.key.path: WHITE for reader in group}),
+            about=[*(ignorer.owner for ignorer in group), *(dataset.node for dataset in job.datasets)],
+            fix=Fix({ignorer.key.path: WHITE for ignorer in group}),
         )
         yield located(problem, found) if found else problem

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Iterator
 from cfglint.plugin import Dataset, Head, Job, Problem, count, listing, rule
 
 from ..common import evidence_of, found_in, is_needed, severity_of_loss
-from ..shared.classifiers import indexes_by_label
-from .advice import advice_on_bare_masks, advice_on_masks
-from .targets import rows_outside
+from ..shared.classifiers import indexes_by_label, scorer
+from .head_counts import rows_outside
+from .mask_advice import advice_on_bare_masks, advice_on_masks
 
 if TYPE_CHECKING:
     import numpy as np
@@ -50,18 +50,20 @@ def label_out_of_range(job: Job) -> Iterator[Problem]:
     heads = [head for head in job.heads if head.covers == "classes" and not head.copy_of]
     heads = [head for head in heads if head.when_smaller or _may_be_harmed(job, head)]
     smallest = min((head for head in heads if head.count.get(int)), key=lambda head: head.count.value, default=None)
-    found = list(rows_outside(job, smallest.count.value)) if smallest else []
-    if smallest and found:
+    if smallest is None:
+        return
+    found = list(rows_outside(job, smallest.count.value))
+    if found:
         yield _problem(job, smallest, sorted(found, key=lambda item: not _is_certain(job, *item)))
 
 
 def _may_be_harmed(job: Job, head: Head) -> bool:
-    """A classifier with a loss of the project's most likely has an output for each label, unless it has only one."""
-    return job.task == "classification" and head.count.value != 1
+    """Whether the head is a classifier's with several outputs, which likely has one for each label under any loss."""
+    return scorer(job) is not None and head.count.value != 1
 
 
 def _stops_evaluation(job: Job, dataset: Dataset) -> bool:
-    return job.task == "classification" and indexes_by_label(job, dataset)
+    return scorer(job) is not None and indexes_by_label(job, dataset)
 
 
 def _is_certain(job: Job, dataset: Dataset, rows: NDArray[np.bool_]) -> bool:
@@ -85,7 +87,7 @@ def _problem(job: Job, head: Head, found: list[tuple[Dataset, NDArray[np.bool_]]
     in_evaluation = "those labels can never be predicted, so the scores are wrong"
     if _stops_evaluation(job, first):
         in_evaluation = "evaluation raises when it makes those labels one-hot"
-    advise = advice_on_masks if job.framework.era else advice_on_bare_masks
+    advise = advice_on_bare_masks if job.framework.description.labels.set_by_flags else advice_on_masks
     for_masks = advise(first.labels, limit, strays) if first.labels else None
     return Problem(
         "error" if head.when_smaller and _is_certain(job, first, rows) else "warning",

@@ -11,8 +11,6 @@ from ..common import grouped, source_of
 from ..shared.classifiers import has_scores, key_of, one_hot_makers, outputs, reads, stock_head
 
 EFFECTS = ["class-empty", "label-count-mismatch", "label-out-of-range", "split-empty"]
-SINGLE_LABEL_METRICS = ("Accuracy", "SingleLabelMetric", "ConfusionMatrix")
-METRICS = (*SINGLE_LABEL_METRICS, "MultiLabelMetric", "AveragePrecision")
 
 
 @rule("multi-label-mismatch", follows=["list-malformed"], explains=EFFECTS)
@@ -52,32 +50,34 @@ def multi_label_mismatch(job: Job) -> Iterator[Problem]:
         return
     yield from _vectors_for_numbers(job)
     lacking: list[Problem] = []
-    for split in job.splits if job.framework.era == 3 else ():
+    for split in job.splits:
         takers = _single_label_takers(job, head, split)
         own = [problem for dataset in split.datasets for problem in _entries(job, split, dataset, takers)]
         lacking += own
-        yield from _several_for_one(split, takers[0]) if takers and not own else ()
+        if takers and not own:
+            yield from _several_for_one(job, split, takers[0])
     for same in grouped(lacking, lambda problem: problem.summary).values():
         yield replace(same[0], about=[node for problem in same for node in problem.about])
 
 
 def _single_label_takers(job: Job, head: Node, split: Split) -> list[Node]:
+    """The head or the metrics that need exactly one label for each image of the split."""
+    conventions = job.framework.description.labels.multi_label
     if split.name == "train":
-        return [head] if head.is_a("ClsHead") and not one_hot_makers(job) else []
-    metrics = [evaluator.node for evaluator in split.evaluators]
-    return [metric for metric in metrics if metric.is_stock and metric.is_a(*SINGLE_LABEL_METRICS)]
+        return [head] if head.is_a(*conventions.single_label_heads) and not one_hot_makers(job) else []
+    return _stock_metrics(split, conventions.single_label_metrics)
 
 
-def _several_for_one(split: Split, taker: Node) -> Iterator[Problem]:
-    is_trained = split.name == "train"
+def _stock_metrics(split: Split, classes: tuple[str, ...]) -> list[Node]:
+    return [metric.node for metric in split.evaluators if metric.node.is_stock and metric.node.is_a(*classes)]
+
+
+def _several_for_one(job: Job, split: Split, taker: Node) -> Iterator[Problem]:
+    conventions, is_trained = job.framework.description.labels.multi_label, split.name == "train"
     numbered = [dataset for dataset in split.datasets if not (is_trained and has_scores(dataset))]
-    reasons = list(filter(None, map(several_labels, numbered)))
+    reasons = [reason for dataset in numbered if (reason := several_labels(job, dataset))]
     if reasons:
-        remedy = (
-            "a multi-label head, such as MultiLabelLinearClsHead"
-            if is_trained
-            else "AveragePrecision or MultiLabelMetric"
-        )
+        remedy = f"a multi-label head, such as {conventions.head}" if is_trained else " or ".join(conventions.metrics)
         yield Problem(
             "error",
             f"{taker.type} takes one label for each image, but the data is multi-label",
@@ -90,14 +90,14 @@ def _several_for_one(split: Split, taker: Node) -> Iterator[Problem]:
 
 
 def _entries(job: Job, split: Split, dataset: Dataset, single_label_takers: list[Node]) -> Iterator[Problem]:
-    """The first image decides which key a batch is read by, so all need the same."""
+    """A problem if some entries lack the key that the others have. A batch is read by that of its first image."""
     facts, width = dataset.facts, outputs(job)
     if not (facts and dataset.labels and dataset.labels.exact and facts.complete):
         return
     if facts.has_label is None or facts.score_width is None:
         return
-    is_trained = split.name == "train"
-    if not is_trained and not any(metric.node.is_stock and metric.node.is_a(*METRICS) for metric in split.evaluators):
+    conventions, is_trained = job.framework.description.labels.multi_label, split.name == "train"
+    if not is_trained and not _stock_metrics(split, conventions.single_label_metrics + conventions.metrics):
         return
     widths = facts.score_width
     if not has_scores(dataset) or (single_label_takers and not is_trained):
@@ -136,16 +136,13 @@ def _vectors_for_numbers(job: Job) -> Iterator[Problem]:
             return
 
 
-def several_labels(dataset: Dataset) -> str | None:
-    if dataset.node.is_stock and dataset.node.is_a("VOC"):
-        return "VOC gives an image the class of each of its objects"
+def several_labels(job: Job, dataset: Dataset) -> str | None:
+    """What shows that some image has several labels or none, in words. None if nothing does."""
+    for name in job.framework.description.labels.multi_label.datasets:
+        if dataset.node.is_stock and dataset.node.is_a(name):
+            return f"{name} gives an image the class of each of its objects"
     facts = dataset.facts
-    if (
-        not facts
-        or not reads(dataset, "data_list")
-        or not len(facts.sample)
-        or not (dataset.labels and dataset.labels.exact)
-    ):
+    if not (facts and len(facts.sample) and reads(dataset, "data_list") and dataset.labels and dataset.labels.exact):
         return None
     sizes = np.bincount(facts.sample, minlength=len(facts.images))
     odd = np.flatnonzero(sizes != 1).tolist()

@@ -7,6 +7,7 @@ import numpy as np
 from cfglint.plugin import Dataset, Job, Node, Problem, count, listing, near_match, quoted, rule
 
 from ..common import found_in, severity_of_loss, source_of
+from .head_counts import TORCH_IGNORE_INDEX
 
 
 @rule("multi-task-mismatch")
@@ -48,9 +49,9 @@ def multi_task_mismatch(job: Job) -> Iterator[Problem]:
     model = dict(head=dict(task_heads=dict(shape=dict(type='LinearClsHead', num_classes=3))))
     ```
     """
-    model = job.config["model"]
+    model, conventions = job.config["model"], job.framework.description.labels.multi_label
     head = model["head"]
-    if not (model.is_stock and head.is_stock and head.is_a("MultiTaskHead")):
+    if not (model.is_stock and head.is_stock and head.is_a(conventions.task_head)):
         return
     tasks = {str(task.path[-1]): task for task in head["task_heads"]}
     yield from _unlabelled(job, tasks)
@@ -59,8 +60,9 @@ def multi_task_mismatch(job: Job) -> Iterator[Problem]:
             job.skip(f"the range of the labels of the task {name!r}", "cfglint can't tell which labels its head takes")
         yield from [problem for dataset in job.datasets for problem in _out_of_range(dataset, name, task)][:1]
     for evaluator in job.evaluators:
-        if evaluator.node.is_stock and evaluator.node.is_a("MultiTasksMetric"):
-            yield from (problem for metrics in evaluator.node["task_metrics"] for problem in _scored(metrics, tasks))
+        if evaluator.node.is_stock and evaluator.node.is_a(conventions.task_metric):
+            for metrics in evaluator.node["task_metrics"]:
+                yield from _scored(job, metrics, tasks)
 
 
 def _classes(task: Node) -> int | None:
@@ -80,7 +82,9 @@ def _unlabelled(job: Job, tasks: dict[str, Node]) -> Iterator[Problem]:
     training = [dataset for dataset in job.datasets if dataset.split == "train"]
     named = [dataset.facts.tasks if dataset.facts else None for dataset in training]
     known = list(dict.fromkeys(name for names in named for name in names or ()))
-    for name in tasks if known and None not in named else ():
+    if not known or None in named:
+        return
+    for name in tasks:
         if name not in known:
             spare = [other for other in known if other not in tasks]
             yield Problem(
@@ -98,7 +102,7 @@ def _out_of_range(dataset: Dataset, name: str, task: Node) -> Iterator[Problem]:
     if not limit or not facts or not facts.tasks or name not in facts.tasks:
         return
     labels = np.array([value if isinstance(value, int) else 0 for value in facts.values], np.int64)[facts.value]
-    is_stray = (labels >= limit) | ((labels < 0) & (labels != -100))  # Cross-entropy passes over -100.
+    is_stray = (labels >= limit) | ((labels < 0) & (labels != TORCH_IGNORE_INDEX))
     rows = is_stray & (facts.task == facts.tasks.index(name))
     if rows.any():
         strays, is_trained = np.unique(labels[rows]).tolist(), dataset.split == "train"
@@ -114,15 +118,15 @@ def _out_of_range(dataset: Dataset, name: str, task: Node) -> Iterator[Problem]:
         )
 
 
-def _scored(metrics: Node, tasks: dict[str, Node]) -> Iterator[Problem]:
+def _scored(job: Job, metrics: Node, tasks: dict[str, Node]) -> Iterator[Problem]:
     name, otherwise = str(metrics.path[-1]), "the first validation raises"
     if name not in tasks:
         summary = f"task_metrics scores the task {name!r}, which has no head"
-        yield Problem("error", summary, metrics, otherwise=otherwise, help=_rename(name, list(tasks)))
+        yield Problem("error", summary, at=metrics, otherwise=otherwise, help=_rename(name, list(tasks)))
         return
-    limit = _classes(tasks[name])
-    for topk in (metric["topk"] for metric in metrics.each() if metric.is_stock and metric.is_a("Accuracy")):
+    limit, ranking = _classes(tasks[name]), job.framework.description.labels.multi_label.topk_metrics
+    for topk in (metric["topk"] for metric in metrics.each() if metric.is_stock and metric.is_a(*ranking)):
         highest = max(k.get(int) or 0 for k in [topk, *topk])
         if limit and highest > limit:
             summary = f"topk={topk.value!r} asks for the top {highest}, but {name!r} has {count(limit, 'class')}"
-            yield Problem("error", summary, topk, otherwise=otherwise, help=f"keep each k at {limit} or less")
+            yield Problem("error", summary, at=topk, otherwise=otherwise, help=f"keep each k at {limit} or less")

@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Fix, Head, Job, Problem, count, listing, quoted, rule
 
 from ..common import found_in, grouped, in_each, is_left_over
-from .targets import (
+from .head_counts import (
     classes_due,
     classes_in,
     doubt_about_count,
@@ -55,7 +55,7 @@ def num_classes_mismatch(job: Job) -> Iterator[Problem]:
 
 
 def _due(job: Job, head: Head) -> int | None:
-    """Where the dataset's classes aren't known, a copy must still agree with its head."""
+    """How many classes the count should stand for: the dataset's, or where those aren't known, its original's."""
     due = classes_due(job, head)
     if due is None:
         due = classes_in(original(head))
@@ -73,17 +73,19 @@ def _problem(job: Job, heads: list[Head]) -> Problem:
         against = f"the dataset has {count(due, NOUNS.get(original(first).covers or '', 'class'))}"
     else:
         against = f"{original(first).count.key} is {original(first).count.value}"
-    details = [*_about_classes(job, dataset, first)] if dataset else []
+    details = list(_about_classes(job, dataset, first)) if dataset else []
     if len(heads) > 1:
         details.append(f"the same count is in {listing([head.count.key for head in heads[1:]], limit=8)}")
-    reached = list(rows_outside(job, given + first.background)) if original(first).covers == "classes" else []
-    details += [f"labels past it are in {found_in(data, rows)}" for data, rows in reached[:1]]
-    outgrown = given > due and original(first).covers == "classes" and any(rows_outside(job, right))
+    covers_all = original(first).covers == "classes"
+    if covers_all and (reached := next(rows_outside(job, given + first.background), None)):
+        details.append(f"labels past it are in {found_in(*reached)}")
+    outgrown = given > due and covers_all and any(rows_outside(job, right))
     doubt = _doubt(job, heads)
     if outgrown:
         advice = f"the data has labels past {right - 1}, so a class name seems to be missing: check the list's commas"
     else:
         advice = f"set {name}={right}{in_each(len(heads), 'places')}" + (f"; or, {doubt}" if doubt else "")
+    about = [head.node for head in heads]
     assign = {head.count.path: due + head.background for head in heads}
     return Problem(
         "error" if harm else "warning",
@@ -92,14 +94,14 @@ def _problem(job: Job, heads: list[Head]) -> Problem:
         details=details,
         otherwise=harm or ("its extra channels are never trained" if given > due else None),
         help=advice,
-        about=[*(head.node for head in heads), *([dataset.node] if dataset else [])],
+        about=[*about, dataset.node] if dataset else about,
         related=[(head.count.key, head.count) for head in heads[1:] if head.count.location != first.count.location],
         fix=None if outgrown else Fix(assign, safe=doubt is None),
     )
 
 
 def _harm(job: Job, head: Head) -> str | None:
-    """What the wrong count does, between the head and its copies or between the head and the labels."""
+    """What the wrong count does, against the head's copies or against the labels. None if it does no harm."""
     pairs = [(other, other.copy_of) for other in job.heads if other.copy_of and head in (other, other.copy_of)]
     for copy, source in pairs:
         copied, real = classes_in(copy), classes_in(source)
@@ -119,7 +121,7 @@ def _harm(job: Job, head: Head) -> str | None:
 
 
 def _may_be_relabelled(dataset: Dataset) -> bool:
-    """The project's code may merge classes on the way to the head."""
+    """Whether the project's code may merge classes on the way to the head."""
     is_own = not all(node.is_stock for node in (dataset.node, *dataset.pipeline))
     return is_own and dataset.labels is not None and not dataset.labels.exact
 
@@ -131,9 +133,9 @@ def _about_classes(job: Job, dataset: Dataset, head: Head) -> Iterator[str]:
     surplus = (classes_in(head) or 0) - (_due(job, head) or 0)
     if head.background:
         yield f"{job.framework} counts the background too"
-    elif surplus == 1 and job.task == "detection":
+    elif surplus == 1 and job.framework.description.labels.background == "added":
         yield f"{job.framework} adds the background itself, so it isn't counted"
-    elif surplus == -1 and job.task == "segmentation":
+    elif surplus == -1 and job.framework.description.labels.background == "listed":
         yield "a background is a class like any other here, and is counted"
 
 

@@ -49,7 +49,9 @@ def _compared(reference: Dataset | Evaluator, group: list[Dataset | Evaluator]) 
         return
     is_shuffled = any(ours[label] in theirs or theirs[label] in ours for label in differing)
     pairs = [f"label {label} is {theirs[label]!r}, not {ours[label]!r}" for label in differing[:3]]
-    lacking = [name for name in ours if name not in theirs]
+    details = [f"there, {listing(pairs, len(differing))}"]
+    if lacking := [name for name in ours if name not in theirs]:
+        details.append(f"it lacks {quoted(lacking)}")
     is_configured = (
         isinstance(part, Dataset) and part.classes.names == theirs and not (part.facts and part.facts.categories)
     )
@@ -61,7 +63,7 @@ def _compared(reference: Dataset | Evaluator, group: list[Dataset | Evaluator]) 
         "error" if is_shuffled else "warning",
         f"the {split_word(part)} {who} in {source_of(part)} {verb} from {source_of(reference)}",
         at=at if at is not None else part.node,
-        details=[f"there, {listing(pairs, len(differing))}", *([f"it lacks {quoted(lacking)}"] if lacking else [])],
+        details=details,
         otherwise=harm if is_shuffled else None,
         help=f"give both the same classes in the same order: {quoted(ours, limit=6)}",
         about=[other.node for other in group],

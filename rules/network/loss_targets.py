@@ -56,7 +56,7 @@ def loss_target_mismatch(job: Job) -> Iterator[Problem]:
             help="a binary classifier has two classes: set num_classes=2",
             about=[job.heads[0].node],
         )
-    elif _uses_softmax(loss) and is_multi_label and any(map(several_labels, split.datasets)):
+    elif _uses_softmax(loss) and is_multi_label and any(several_labels(job, data) for data in split.datasets):
         yield Problem(
             "warning",
             f"{head.type} predicts through a sigmoid, but its {loss.type} trains through a softmax",

@@ -7,7 +7,7 @@ from typing import Iterator, Tuple
 from cfglint.plugin import Fix, Head, Job, Node, Problem, listing, rule
 
 from ..common import AGAINST_A_COUNT, grouped, is_left_over
-from ..labels.targets import classes_due, doubt_about_count
+from ..labels.head_counts import classes_due, doubt_about_count
 from ..shared.masks import class_count, find, is_exact, located
 from ..shared.segmenters import (
     QUERY_HEADS,

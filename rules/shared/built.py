@@ -6,67 +6,73 @@ import re
 from functools import lru_cache
 from typing import Iterator
 
-from cfglint.plugin import Job, Node
-
-MODEL_PART = re.compile(
-    r"(\w+_)?(backbone|neck|head|coder|generator|roi_extractor|assigner|sampler|augments|data_preprocessor|loss)"
-    r"|loss_\w+|head_module|match_costs|detector"
-)
-TRAINING_PARTS = ("assigner", "sampler", "augments")
-HAND_BUILT = ("RepeatDataset", "ClassBalancedDataset", "ConcatDataset")
-RUNNER_PARTS = ("train_cfg", "val_cfg", "test_cfg", "optim_wrapper", "param_scheduler", "visualizer")
+from cfglint.plugin import Job, Node, Split
 
 
 def is_job(job: Job) -> bool:
-    """False for a fragment, which other configs complete."""
+    """Whether the config has a model and data. One that doesn't is a fragment, which other configs complete."""
     return bool(job.splits) and job.config["model"].type is not None
 
 
 def has_stock_runner(job: Job) -> bool:
+    """Whether the config leaves the choice of the runner's class to the framework."""
     return job.config["runner_type"].value in (None, "Runner")
 
 
+def optimizer_of(job: Job) -> Node:
+    """The optimizer's dict."""
+    return job.config.at(job.framework.description.config.schedule.optimizer)
+
+
 def ignored_wrappers(job: Job) -> list[Node]:
-    """mmcv 1.x frameworks build these dataset wrappers by hand, and look at no key but the wrapper's own."""
+    """The dataset wrappers that the framework builds by hand, looking at no key but the wrapper's own."""
     wrappers = dict.fromkeys(wrapper for dataset in job.datasets for wrapper in dataset.wrappers)
-    return [node for node in wrappers if job.framework.era < 3 and node.type in HAND_BUILT]
+    return [node for node in wrappers if node.type in job.framework.description.config.builders.hand_built_wrappers]
 
 
 @lru_cache(maxsize=1)
 def built_nodes(job: Job) -> list[Node]:
-    config = job.config
-    nodes = [*_model_parts(config["model"]), *config["custom_hooks"].each()] if is_job(job) else []
-    for split in job.splits if is_job(job) else ():
-        for dataset in split.datasets:
-            nodes += [*dataset.wrappers, dataset.node, *dataset.pipeline]
-        if job.framework.era == 3:
-            nodes += [*(evaluator.node for evaluator in split.evaluators), split.node["sampler"]]
-            nodes.append(split.node["batch_sampler"])
-    if job.framework.era == 3 and is_job(job):
-        nodes += [*config["default_hooks"], *(node for key in RUNNER_PARTS for node in config[key].each())]
-        nodes += config["visualizer"]["vis_backends"].each() if config["visualizer"]["vis_backends"].written else []
+    """Every dict with a `type` that the job builds. A fragment builds none."""
+    if not is_job(job):
+        return []
+    config, builders = job.config, job.framework.description.config.builders
+    nodes = [*_model_parts(job, config["model"]), *config["custom_hooks"].each()]
+    for split in job.splits:
+        nodes += data_parts(job, split)
+        nodes += [split.node[key] for key in builders.loader_parts]
+    nodes += [hook for key in builders.hook_tables for hook in config[key]]
+    nodes += [part for key in builders.runner_parts for part in config.at(key).each() if part.written]
     return [node for node in dict.fromkeys(nodes) if node.type is not None]
 
 
+def data_parts(job: Job, split: Split) -> list[Node]:
+    """The wrappers, datasets, transforms and evaluators that a split builds."""
+    parts = [part for dataset in split.datasets for part in (*dataset.wrappers, dataset.node, *dataset.pipeline)]
+    if job.framework.description.config.builders.builds_evaluators:
+        parts += [evaluator.node for evaluator in split.evaluators]
+    return parts
+
+
 def norm_layers(job: Job) -> list[Node]:
-    """These go through a builder of their own, which supplies arguments."""
+    """Each `norm_cfg` of the model's stock parts. These go through a builder of their own, which supplies arguments."""
     parts = [node for node in built_nodes(job) if node.path[0] == "model" and node.is_stock]
     return [part["norm_cfg"] for part in parts if "norm_cfg" in part.value and part["norm_cfg"].type is not None]
 
 
-def _model_parts(node: Node) -> Iterator[Node]:
+def _model_parts(job: Job, node: Node) -> Iterator[Node]:
+    builders = job.framework.description.config.builders
     yield node
     for key in node.value:
         if key == "train_cfg":
             for settings in node[key].walk():
-                yield from (part for name in TRAINING_PARTS for part in settings[name].each() if part.written)
-        elif isinstance(key, str) and MODEL_PART.fullmatch(key):
+                yield from (part for name in builders.training_parts for part in settings[name].each() if part.written)
+        elif isinstance(key, str) and re.fullmatch(builders.model_parts, key):
             for part in node[key].each():
-                yield from _model_parts(part)
+                yield from _model_parts(job, part)
 
 
 def builder_of(node: Node) -> Node | None:
-    """The nearest dict above this one that names a class, whose code gets this one first."""
+    """The nearest dict above this one that names a class, whose code gets this one first. None if there is none."""
     parent = node.parent
     return parent if parent is None or parent.type else builder_of(parent)
 

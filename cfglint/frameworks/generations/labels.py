@@ -2,6 +2,6 @@
 
 from ...model.conventions.labels import LabelsConventions
 
-MMENGINE = LabelsConventions()
+MMENGINE = LabelsConventions(metainfo="metainfo")
 MMCV = LabelsConventions()
-NO_FRAMEWORK = LabelsConventions()
+NO_FRAMEWORK = LabelsConventions(set_by_flags=True, numbered_formats=("label_list", "box_list", "masks"))

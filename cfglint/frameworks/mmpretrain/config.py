@@ -1,6 +1,10 @@
 """The config conventions of mmpretrain and mmcls."""
 
-from ..generations.config import MMCV, MMENGINE
+from dataclasses import replace
 
-MMPRETRAIN_1 = MMENGINE
-MMCLS_0 = MMCV
+from ..generations.config import MMCV, MMENGINE, STRICT_MMCV_DATALOADERS
+
+PACKAGE_NAMES = ("mmpretrain", "mmcls")
+
+MMPRETRAIN_1 = replace(MMENGINE, package_names=PACKAGE_NAMES)
+MMCLS_0 = replace(MMCV, package_names=PACKAGE_NAMES, dataloaders=STRICT_MMCV_DATALOADERS)

@@ -1,6 +1,8 @@
 """The config conventions of mmseg."""
 
-from ..generations.config import MMCV, MMENGINE
+from dataclasses import replace
+
+from ..generations.config import MMCV, MMENGINE, STRICT_MMCV_DATALOADERS
 
 MMSEG_1 = MMENGINE
-MMSEG_0 = MMCV
+MMSEG_0 = replace(MMCV, dataloaders=STRICT_MMCV_DATALOADERS)

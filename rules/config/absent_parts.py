@@ -7,35 +7,27 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, listing
 
 from ..common import preprocessor_of
-from ..shared.built import builder_of, has_stock_runner, norm_layers
-
-PREPROCESSORS = {
-    "DetDataPreprocessor": ("mmdet.SingleStageDetector", "mmdet.TwoStageDetector", "mmdet.DetectionTransformer"),
-    "SegDataPreProcessor": ("mmseg.EncoderDecoder",),
-}
+from ..shared.built import builder_of, data_parts, has_stock_runner, norm_layers, optimizer_of
 
 
 def absent_parts(job: Job) -> Iterator[Problem]:
+    """The problems that `argument-missing` reports for these keys."""
     if not has_stock_runner(job):
         return
     for node in dict.fromkeys(_registry_dicts(job)):
         if node.value and "type" not in node.value:
             yield _untyped(node)
-    yield from _group_norms(job)
-    if job.framework.era == 3:
-        yield from _datasets(job)
-        yield from _optimizer(job.config["optim_wrapper"])
-        yield from _preprocessor(job)
+    yield from _group_counts(job)
+    yield from _datasets(job)
+    yield from _optimizer(job)
+    yield from _preprocessor(job)
 
 
 def _registry_dicts(job: Job) -> Iterator[Node]:
     """The dicts that stock code hands to a registry as they are."""
     places = [*job.config["model"], *job.config["model"]["roi_head"]]
     parts = [part for place in places if _name(place).endswith(("backbone", "neck", "head")) for part in place.each()]
-    for split in (split for split in job.splits if split.needed):
-        for dataset in split.datasets:
-            parts += [*dataset.wrappers, dataset.node, *dataset.pipeline]
-        parts += [evaluator.node for evaluator in split.evaluators if job.framework.era == 3]
+    parts += [part for split in job.splits if split.needed for part in data_parts(job, split)]
     for part in parts:
         builder = builder_of(part)
         if builder is None or (builder.is_stock and _takes(builder, part)):
@@ -64,32 +56,51 @@ def _untyped(node: Node) -> Problem:
     )
 
 
-def _group_norms(job: Job) -> Iterator[Problem]:
+def _group_counts(job: Job) -> Iterator[Problem]:
     layers = [layer for layer in norm_layers(job) if layer.type == "GN" and "num_groups" not in layer.value]
     if layers:
-        advice = f"add num_groups to {listing([layer.key for layer in layers])}; it must divide each layer's channels"
-        yield Problem("error", "GN needs 'num_groups'", layers[0], (), "the job stops when it builds the model", advice)
+        yield Problem(
+            "error",
+            "GN needs 'num_groups'",
+            at=layers[0],
+            otherwise="the job stops when it builds the model",
+            help=f"add num_groups to {listing([layer.key for layer in layers])}; it must divide each layer's channels",
+        )
 
 
 def _datasets(job: Job) -> Iterator[Problem]:
-    for loader in job.config["train_dataloader"], job.config["val_dataloader"]:
+    for key in job.framework.description.config.dataloaders.needed:
+        loader = job.config[key]
         if loader.get(dict) and "dataset" not in loader.value:
-            otherwise = "the job stops when it builds the dataloader"
-            yield Problem("error", f"{loader.key} has no dataset", loader, (), otherwise, "add dataset=dict(type=...)")
+            yield Problem(
+                "error",
+                f"{loader.key} has no dataset",
+                at=loader,
+                otherwise="the job stops when it builds the dataloader",
+                help="add dataset=dict(type=...)",
+            )
 
 
-def _optimizer(wrapper: Node) -> Iterator[Problem]:
-    if wrapper.type in ("OptimWrapper", "AmpOptimWrapper") and not {"optimizer", "constructor"} & set(wrapper.value):
-        otherwise = "the job stops before its first step"
-        yield Problem("error", "optim_wrapper has no optimizer", wrapper, (), otherwise, "add optimizer=dict(type=...)")
+def _optimizer(job: Job) -> Iterator[Problem]:
+    wrapper = optimizer_of(job).parent
+    if wrapper is None or wrapper.type not in job.framework.description.config.schedule.optimizer_wrappers:
+        return
+    if "optimizer" not in wrapper.value and "constructor" not in wrapper.value:
+        yield Problem(
+            "error",
+            f"{wrapper.key} has no optimizer",
+            at=wrapper,
+            otherwise="the job stops before its first step",
+            help="add optimizer=dict(type=...)",
+        )
 
 
 def _preprocessor(job: Job) -> Iterator[Problem]:
-    """mmengine's own leaves the images in a list, which only a `collate_fn` would have stacked."""
+    """A problem if the model falls back on a preprocessor that leaves the images in a list."""
     model, is_collated = job.config["model"], any(split.node["collate_fn"] for split in job.splits)
     if preprocessor_of(job).value is not None or is_collated or not model.is_stock:
         return
-    for name, bases in PREPROCESSORS.items():
+    for name, bases in job.framework.description.config.builders.preprocessors.items():
         if model.is_a(*bases):
             yield Problem(
                 "error",

@@ -19,7 +19,7 @@ def _with_subset(job: Job) -> list[Dataset]:
 
 
 def _plain_type(job: Job) -> str:
-    return "BaseSegDataset" if job.framework.era == 3 else "CustomDataset"
+    return job.framework.description.labels.plain_dataset
 
 
 @rule("classes-not-subset", follows=["classes-string"], explains=EFFECTS, contested_by=AGAINST_THE_MASKS)
@@ -64,14 +64,15 @@ def classes_not_subset(job: Job) -> Iterator[Problem]:
 
 
 def _as_plain_type(job: Job, datasets: list[Dataset]) -> Fix | None:
-    """Keeps the old class's defaults where the files show them to be right. Other rules settle the rest."""
+    """The fix that changes the type, and keeps the old class's defaults where the files show them to be right."""
     if not all(dataset.node.is_stock and dataset.source for dataset in datasets):
         return None
-    has_scope = job.framework.era < 3 or job.config["default_scope"].value == "mmseg"
+    scope_key, package = job.framework.description.config.scope_key, job.framework.name
+    has_scope = scope_key is None or job.config[scope_key].value == package
     assign: dict[tuple[str | int, ...], object] = {}
     for dataset in datasets:
         node, facts = dataset.node, dataset.facts
-        assign[node["type"].path] = _plain_type(job) if has_scope else f"mmseg.{_plain_type(job)}"
+        assign[node["type"].path] = _plain_type(job) if has_scope else f"{package}.{_plain_type(job)}"
         values = values_in(facts) if facts else []
         kept = ["img_suffix", "seg_map_suffix"] if values else []
         if node["reduce_zero_label"] and len(dataset.classes.names or ()) in values:

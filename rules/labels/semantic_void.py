@@ -4,8 +4,8 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, rule
 
-VOID = 255
-TORCH_IGNORE_INDEX = -100
+from ..shared.masks import WHITE
+from .head_counts import TORCH_IGNORE_INDEX
 
 
 @rule("semantic-void-not-ignored")
@@ -38,23 +38,27 @@ def semantic_void_not_ignored(job: Job) -> Iterator[Problem]:
             loss_seg=dict(type='CrossEntropyLoss', ignore_index=255))))
     ```
     """
-    for head in job.heads if job.task == "detection" else ():
-        if head.ignore is None or head.node["loss_seg"].type != "CrossEntropyLoss":
+    key = job.framework.description.labels.semantic_loss
+    if key is None:
+        return
+    for head in job.heads:
+        if head.ignore is None or head.node[key].type != "CrossEntropyLoss":
             continue
         ignored = TORCH_IGNORE_INDEX if head.ignore.value is None else head.ignore.get(int)
-        for writer, value in _written(job) if ignored is not None else ():
-            if value != ignored:
-                is_class = 0 <= value < (head.count.get(int) or 0)
-                yield Problem(
-                    "warning" if is_class else "error",
-                    f"{head.node.type} ignores {ignored}, but {writer.type} writes {value} where there is no label",
-                    at=head.ignore,
-                    otherwise=f"padding is learned as class {value}" if is_class else "training stops at such a pixel",
-                    help=f"set ignore_index={value} in loss_seg, or make both {VOID}",
-                    related=[(f"{writer.type} is here", writer)],
-                    fix=Fix({head.ignore.path: value}) if head.node["loss_seg"].written else None,
-                )
-                break
+        unignored = [(writer, value) for writer, value in _written(job) if value != ignored]
+        if ignored is None or not unignored:
+            continue
+        writer, value = unignored[0]
+        is_class = 0 <= value < (head.count.get(int) or 0)
+        yield Problem(
+            "warning" if is_class else "error",
+            f"{head.node.type} ignores {ignored}, but {writer.type} writes {value} where there is no label",
+            at=head.ignore,
+            otherwise=f"padding is learned as class {value}" if is_class else "training stops at such a pixel",
+            help=f"set ignore_index={value} in {key}, or make both {WHITE}",
+            related=[(f"{writer.type} is here", writer)],
+            fix=Fix({head.ignore.path: value}) if head.node[key].written else None,
+        )
 
 
 def _written(job: Job) -> Iterator[tuple[Node, int]]:
@@ -63,7 +67,7 @@ def _written(job: Job) -> Iterator[tuple[Node, int]]:
     values = [(node, node["seg_pad_value"].get(int)) for node in padders]
     for step in (step for dataset in job.datasets if dataset.split == "train" for step in dataset.pipeline):
         if step.is_a("LoadPanopticAnnotations"):
-            values.append((step, VOID))
+            values.append((step, WHITE))
         elif step.is_a("Pad"):
             values.append((step, step["pad_val"]["seg"].get(int)))
         elif step["seg_ignore_label"].get(int) is not None:

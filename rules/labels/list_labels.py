@@ -9,7 +9,7 @@ from cfglint.plugin import Dataset, Fix, Head, Job, Labels, Problem, count, list
 
 from ..common import found_in, source_of
 from ..shared.classifiers import key_of, reads, scorer
-from .targets import reference_dataset, reference_names
+from .head_counts import reference_dataset, reference_names
 
 EFFECTS = ["label-out-of-range", "num-classes-mismatch", "class-empty"]
 STRAY_RARITY = 10
@@ -17,7 +17,7 @@ STRAY_RARITY = 10
 
 def _numbered(job: Job) -> list[tuple[Dataset, Labels, dict[int, int]]]:
     """Each dataset whose files give labels as numbers, with the count of each."""
-    readers = ("label_list", "box_list", "masks") if job.framework.era == 0 else ("label_list", "data_list")
+    readers = job.framework.description.labels.numbered_formats
     found = [(data, labels) for data, _, labels in job.labelled() if labels.exact and reads(data, *readers)]
     return [(data, labels, counts) for data, labels in found if (counts := labels.counts())]
 
@@ -54,7 +54,7 @@ def labels_start_at_one(job: Job) -> Iterator[Problem]:
     003.jpg 2
     ```
     """
-    head = job.heads[0] if job.framework.era == 0 else scorer(job)
+    head = next(iter(job.heads), None)
     limit = head.count.get(int) if head else None
     if head is None or limit is None:
         return
@@ -64,7 +64,7 @@ def labels_start_at_one(job: Job) -> Iterator[Problem]:
         all_shifted = bool(seen) and (min(seen), max(seen)) == (1, classes) and 2 * len(seen) > classes
         shifted = [item for item in numbered if all_shifted or list(item[2]) == list(range(1, classes + 1))]
         # With a background, 1 is the only class of a two-class detector, so 2 is just a wrong label.
-        if shifted and not (job.task == "detection" and classes <= 2):
+        if shifted and not (reads(shifted[0][0], "box_list") and classes <= 2):
             yield _start_at_one(job, head, classes, [(data, labels) for data, labels, _ in shifted])
             return
 
@@ -76,7 +76,7 @@ def _start_at_one(job: Job, head: Head, classes: int, shifted: list[tuple[Datase
     is_past = classes >= limit
     taker = f"num_classes={limit} takes" if is_past else f"the {count(classes, 'class name')} stand for"
     advice = "subtract 1 from every label"
-    if job.task != "classification":
+    if reads(shifted[0][0], "box_list", "masks"):
         advice += f", or set num_classes={classes + 1} if 0 is the background"
     return Problem(
         "error" if is_past and head.when_smaller else "warning",
@@ -91,7 +91,7 @@ def _start_at_one(job: Job, head: Head, classes: int, shifted: list[tuple[Datase
 
 
 def _training_counts(job: Job) -> dict[int, int]:
-    """Empty unless every training label is known, and comes from a list."""
+    """How often each label is in the training lists. Empty unless every label is known, and comes from a list."""
     split = job.split("train")
     lists = [counts for data, labels, counts in _numbered(job) if data.split == "train" and labels.facts.complete]
     if not split or len(lists) < len(split.datasets):

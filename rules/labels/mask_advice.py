@@ -13,7 +13,7 @@ def _is_in_most_masks(labels: Labels, classes: int) -> bool:
 
 
 def advice_on_bare_masks(labels: Labels, classes: int, strays: list[int]) -> str | None:
-    """For `cfglint data`, where one stray value in most masks is likely the void label, if they have no other."""
+    """The advice of `cfglint data` for one stray value in most masks, which is likely their void label; else None."""
     if len(strays) > 1 or labels.void in labels.facts.values or not _is_in_most_masks(labels, classes):
         return None
     (stray,) = strays
@@ -22,7 +22,7 @@ def advice_on_bare_masks(labels: Labels, classes: int, strays: list[int]) -> str
 
 
 def advice_on_masks(labels: Labels, classes: int, strays: list[int]) -> str | None:
-    """None where the strays look like slips in a few files."""
+    """The advice for masks that are numbered in another way. None where the strays look like slips in a few files."""
     facts, present = labels.facts, sorted(labels.counts(labels.loaded))
     if not _is_in_most_masks(labels, classes):
         return None

@@ -12,39 +12,49 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+TORCH_IGNORE_INDEX = -100  # The label that cross-entropy skips unless it is given another.
+
 
 def reference_dataset(job: Job) -> Dataset | None:
-    """The dataset whose classes the model learns."""
+    """The dataset whose classes the model learns. None if there is none."""
     return next(iter(job.datasets), None)
 
 
 def reference_names(job: Job) -> tuple[str, ...] | None:
+    """The classes that the model learns, by the config or else by the files. None if neither names them."""
     dataset = reference_dataset(job)
-    if dataset is None or dataset.classes.names or not (dataset.labels and dataset.labels.names):
-        return (dataset.classes.names or None) if dataset else None
+    if dataset is None:
+        return None
+    if dataset.classes.names:
+        return dataset.classes.names
+    if not (dataset.labels and dataset.labels.names):
+        return None
     background = max((head.background for head in job.heads), default=0)
     return dataset.labels.names[background:]
 
 
 def original(head: Head) -> Head:
+    """The head whose count this one repeats, or else itself."""
     return original(head.copy_of) if head.copy_of else head
 
 
 def classes_in(head: Head) -> int | None:
-    """How many of the dataset's classes the head's count stands for."""
+    """How many of the dataset's classes the head's count stands for. None if it is no number."""
     given = head.count.get(int)
     return None if given is None else given - head.background
 
 
 def classes_due(job: Job, head: Head) -> int | None:
-    """How many it should stand for, by the dataset alone."""
+    """How many classes the head's count should stand for, by the dataset alone. None if that isn't known."""
     dataset, names, covers = reference_dataset(job), reference_names(job), original(head).covers
     if dataset is None or names is None or covers is None:
         return None
     things = dataset.classes.things
     if covers == "classes":
         return len(names)
-    return None if things is None else things if covers == "things" else len(names) - things
+    if things is None:
+        return None
+    return things if covers == "things" else len(names) - things
 
 
 def rows_outside(job: Job, limit: int) -> Iterator[tuple[Dataset, NDArray[np.bool_]]]:

@@ -1,4 +1,4 @@
-"""What the rules on class names share."""
+"""The class names in the config and in the annotations, for the rules that compare them."""
 
 from __future__ import annotations
 
@@ -6,27 +6,35 @@ from typing import Iterator
 
 from cfglint.plugin import Dataset, Job, Labels
 
+from ..shared.classifiers import reads
+
 BACKGROUND_NAMES = ("background", "bg")
+NAMES_COMPARED = 20
 
 
 def named_by_config(job: Job) -> Iterator[tuple[Dataset, tuple[str, ...], Labels]]:
     """Each dataset that picks its annotations by the configured names, with those names."""
-    for dataset, facts, labels in job.labelled() if job.task == "detection" else ():
-        node = dataset.node
-        takes_all = node.is_a("LVISV05Dataset") or (job.framework.era < 3 and node.is_a("CocoPanopticDataset"))
+    conventions = job.framework.description.labels
+    if not conventions.selects_by_name:
+        return
+    for dataset, facts, labels in job.labelled():
         has_names = dataset.source and dataset.source.reader != "data_list" and not dataset.source.plugin
+        takes_all = dataset.node.is_a(*conventions.keep_every_category)
         if dataset.classes.names and facts.complete and has_names and not takes_all:
             yield dataset, dataset.classes.names, labels
 
 
 def is_xml(dataset: Dataset) -> bool:
-    return dataset.node.is_a("XMLDataset")
+    """Whether it reads an XML file for each image. These declare no categories, so labels follow the config."""
+    return reads(dataset, "voc")
 
 
 def names_in(labels: Labels) -> list[str]:
     """The names that the files declare, or in a format that declares none, those that they use."""
     facts = labels.facts
-    return list(dict.fromkeys([name for _, name in facts.categories] or map(str, facts.values if facts.files else ())))
+    if facts.categories or not facts.files:
+        return list(dict.fromkeys(name for _, name in facts.categories))
+    return list(dict.fromkeys(map(str, facts.values)))
 
 
 def left_out(labels: Labels) -> dict[str, int]:

@@ -7,11 +7,10 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Fix, Job, Labels, Node, Problem, count, listing, near_match, quoted, rule
 
 from ..common import grouped, source_of, split_word
-from .names import BACKGROUND_NAMES, is_xml, left_out, named_by_config, names_in, plain
+from .class_names import BACKGROUND_NAMES, NAMES_COMPARED, is_xml, left_out, named_by_config, names_in, plain
 
 CAUSES = ["classes-not-applied", "class-name-malformed"]
 EFFECTS = ["split-empty", "class-empty", "splits-disagree", "categories-left-out", "background-listed"]
-NAMES_COMPARED = 20
 
 
 @rule("classes-left-at-default", follows=CAUSES, explains=[*EFFECTS, "num-classes-mismatch"], needs_data=True)
@@ -43,17 +42,16 @@ def classes_left_at_default(job: Job) -> Iterator[Problem]:
         return
     (dataset, labels), datasets = found[0], [data for data, _ in found]
     names, theirs, lost = dataset.classes.names or (), tuple(names_in(labels)), left_out(labels)
-    setting = f"metainfo=dict(classes={theirs!r})" if job.framework.era == 3 else f"classes={theirs!r}"
-    setting = setting if len(theirs) <= NAMES_COMPARED else setting.replace(repr(theirs), "(...)")
+    setting = job.framework.description.labels.spell_classes(repr(theirs) if len(theirs) <= NAMES_COMPARED else "(...)")
+    details = [f"{source_of(dataset)} has {quoted(theirs, limit=6)}"]
+    if lost:
+        details.append(f"its {count(sum(lost.values()), 'annotation')} of {quoted(list(lost))} get no label")
     yield Problem(
         "error",
         f"the {split_word(dataset)} dataset has no classes of its own, so it looks for the "
         f"{count(len(names), 'name')} built into {dataset.node.type}",
         at=dataset.classes.node,
-        details=[
-            f"{source_of(dataset)} has {quoted(theirs, limit=6)}",
-            *([f"its {count(sum(lost.values()), 'annotation')} of {quoted(list(lost))} get no label"] if lost else []),
-        ],
+        details=details,
         otherwise="it trains and scores only the names that happen to match, under other labels",
         help=f"set {setting} in {listing([data.node.key for data in datasets])}",
         about=_with_evaluators(job, datasets),
@@ -66,7 +64,7 @@ def _is_built_in(dataset: Dataset) -> bool:
 
 
 def _has_foreign_names(dataset: Dataset, names: tuple[str, ...], labels: Labels) -> bool:
-    """A few absent names are a flaw in the file. Most of them absent, it is another dataset."""
+    """Whether it keeps built-in names, most of which the file lacks. A few absent ones are a flaw in the file."""
     is_foreign = 2 * len(set(names).intersection(names_in(labels))) < len(names)
     return _is_built_in(dataset) and is_foreign and bool(left_out(labels))
 
@@ -109,6 +107,7 @@ def class_not_in_annotations(job: Job) -> Iterator[Problem]:
 
 
 def _absent(job: Job, dataset: Dataset, labels: Labels) -> tuple[str, ...]:
+    """The listed names that the annotations lack, where that looks like a mistake."""
     names, present, spare = dataset.classes.names or (), set(names_in(labels)), left_out(labels)
     absent = tuple(name for name in names if name not in present)
     if is_xml(dataset):  # A split may well have no object of a class.
@@ -130,7 +129,8 @@ def _shifts_labels(dataset: Dataset, absent: tuple[str, ...]) -> bool:
 
 def _outruns_categories(job: Job, dataset: Dataset, labels: Labels) -> bool:
     """Whether a head can predict a label for which scoring finds no category in this file."""
-    is_scored = job.framework.era < 3 or any(part.split == dataset.split and part.source for part in job.evaluators)
+    scores_itself = not job.framework.description.config.builders.builds_evaluators
+    is_scored = scores_itself or any(part.split == dataset.split and part.source for part in job.evaluators)
     counts = [head.count.value for head in job.heads if head.covers == "classes" and head.when_larger]
     is_looked_up = is_scored and dataset.split != "train" and not is_xml(dataset)
     return is_looked_up and max(counts, default=0) > len(labels.names or ())
@@ -148,6 +148,7 @@ def _problem(job: Job, absent: tuple[str, ...], group: list[tuple[Dataset, Label
     }
     certain = [harm for harm, applies in harms.items() if applies]
     shift = ["the later classes move down a label"] if _shifts_labels(dataset, absent) else []
+    subject = f"the class {quoted(absent)} is" if len(absent) == 1 else f"the classes {quoted(absent)} are"
     sources = listing([*dict.fromkeys(map(source_of, datasets))])
     respelled = tuple(matches.get(name, name) for name in names)
     is_mendable = len(set(matches.values())) == len(absent) and dataset.classes.node.written
@@ -156,8 +157,7 @@ def _problem(job: Job, absent: tuple[str, ...], group: list[tuple[Dataset, Label
     is_agreed = all(data in datasets or not data.labels for data in alike)
     return Problem(
         "error" if certain else "warning",
-        f"{'the class' if len(absent) == 1 else 'the classes'} {quoted(absent)} "
-        f"{'is' if len(absent) == 1 else 'are'} not in {'the XML files of ' * is_xml(dataset)}{sources}",
+        f"{subject} not in the XML files of {sources}" if is_xml(dataset) else f"{subject} not in {sources}",
         at=dataset.classes.node,
         details=[f"the names there are {quoted(names_in(labels), limit=8)}"] if names_in(labels) else [],
         otherwise=listing(shift + certain, limit=4) or "the model never learns that class",

@@ -12,22 +12,24 @@ from cfglint.plugin import Dataset, Fix, Job, Labels, Problem, count, listing, q
 
 from ..common import source_of
 from ..shared.classifiers import key_of, reads, scorer
+from .class_names import plain
 
 
 def _single_labelled(job: Job) -> list[tuple[Dataset, Labels]]:
+    """Each dataset of a classifier that is known to give every image exactly one label."""
+    if not scorer(job):
+        return []
     found = [(data, labels) for data, _, labels in job.labelled() if reads(data, "label_list", "class_folders")]
     whole = [(data, labels) for data, labels in found if labels.exact and labels.facts.complete]
-    return [
-        (data, labels) for data, labels in whole if 0 < len(labels.label) == len(labels.facts.images) and scorer(job)
-    ]
+    return [(data, labels) for data, labels in whole if 0 < len(labels.label) == len(labels.facts.images)]
 
 
 def _folder(image: str) -> str:
     return os.path.basename(os.path.dirname(image))
 
 
-def _label_of_folder(dataset: Dataset, labels: Labels) -> dict[str, int]:
-    """For a list, it goes by each label's first line. `_follows_folders` tells whether the rest agree."""
+def _label_of_folder(labels: Labels) -> dict[str, int]:
+    """The label of each folder. For a list it goes by each label's first line, and is empty if they share folders."""
     if labels.facts.categories:
         return {name: label for label, name in enumerate(labels.names or ())}
     changes = np.flatnonzero(np.append(True, labels.label[1:] != labels.label[:-1]))
@@ -36,13 +38,10 @@ def _label_of_folder(dataset: Dataset, labels: Labels) -> dict[str, int]:
     return found if len(found) == len(distinct) > 1 else {}
 
 
-def _follows_folders(dataset: Dataset, labels: Labels) -> bool:
-    label_of, pairs = _label_of_folder(dataset, labels), zip(labels.facts.images, labels.label.tolist())
+def _follows_folders(labels: Labels) -> bool:
+    """Whether every image has the label of its folder."""
+    label_of, pairs = _label_of_folder(labels), zip(labels.facts.images, labels.label.tolist())
     return bool(labels.facts.categories) or all(label_of.get(_folder(image)) == label for image, label in pairs)
-
-
-def _plain(name: str) -> str:
-    return name.casefold().replace("_", " ").replace("-", " ").strip()
 
 
 @rule(
@@ -86,16 +85,18 @@ def class_names_misordered(job: Job) -> Iterator[Problem]:
     8 x 8
     ```
     """
+    if not scorer(job):
+        return
     self_named = [
         (data, labels) for data, facts, labels in job.labelled() if reads(data, "data_list") and facts.categories
     ]
-    for dataset, labels in _single_labelled(job) + self_named if scorer(job) else ():
-        names = [_plain(name) for name in dataset.classes.names or ()]
-        label_of = {name: label for name, label in _label_of_folder(dataset, labels).items() if 0 <= label < len(names)}
+    for dataset, labels in _single_labelled(job) + self_named:
+        names = [plain(name) for name in dataset.classes.names or ()]
+        label_of = {name: label for name, label in _label_of_folder(labels).items() if 0 <= label < len(names)}
         known = set(names)
-        wrong = [name for name, label in label_of.items() if _plain(name) in known and _plain(name) != names[label]]
+        wrong = [name for name, label in label_of.items() if plain(name) in known and plain(name) != names[label]]
         suspect = wrong or _sorted_as_text(dataset, label_of)
-        if suspect and _follows_folders(dataset, labels):
+        if suspect and _follows_folders(labels):
             yield _misordered(job, dataset, label_of, suspect, is_certain=bool(wrong))
             return
 
@@ -111,8 +112,8 @@ def _sorted_as_text(dataset: Dataset, label_of: dict[str, int]) -> list[str]:
 def _misordered(job: Job, dataset: Dataset, label_of: dict[str, int], wrong: list[str], is_certain: bool) -> Problem:
     names = dataset.classes.names or ()
     pairs = [f"{folder!r} gets label {label_of[folder]}, named {names[label_of[folder]]!r}" for folder in wrong]
-    spelled = {_plain(name): name for name in names}
-    ordered = tuple(spelled.get(_plain(folder), folder) for folder in sorted(label_of, key=label_of.__getitem__))
+    spelled = {plain(name): name for name in names}
+    ordered = tuple(spelled.get(plain(folder), folder) for folder in sorted(label_of, key=label_of.__getitem__))
     keys = [data.classes.node for data in job.datasets if data.classes.names == names]
     is_rewritable = sorted(ordered) == sorted(names) and all(isinstance(key.value, (list, tuple)) for key in keys)
     return Problem(
@@ -166,9 +167,9 @@ def labels_conflict(job: Job) -> Iterator[Problem]:
 
 
 def _renumbered(first: tuple[Dataset, Labels], second: tuple[Dataset, Labels]) -> Iterator[Problem]:
-    ours, theirs = _label_of_folder(*first), _label_of_folder(*second)
+    ours, theirs = _label_of_folder(first[1]), _label_of_folder(second[1])
     moved = [folder for folder, label in theirs.items() if ours.get(folder, label) != label]
-    if moved and _follows_folders(*first) and _follows_folders(*second):
+    if moved and _follows_folders(first[1]) and _follows_folders(second[1]):
         yield Problem(
             "error",
             f"{source_of(second[0])} numbers the classes differently from {source_of(first[0])}",

@@ -20,10 +20,11 @@ from ..shared.masks import (
     values_in,
     with_value,
 )
+from .class_names import BACKGROUND_NAMES, plain
 
 FLAG = "reduce_zero_label"
 EFFECTS = ["label-out-of-range", "class-empty"]
-BACKGROUND_NAMES = ("background", "bg", "back", "backgrounds")
+ZERO_NAMES = (*BACKGROUND_NAMES, "back", "backgrounds")
 
 
 @rule(
@@ -73,8 +74,8 @@ def reduce_zero_label_mismatch(job: Job) -> Iterator[Problem]:
             )
     datasets = [data for data in segmentation_sets(job) if _flag(job, data).get(bool) is not None]
     reduced = [dataset for dataset in datasets if _flag(job, dataset)]
-    plain = [dataset for dataset in datasets if dataset not in reduced]
-    judged = [(verdict, one, other) for one in reduced for other in plain if (verdict := _judge(job, one, other))]
+    unreduced = [dataset for dataset in datasets if dataset not in reduced]
+    judged = [(verdict, one, other) for one in reduced for other in unreduced if (verdict := _judge(job, one, other))]
     if judged:
         yield _disagreement(job, *min(judged, key=lambda entry: entry[0] != "error"))
 
@@ -82,17 +83,20 @@ def reduce_zero_label_mismatch(job: Job) -> Iterator[Problem]:
 def _flag(job: Job, dataset: Dataset) -> Node:
     """The flag that takes effect."""
     loader = mask_loader(job, dataset)[FLAG]
-    if job.framework.era < 3 and (dataset.split == "train" or loader):
+    if job.framework.description.labels.loader_reduces_zero and (dataset.split == "train" or loader):
         return loader
     return dataset.node[FLAG]
 
 
 def _conflicts_with_loader(job: Job, dataset: Dataset) -> bool:
+    """Whether the dataset owns the flag, and its loader is sure to state the opposite."""
+    if job.framework.description.labels.loader_reduces_zero:
+        return False
     loader = mask_loader(job, dataset)
     flags = {dataset.node[FLAG].get(bool), loader[FLAG].get(bool)}
     definition = dataset.node.definition
     is_computed = definition and any(not cls.is_stock and cls.assigns(FLAG) for cls in definition.lineage)
-    return job.framework.era == 3 and loader.is_stock and flags == {True, False} and not is_computed
+    return loader.is_stock and flags == {True, False} and not is_computed
 
 
 def _conflict(job: Job, datasets: list[Dataset]) -> Problem:
@@ -111,7 +115,7 @@ def _conflict(job: Job, datasets: list[Dataset]) -> Problem:
 
 
 def _is_dataset_right(job: Job, dataset: Dataset) -> bool:
-    """Masks that go up to the class count need the flag. Those that stop one short may only lack their last class."""
+    """Whether the masks bear out the dataset's flag. Those that stop one short may only lack their last class."""
     values, classes = _values(dataset), class_count(job)
     if not values or not classes:
         return False
@@ -130,10 +134,10 @@ def _values(dataset: Dataset) -> set[int]:
     return set(values_in(dataset.facts)) - {WHITE} - unchanged_void
 
 
-def _judge(job: Job, reduced: Dataset, plain: Dataset) -> Severity | None:
-    """How sure it is that the two datasets' masks are numbered alike."""
-    lowered, kept, last = _values(reduced), _values(plain), class_count(job)
-    if not (lowered and kept and is_exact(reduced) and is_exact(plain)):
+def _judge(job: Job, reduced: Dataset, unreduced: Dataset) -> Severity | None:
+    """How sure it is that the two datasets' masks are numbered alike. None if they seem not to be."""
+    lowered, kept, last = _values(reduced), _values(unreduced), class_count(job)
+    if not (lowered and kept and is_exact(reduced) and is_exact(unreduced)):
         return "warning"
     if lowered == kept or (last in kept and last in lowered):
         return "error"
@@ -142,13 +146,13 @@ def _judge(job: Job, reduced: Dataset, plain: Dataset) -> Severity | None:
     return "error" if last and (last in kept or last - 1 in lowered & kept) else "warning"
 
 
-def _disagreement(job: Job, severity: Severity, reduced: Dataset, plain: Dataset) -> Problem:
-    values = _values(reduced) | _values(plain)
+def _disagreement(job: Job, severity: Severity, reduced: Dataset, unreduced: Dataset) -> Problem:
+    values = _values(reduced) | _values(unreduced)
     should_reduce = class_count(job) in values or 0 not in values
-    wrong, right = (plain, reduced) if should_reduce else (reduced, plain)
+    wrong, right = (unreduced, reduced) if should_reduce else (reduced, unreduced)
     key, other = _flag(job, wrong), _flag(job, right)
     details = [f"the masks of both hold values from {min(values)} to {max(values)}"] if severity == "error" else []
-    if job.framework.era < 3:
+    if job.framework.description.labels.loader_reduces_zero:
         details.append("training obeys only LoadAnnotations, and evaluation only the dataset")
     return Problem(
         severity,
@@ -187,16 +191,18 @@ def background_dropped(job: Job) -> Iterator[Problem]:
     ```
     """
     reduced = [dataset for dataset in segmentation_sets(job) if _flag(job, dataset)]
-    classes = reduced[0].classes if reduced else None
-    is_subset = classes and classes.built_in not in (None, classes.names)
-    if not classes or not classes.names or is_subset or not all(map(is_exact, reduced)):
+    if not reduced or not all(map(is_exact, reduced)):
+        return
+    classes = reduced[0].classes
+    is_subset = classes.built_in not in (None, classes.names)
+    if not classes.names or is_subset:
         return
     names, values = classes.names, set().union(*map(_values, reduced))
     if 0 not in values or max(values) != len(names) - 1:
         return
     keys = [_flag(job, dataset) for dataset in reduced]
     is_users = classes.owner is None or not classes.owner.is_stock
-    is_certain = is_users and names[0].strip("_ ").lower() in BACKGROUND_NAMES
+    is_certain = is_users and plain(names[0]) in ZERO_NAMES
     problem = Problem(
         "error" if is_certain else "warning",
         f"{FLAG}=True ignores the value 0, which seems to be the class {names[0]!r}",
