@@ -34,7 +34,9 @@ def names_in(training: Training) -> set[str]:
 def _reached_from(config: str, folder: str) -> tuple[str, ...]:
     found = [os.path.normpath(config)]
     for file in found:
-        for named in _named_by(file, folder) if file.endswith(".py") else []:
+        if not file.endswith(".py"):
+            continue
+        for named in _named_by(file, folder):
             if named not in found:
                 found.append(named)
     return tuple(found)

@@ -86,7 +86,8 @@ def submit_behind_dry_run(
         become(waiting)
     status = subprocess.call(waiting)
     if status:
-        subprocess.call(["scancel", *([f"--clusters={queued[2]}"] if queued[2] else []), queued[1]])
+        cancel = ["scancel", f"--clusters={queued[2]}"] if queued[2] else ["scancel"]
+        subprocess.call([*cancel, queued[1]])
         tell(f"cancelled job {queued[1]}, since the real job was not submitted")
     return status if status >= 0 else 128 - status
 

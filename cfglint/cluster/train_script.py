@@ -72,7 +72,8 @@ def read_arguments(training: Training, command: Sequence[str], source: str, rank
     except ArgumentsRejected as error:
         why = f"{shown(command[0])} would stop at its arguments: {error}"
         is_certain = _is_strict(source) and not any(word.startswith(GAP) for word in command[1:])
-        training.faults += [why] if is_certain else []
+        if is_certain:
+            training.faults.append(why)
         training.why_no_config = why
         return
     training.imports = list(dict.fromkeys(re.findall(r"(?m)^(?:from|import) +(\w[\w.]*)", source)))

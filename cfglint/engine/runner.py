@@ -60,7 +60,7 @@ def as_finding(rule: str, problem: Problem, config: str | None) -> Finding:
         rule,
         problem.severity,
         problem.summary,
-        (*problem.details, *(_redefinitions(at) if isinstance(at, Node) else ())),
+        (*problem.details, *_redefinitions(at)),
         problem.otherwise,
         _help(problem, location, config),
         config,
@@ -119,9 +119,9 @@ def _with_test_twin(job: Job, problem: Problem) -> Problem:
     return replace(problem, fix=replace(fix, assign=assign, remove=remove))
 
 
-def _redefinitions(at: Node) -> list[str]:
-    """A value may come from a base's variable that the user believes they have replaced."""
-    variable = redefined_source(at)
+def _redefinitions(at: Node | Location | None) -> list[str]:
+    """A detail that says so, if the value comes from a base's variable that the user believes they have replaced."""
+    variable = redefined_source(at) if isinstance(at, Node) else None
     if variable is None:
         return []
     return [f"`{variable.key}` is set again at {variable.location}, after the base has used its own"]

@@ -24,8 +24,9 @@ class DocumentEdits:
         for depth in range(len(path), 0, -1):
             value = value_at(self._goal, path[:depth])
             if value is not ABSENT and is_known(value):
-                for spelled in [value, *([{"_delete_": True, **value}] if isinstance(value, dict) else [])]:
-                    yield from self._assignments(self._root, path[:depth], spelled)
+                yield from self._assignments(self._root, path[:depth], value)
+                if isinstance(value, dict):
+                    yield from self._assignments(self._root, path[:depth], {"_delete_": True, **value})
 
     def _assignments(self, node: Any, path: KeyPath, value: Any) -> Iterator[str]:
         if not path:

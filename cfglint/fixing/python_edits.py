@@ -49,20 +49,23 @@ class PythonEdits:
 
     def _renamings(self, path: KeyPath, value: Any) -> Iterator[str]:
         display, siblings = self._display(path[:-1]), value_at(self._config.values, path[:-1])
-        for old, held in siblings.items() if display and isinstance(siblings, dict) else ():
-            if display and held == value and value_at(self._goal, (*path[:-1], old)) is ABSENT:
+        if not display or not isinstance(siblings, dict):
+            return
+        for old, held in siblings.items():
+            if held == value and value_at(self._goal, (*path[:-1], old)) is ABSENT:
                 yield from self._text.rename(display, old, str(path[-1]))
 
     def _removals(self, path: KeyPath) -> Iterator[str]:
         display = self._display(path[:-1])
-        yield from self._text.remove(display, str(path[-1])) if display else ()
+        if display:
+            yield from self._text.remove(display, str(path[-1]))
         yield from (self._text.append_line(f"{owner}.pop({path[-1]!r})") for owner in self._references(path[:-1]))
 
     def _assignments(self, path: KeyPath, value: Any) -> Iterator[str]:
         trace = self._trace(path) if value_at(self._config.values, path) is not ABSENT else None
-        for variable in trace.variables if trace else ():
-            if definition := self._own(variable.written):
-                yield self._text.replace(definition, value)
+        if trace:
+            definitions = filter(None, (self._own(variable.written) for variable in trace.variables))
+            yield from (self._text.replace(definition, value) for definition in definitions)
         expression = trace and self._own(trace.written)
         for spelled in self._spellings(value):
             if expression:

@@ -33,7 +33,9 @@ def remedies(finding: Finding) -> list[tuple[str, str]]:
 def plain_lines(finding: Finding) -> list[str]:
     """All of a finding but its rule and its excerpt, as printable lines."""
     place = "  ".join(filter(None, [str(finding.location), finding.key]))
-    lines = [finding.summary, *([f"at {place}"] if place else []), *notes(finding), *finding.traceback]
+    lines = [finding.summary, *notes(finding), *finding.traceback]
+    if place:
+        lines.insert(1, f"at {place}")
     return [printable(line) for line in [*lines, *map(": ".join, remedies(finding))]]
 
 

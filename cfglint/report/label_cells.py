@@ -37,14 +37,16 @@ def columns(table: LabelTable, spell_count: Callable[[int], str] = "{:,}".format
 
     has_values = any(value != row.name for row in table.rows for value in row.values)
     is_evaluated = any(row.evaluated_as is not None for row in table.rows)
-    return [
-        *([Column("value", _values)] if has_values else []),
+    shown = [
         Column("name", row_name, is_text=True),
         Column("label", _label),
         Column("channel", lambda row: NOTHING if row.channel is None else str(row.channel)),
-        *([Column("evaluated as", lambda row: _name(row.evaluated_as), is_text=True)] if is_evaluated else []),
-        *map(split_column, table.splits),
     ]
+    if has_values:
+        shown.insert(0, Column("value", _values))
+    if is_evaluated:
+        shown.append(Column("evaluated as", lambda row: _name(row.evaluated_as), is_text=True))
+    return [*shown, *map(split_column, table.splits)]
 
 
 def footnotes(table: LabelTable) -> dict[str, Footnote]:

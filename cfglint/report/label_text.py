@@ -53,7 +53,8 @@ def _table_lines(table: LabelTable, room: int, colour: bool) -> Iterator[str]:
             yield from ("", paint(line("", [column.title for column in shown]), "gutter", colour))
         text = line(mark, [column.cell(row) for column in shown])
         yield text if row.kind == "class" and not row.breaks else paint(text, "error" if row.breaks else "dim", colour)
-    yield from [""] if notes else []
+    if notes:
+        yield ""
     for note in notes.values():
         mark = f"{'!' if note.is_break else '*'}{note.number}"
         text = f"{mark:3} " + (f"{count(note.rows, 'row')}: " if note.rows > 1 else "") + note.reason

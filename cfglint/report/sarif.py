@@ -61,7 +61,9 @@ def _description(text: str) -> dict[str, str]:
 
 def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
     place = anchor_in_project(finding)
-    related = [*([] if place == finding.location else [("set here", finding.location)]), *finding.related]
+    related = list(finding.related)
+    if place != finding.location:
+        related.insert(0, ("set here", finding.location))
     key = {"logicalLocations": [{"fullyQualifiedName": printable(finding.key)}]} if finding.key else {}
     return {
         "ruleId": finding.rule,

@@ -14,8 +14,11 @@ GAPS_LISTED = 2
 
 
 def describe_coverage(checked: Checked) -> str:
-    parts = [checked.framework, *([count(checked.heads, "head")] if checked.heads else [])]
-    parts += [] if checked.classes is None else [count(checked.classes, "class")]
+    parts = [checked.framework]
+    if checked.heads:
+        parts.append(count(checked.heads, "head"))
+    if checked.classes is not None:
+        parts.append(count(checked.classes, "class"))
     splits = [
         f"{split.name}: {count(split.images, 'image')}, {count(split.annotations or 0, split.unit)}"
         + (f" ({count(split.left_out, 'more image')} filtered out)" if split.left_out else "")
@@ -26,9 +29,12 @@ def describe_coverage(checked: Checked) -> str:
 
 
 def describe_dry_run(run: DryRun) -> str:
-    figures = [] if run.seconds_per_step is None else [f"{run.seconds_per_step:.2g} s a step"]
-    figures += [] if run.peak_memory_mb is None else [f"peak memory {run.peak_memory_mb:,.0f} MB"]
-    return "; ".join([", ".join([f"dry run {run.status} on {run.device}", *figures]), *run.notes])
+    parts = [f"dry run {run.status} on {run.device}"]
+    if run.seconds_per_step is not None:
+        parts.append(f"{run.seconds_per_step:.2g} s a step")
+    if run.peak_memory_mb is not None:
+        parts.append(f"peak memory {run.peak_memory_mb:,.0f} MB")
+    return "; ".join([", ".join(parts), *run.notes])
 
 
 def configs_of(report: Report) -> list[str]:

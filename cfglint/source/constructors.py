@@ -55,7 +55,7 @@ def _computed(call: ast.Call, untouched: set[str], lookup: Callable[[str], Any])
     for keyword in call.keywords:
         if keyword.arg and not (keyword.arg in untouched and dotted(keyword.value) == keyword.arg):
             value = literal(keyword.value, lookup)
-            if UNKNOWN_VALUE in [value, *(value.values() if isinstance(value, dict) else ())]:
+            if value == UNKNOWN_VALUE or (isinstance(value, dict) and UNKNOWN_VALUE in value.values()):
                 yield keyword.arg
 
 

@@ -74,7 +74,8 @@ class Definition:
         while lines:
             heads = [line[0] for line in lines]
             first = next((head for head in heads if not any(head in line[1:] for line in lines)), heads[0])
-            order += [] if first in order else [first]
+            if first not in order:
+                order.append(first)
             lines = [rest for rest in ([item for item in line if item is not first] for line in lines) if rest]
         return tuple(order)
 
@@ -134,7 +135,8 @@ class Definition:
                 has_default = name in constructor.defaults or name in constructor.taken
                 if reachable and name not in passed and name not in result.accepted:
                     result.accepted.append(name)
-                    result.required += [] if has_default or result.open or constructor.opaque else [name]
+                    if not (has_default or result.open or constructor.opaque):
+                        result.required.append(name)
                 if name in result.required:
                     continue
                 if name in passed:

@@ -89,10 +89,12 @@ class Store:
 
     def entries(self) -> list[tuple[str, os.stat_result]]:
         """Each entry's file and status, the most recently used first."""
+        if self.folder is None:
+            return []
         found = []
         with contextlib.suppress(OSError):
-            for name in os.listdir(self.folder) if self.folder else ():
-                file = os.path.join(self.folder or "", name)
+            for name in os.listdir(self.folder):
+                file = os.path.join(self.folder, name)
                 with contextlib.suppress(OSError):
                     found.append((file, os.lstat(file)))
         return sorted(found, key=lambda entry: entry[1].st_mtime, reverse=True)

@@ -146,7 +146,9 @@ class Expander:
             return word
         user, slash, rest = first.text.partition("/")
         home = (user == "~" and self.shell.get("HOME")) or os.path.expanduser(user)
-        return (Text(home, True), *([Text(slash + rest, False)] if slash else []), *word[1:])
+        if not slash:
+            return (Text(home, True), *word[1:])
+        return (Text(home, True), Text(slash + rest, False), *word[1:])
 
     def _values(self, part: Part) -> list[str]:
         if isinstance(part, Text):

@@ -96,8 +96,10 @@ class MMEngineTrainer(Trainer):
 
         self.model.train()
         self.model.train_step = recorded_step
-        takes_position = len(inspect.signature(loop.run_iter).parameters) > 1
-        loop.run_iter(*([loop.iter] if takes_position else []), batch)
+        if len(inspect.signature(loop.run_iter).parameters) > 1:  # An epoch's loop also takes the batch's position.
+            loop.run_iter(loop.iter, batch)
+        else:
+            loop.run_iter(batch)
         self.model.train_step = train_step
         return logged
 
