@@ -1,13 +1,17 @@
 """The API for plugins, and all that the built-in rules use. See docs/plugins.md."""
 
+from .analysis.network import network_of
 from .config.node import Node
 from .engine.rules import rule
 from .guest.values import UNKNOWN
 from .model.conventions.config import Loops
 from .model.conventions.labels import IgnoreKey
+from .model.conventions.losses import ClassLosses, LossFault, PixelLosses
+from .model.conventions.network import Needs
 from .model.description import Description
 from .model.extensions import Annotation, head, reader, transform
 from .model.facts import Defect, Facts, Flag
+from .model.features import Features, Intake, Joint, Network, StrideList, Widths
 from .model.images import Images, ImageStatus, ImageTrait
 from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Split
 from .model.labels import Labels
@@ -23,6 +27,7 @@ from .wording import count, listing, near_match, quoted
 __all__ = [
     "UNKNOWN",
     "Annotation",
+    "ClassLosses",
     "Classes",
     "Dataset",
     "Defect",
@@ -31,6 +36,7 @@ __all__ = [
     "Evaluator",
     "Evidence",
     "Facts",
+    "Features",
     "Fix",
     "Flag",
     "Framework",
@@ -40,12 +46,18 @@ __all__ = [
     "ImageTrait",
     "Images",
     "Installation",
+    "Intake",
     "Job",
+    "Joint",
     "Labels",
     "Location",
     "Loops",
+    "LossFault",
     "MaskSource",
+    "Needs",
+    "Network",
     "Node",
+    "PixelLosses",
     "Problem",
     "Refusal",
     "Requirement",
@@ -53,11 +65,14 @@ __all__ = [
     "Signature",
     "Source",
     "Split",
+    "StrideList",
     "Unreadable",
+    "Widths",
     "count",
     "head",
     "listing",
     "near_match",
+    "network_of",
     "quoted",
     "reader",
     "rule",

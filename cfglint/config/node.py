@@ -185,6 +185,11 @@ class Node:
         return likely if likely or is_certain else self._registry.find(name, self.scope)
 
     @property
+    def class_name(self) -> str:
+        """The package and name of the class that this dict builds, as in "mmdet.FPN"; empty if it isn't found."""
+        return f"{self.definition.package}.{self.definition.name}" if self.definition else ""
+
+    @property
     def is_stock(self) -> bool:
         """Whether this dict builds a class of a framework, and not one of the project's."""
         return self.definition is not None and self.definition.is_stock

@@ -43,7 +43,7 @@ def _ignorers(job: Job) -> list[Ignorer]:
     for head in pixel_heads(job):
         assert head.ignore is not None
         ignorers.append(Ignorer(head.ignore, head.node, "head"))
-        ignorers += _among(losses_of(head), conventions.ignoring_losses, "loss")
+        ignorers += _among(losses_of(job, head), conventions.ignoring_losses, "loss")
     for dataset in segmentation_sets(job):
         if dataset.split == "train":
             steps = [step for step in dataset.pipeline if step.is_stock]

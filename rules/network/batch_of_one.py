@@ -1,15 +1,12 @@
+"""A batch too small for a normalisation."""
+
 from __future__ import annotations
 
+import math
 from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, Split, count, rule
 
-# The modules that normalise a map of one pixel: always, or when their `pool_scales` hold a 1.
-ALWAYS_POOL = (
-    *("ASPPHead", "DepthwiseSeparableASPPHead", "APCHead"),
-    *("BiSeNetV1", "BiSeNetV2", "STDCContextPathNet", "ResNeSt", "DDRNet", "PIDNet"),
-)
-POOL_BY_SCALE = ("PSPHead", "UPerHead", "ICNet", "FastSCNN")
 CRASH = 'training stops with "Expected more than 1 value per channel when training"'
 
 
@@ -47,7 +44,7 @@ def batch_of_one(job: Job) -> Iterator[Problem]:
     ```
     """
     split = job.split("train")
-    modules = [node for node in job.config["model"].walk() if _pools(node)] if job.task == "segmentation" else []
+    modules = [node for node in job.config["model"].walk() if _needs_two_samples(job, node)]
     modules = [node for node in modules if not (_is_synced(node) and (job.gpus or 1) > 1)]
     if not split or not modules:
         return
@@ -77,9 +74,9 @@ def batch_of_one(job: Job) -> Iterator[Problem]:
         )
 
 
-def _pools(node: Node) -> bool:
-    has_scale_one = node.type in POOL_BY_SCALE and 1 in [scale.value for scale in node["pool_scales"]]
-    if not (node.type in ALWAYS_POOL or has_scale_one) or not node.is_stock:
+def _needs_two_samples(job: Job, node: Node) -> bool:
+    """Whether this part has a training BatchNorm that sees one value of each channel for each sample."""
+    if not job.framework.description.network.normalises_one_pixel(node) or not node.is_stock:
         return False
     return node["norm_cfg"].type in ("BN", "BN2d", "SyncBN") and not node["norm_eval"]
 
@@ -103,10 +100,10 @@ def _length(split: Split) -> int:
 
 
 def _leaves_one(job: Job, split: Split) -> bool:
-    """mmseg 0 drops the last batch by default, and an InfiniteSampler has none."""
+    """Whether training reaches a last batch of one. mmseg 0 drops it by default, and an InfiniteSampler has none."""
     loader, size = split.node, split.batch_size.get(int)
     if not size or loader["sampler"].type != "DefaultSampler" or loader["drop_last"] or loader["batch_sampler"]:
         return False
-    each_gpu = -(-_length(split) // (job.gpus or 1))
+    each_gpu = math.ceil(_length(split) / (job.gpus or 1))
     steps = job.config["train_cfg"]["max_iters"].get(int)
     return each_gpu % size == 1 and (steps is None or steps > each_gpu // size)

@@ -9,9 +9,6 @@ from cfglint.plugin import Fix, Job, Problem, rule
 from ..common import in_each, is_left_over
 from ..shared.detectors import parts
 
-OVERLAP_LOSSES = ("IoULoss", "GIoULoss", "DIoULoss", "CIoULoss", "EIoULoss", "SIoULoss")
-SIGMOID_REQUIRED = {"FocalLoss": True, "QualityFocalLoss": True, "VarifocalLoss": True, "SeesawLoss": False}
-
 
 @rule("overlap-loss-on-offsets")
 def overlap_loss_on_offsets(job: Job) -> Iterator[Problem]:
@@ -36,12 +33,13 @@ def overlap_loss_on_offsets(job: Job) -> Iterator[Problem]:
     model = dict(bbox_head=dict(loss_bbox=dict(type='GIoULoss'), reg_decoded_bbox=True))
     ```
     """
+    losses = job.framework.description.network.box_losses
     heads = [
         head
-        for head in (parts(job, "AnchorHead", "BBoxHead") if job.task == "detection" else ())
-        if head.type in ("RetinaHead", "RPNHead", "Shared2FCBBoxHead", "Shared4Conv1FCBBoxHead", "ConvFCBBoxHead")
+        for head in parts(job, *losses.offset_heads)
+        if head.type in losses.offset_heads
         and head.is_stock
-        and head["loss_bbox"].type in OVERLAP_LOSSES
+        and head["loss_bbox"].type in losses.overlap
         and head["reg_decoded_bbox"].value is False
     ]
     if heads:
@@ -78,8 +76,9 @@ def loss_activation_unsupported(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/voc_retinanet.py'
     ```
     """
-    for loss in parts(job, *SIGMOID_REQUIRED) if job.task == "detection" and job.framework.era > 1 else ():
-        given, required = loss["use_sigmoid"], SIGMOID_REQUIRED.get(loss.type or "")
+    asserted = job.framework.description.network.box_losses.use_sigmoid
+    for loss in parts(job, *asserted):
+        given, required = loss["use_sigmoid"], asserted.get(loss.type or "")
         if loss.is_stock and required is not None and given.value is (not required):
             is_stale = is_left_over(given, loss["type"])
             yield Problem(

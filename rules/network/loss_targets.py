@@ -4,18 +4,13 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Job, Node, Problem, listing, rule
+from cfglint.plugin import ClassLosses, Job, Node, Problem, listing, rule
 
 from ..common import preprocessor_of
 from ..labels.multi_label import several_labels
 from ..shared.classifiers import batch_augments, has_plain_labels, one_hot_makers, outputs, stock_head
 
 FIRST_BATCH = "the loss raises on the first batch"
-
-
-def _uses_softmax(loss: Node) -> bool:
-    is_smoothed = loss.is_a("LabelSmoothLoss") and loss["mode"].value != "multi_label"
-    return loss.is_stock and (is_smoothed or loss.is_a("CrossEntropyLoss")) and not loss["use_sigmoid"]
 
 
 @rule("loss-target-mismatch", follows=["num-classes-mismatch", "label-out-of-range", "label-count-mismatch"])
@@ -43,24 +38,24 @@ def loss_target_mismatch(job: Job) -> Iterator[Problem]:
     data_preprocessor = dict(to_onehot=True, num_classes=3)
     ```
     """
-    head, split = stock_head(job), job.split("train")
-    if head is None or split is None:
+    head, split, kinds = stock_head(job), job.split("train"), job.framework.description.network.class_losses
+    if head is None or split is None or kinds is None:
         return
-    loss, is_multi_label = head["loss"], head.is_a("MultiLabelClsHead")
-    if _uses_softmax(loss) and outputs(job) == 1:
+    loss, is_multi_label = head["loss"], head.is_a(*kinds.multi_label_heads)
+    if _uses_softmax(kinds, loss) and outputs(job) == 1:
         yield Problem(
             "error",
             "num_classes=1 leaves the softmax nothing to choose between",
-            job.heads[0].count,
+            at=job.heads[0].count,
             otherwise="the loss is always 0, and every image gets label 0",
             help="a binary classifier has two classes: set num_classes=2",
             about=[job.heads[0].node],
         )
-    elif _uses_softmax(loss) and is_multi_label and any(several_labels(job, data) for data in split.datasets):
+    elif _uses_softmax(kinds, loss) and is_multi_label and any(several_labels(job, data) for data in split.datasets):
         yield Problem(
             "warning",
             f"{head.type} predicts through a sigmoid, but its {loss.type} trains through a softmax",
-            loss,
+            at=loss,
             otherwise="the classes compete in training, and the scores mean nothing against a threshold",
             help="set use_sigmoid=True in the loss",
         )
@@ -68,53 +63,54 @@ def loss_target_mismatch(job: Job) -> Iterator[Problem]:
     if not all(map(has_plain_labels, split.datasets)) or (preprocessor.type and not preprocessor.is_stock):
         return
     if one_hot_makers(job):
-        yield from _with_vectors(job, head, loss)
-    elif is_multi_label and job.framework.era < 3 and loss.is_a("CrossEntropyLoss") and loss["use_sigmoid"]:
+        yield from _with_vectors(job, kinds, head)
+    elif is_multi_label and kinds.multi_label_heads_encode:
+        return
+    elif is_multi_label and loss.is_a(*kinds.entropy) and loss["use_sigmoid"]:
         yield Problem(
             "error",
             f"{head.type} needs a vector for each image, but {split.datasets[0].node.type} gives class numbers",
-            head["type"],
+            at=head["type"],
             otherwise=FIRST_BATCH,
             help="use a single-label head such as LinearClsHead, or a dataset derived from MultiLabelDataset",
         )
-    elif not (is_multi_label and job.framework.era == 3):
-        yield from _with_numbers(job, loss)
+    else:
+        yield from _with_numbers(kinds, loss)
 
 
-def _with_numbers(job: Job, loss: Node) -> Iterator[Problem]:
-    remedy = (
-        "give data_preprocessor to_onehot=True and num_classes" if job.framework.era == 3 else "add a batch augment"
-    )
-    for key in ("use_sigmoid", "use_soft") if loss.is_stock and loss.is_a("CrossEntropyLoss") else ():
+def _uses_softmax(kinds: ClassLosses, loss: Node) -> bool:
+    is_smoothed = loss.is_a(*kinds.smoothing) and loss["mode"].value != "multi_label"
+    return loss.is_stock and (is_smoothed or loss.is_a(*kinds.entropy)) and not loss["use_sigmoid"]
+
+
+def _with_numbers(kinds: ClassLosses, loss: Node) -> Iterator[Problem]:
+    if not loss.is_stock or not loss.is_a(*kinds.entropy):
+        return
+    for key in ("use_sigmoid", "use_soft"):
         if loss[key]:
             yield Problem(
                 "error",
                 f"{key}=True needs a vector for each image, but the dataset gives class numbers",
-                loss[key],
+                at=loss[key],
                 otherwise=FIRST_BATCH + (", or multiplies the scores by the labels" if key == "use_soft" else ""),
-                help=f"set {key}=False, or {remedy}",
+                help=f"set {key}=False, or {kinds.one_hot_advice}",
             )
 
 
-def _with_vectors(job: Job, head: Node, loss: Node) -> Iterator[Problem]:
-    augments = batch_augments(job)["augments"].each()
+def _with_vectors(job: Job, kinds: ClassLosses, head: Node) -> Iterator[Problem]:
+    loss, augments = head["loss"], batch_augments(job)["augments"].each()
     cause = listing([str(augment.type) for augment in augments]) or "to_onehot"
-    if head.is_a("ClsHead") and head["cal_acc"] and not head.is_a("ArcFaceClsHead"):
+    is_single_label = head.is_a(*kinds.single_label_heads)
+    if is_single_label and head["cal_acc"] and not head.is_a(*kinds.without_accuracy):
         summary = f"cal_acc=True needs class numbers, but labels become vectors under {cause}"
-        yield Problem("error", summary, head["cal_acc"], (), "the first batch raises", "set cal_acc=False")
-    if loss.is_stock and loss.is_a("SeesawLoss"):
-        summary = f"SeesawLoss needs class numbers, but labels become vectors under {cause}"
-        yield Problem("error", summary, loss, (), FIRST_BATCH, f"use another loss, or do without {cause}")
-    is_plain = loss.is_stock and loss.is_a("CrossEntropyLoss") and not loss["use_soft"] and not loss["use_sigmoid"]
-    if is_plain and head.is_a("ClsHead") and _leaves_integers(job, augments):
-        summary = f"CrossEntropyLoss without use_soft can't take the integer one-hot labels that come with {cause}"
+        yield Problem(
+            "error", summary, at=head["cal_acc"], otherwise="the first batch raises", help="set cal_acc=False"
+        )
+    if loss.is_stock and loss.is_a(*kinds.numbers_only):
+        summary = f"{loss.type} needs class numbers, but labels become vectors under {cause}"
+        yield Problem("error", summary, at=loss, otherwise=FIRST_BATCH, help=f"use another loss, or do without {cause}")
+    is_plain = loss.is_stock and loss.is_a(*kinds.entropy) and not loss["use_soft"] and not loss["use_sigmoid"]
+    if is_plain and is_single_label and kinds.leaves_integers(augments):
+        summary = f"{loss.type} without use_soft can't take the integer one-hot labels that come with {cause}"
         otherwise = 'the loss raises with "Expected floating point type for target"'
-        yield Problem("error", summary, loss, (), otherwise, "set use_soft=True")
-
-
-def _leaves_integers(job: Job, augments: list[Node]) -> bool:
-    """Mixing makes floats. mmcls fills what the probabilities leave with `Identity`, which doesn't mix."""
-    if job.framework.era == 3:
-        return not augments
-    shares = [augment["prob"].get(float) for augment in augments if augment.type != "Identity"]
-    return None not in shares and sum(filter(None, shares)) < 1
+        yield Problem("error", summary, at=loss, otherwise=otherwise, help="set use_soft=True")

@@ -1,17 +1,18 @@
+"""Losses that a segmentation head can't call, or leaves out of the total."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Iterator
 
-from cfglint.plugin import Facts, Fix, Head, Job, Labels, Node, Problem, rule
+from cfglint.plugin import Facts, Fix, Head, Job, Labels, Node, PixelLosses, Problem, rule
 
 from ..shared.masks import find, located, rows_of
-from ..shared.segmenters import QUERY_HEADS, batch_size, installed_code, is_sigmoid_entropy, losses_of, pixel_heads
+from ..shared.segmenters import batch_size, installed_code, losses_of, pixel_heads
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-OWN_LOSS_CALLS = ("PIDHead", "DDRHead")
 FIRST_STEP = "the first training step raises"
 
 
@@ -41,17 +42,23 @@ def loss_unusable(job: Job) -> Iterator[Problem]:
     model = dict(decode_head=dict(sampler=dict(type='OHEMPixelSampler')))
     ```
     """
-    heads = [head for head in pixel_heads(job) if not head.node.is_a(*OWN_LOSS_CALLS, *QUERY_HEADS)]
+    kinds = job.framework.description.network.pixel_losses
+    if kinds is None:
+        return
+    heads = [head for head in pixel_heads(job) if not head.node.is_a(*kinds.self_calling_heads, *kinds.query_heads)]
     for head in heads:
-        yield from _left_out(head)
-        yield from _uncallable(head)
-        yield from _unsampleable(head)
-    binary = [head for head in heads if head.channels == 1 and any(map(is_sigmoid_entropy, losses_of(head)))]
-    yield from _without_pixels(job, binary[0]) if binary else ()
+        losses = losses_of(job, head)
+        yield from _left_out(head, losses)
+        yield from _uncallable(kinds, head)
+        for fault in kinds.sampler_faults(head.node["sampler"], losses, head.channels):
+            yield Problem("error", fault.summary, at=fault.at, otherwise=fault.otherwise, help=fault.help)
+    binary = [head for head in heads if head.channels == 1 and any(map(kinds.is_sigmoid_entropy, losses_of(job, head)))]
+    if binary:
+        yield from _without_pixels(job, binary[0])
 
 
-def _left_out(head: Head) -> Iterator[Problem]:
-    names = [loss["loss_name"] for loss in losses_of(head) if "loss" not in (loss["loss_name"].get(str) or "loss")]
+def _left_out(head: Head, losses: list[Node]) -> Iterator[Problem]:
+    names = [loss["loss_name"] for loss in losses if "loss" not in (loss["loss_name"].get(str) or "loss")]
     for name in names:
         yield Problem(
             "error" if len(names) == len(head.node["loss_decode"].each()) else "warning",
@@ -63,20 +70,20 @@ def _left_out(head: Head) -> Iterator[Problem]:
         )
 
 
-def _uncallable(head: Head) -> Iterator[Problem]:
+def _uncallable(kinds: PixelLosses, head: Head) -> Iterator[Problem]:
     for loss in head.node["loss_decode"].each():
-        if loss.is_stock and loss.type in ("OhemCrossEntropy", "BoundaryLoss"):
+        if loss.is_stock and loss.type in kinds.unweighted:
             summary = f"{head.node.type} passes weight and ignore_index to {loss.type}, which takes neither"
             advice = "use CrossEntropyLoss; for hard pixels, give the head sampler=dict(type='OHEMPixelSampler')"
-            yield Problem("error", summary, loss["type"], otherwise=FIRST_STEP, help=advice)
+            yield Problem("error", summary, at=loss["type"], otherwise=FIRST_STEP, help=advice)
         elif _lacks_name(loss) and _reads_names(head.node):
             summary = f"{head.node.type} reads the loss_name of its loss, and {loss['type'].value} has none"
             advice = "use one of mmseg's losses, or give the class a loss_name that starts with 'loss_'"
-            yield Problem("error", summary, loss["type"], otherwise=FIRST_STEP, help=advice)
+            yield Problem("error", summary, at=loss["type"], otherwise=FIRST_STEP, help=advice)
 
 
 def _reads_names(head: Node) -> bool:
-    """An older or patched mmseg may not."""
+    """Whether the head reads the `loss_name` of its losses, as one of an older or patched mmseg may not."""
     code = installed_code(head.definition.owner("cls_seg")) if head.definition else None
     return head.is_stock and (code is None or ".loss_name" in code)
 
@@ -86,26 +93,6 @@ def _lacks_name(loss: Node) -> bool:
     if known is None or not known.is_complete or known.owner("loss_name") or known.owner("__getattr__"):
         return False
     return not any(cls.assigns("loss_name", "__dict__") or cls.mentions("loss_name") for cls in known.lineage)
-
-
-def _unsampleable(head: Head) -> Iterator[Problem]:
-    sampler = head.node["sampler"]
-    if sampler.type != "OHEMPixelSampler" or not sampler.is_stock:
-        return
-    has_threshold = sampler["thresh"].value is not None
-    if has_threshold and head.channels == 1:
-        summary = "OHEMPixelSampler's thresh needs a channel for each class, and the head has out_channels=1"
-        yield Problem("error", summary, sampler["thresh"], otherwise=FIRST_STEP, help="set thresh=None")
-    for loss in losses_of(head):
-        is_for_whole_images = loss.type == "DiceLoss" and loss["naive_dice"].value is not None
-        if is_for_whole_images or loss.type == "FocalLoss":
-            summary = f"OHEMPixelSampler weights each pixel, which {loss.type} can't take"
-            yield Problem("error", summary, sampler, otherwise=FIRST_STEP, help="take out the sampler, or that loss")
-        elif is_sigmoid_entropy(loss) and head.channels != 1 and not has_threshold:
-            summary = "OHEMPixelSampler ranks pixels by their loss, and use_sigmoid=True gives one for each channel"
-            yield Problem(
-                "error", summary, sampler, otherwise=FIRST_STEP, help="give the sampler a thresh, such as 0.7"
-            )
 
 
 def _without_pixels(job: Job, head: Head) -> Iterator[Problem]:

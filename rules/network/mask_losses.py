@@ -2,29 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Iterator, Tuple
+from dataclasses import replace
+from typing import Iterator
 
-from cfglint.plugin import Fix, Head, Job, Node, Problem, listing, rule
+from cfglint.plugin import Fix, Head, Job, LossFault, Node, PixelLosses, Problem, listing, rule
 
 from ..common import AGAINST_A_COUNT, grouped, is_left_over
 from ..labels.head_counts import classes_due, doubt_about_count
 from ..shared.masks import class_count, find, is_exact, located
-from ..shared.segmenters import (
-    QUERY_HEADS,
-    fills,
-    installed_code,
-    is_sigmoid_entropy,
-    losses_of,
-    padded_example,
-    pixel_heads,
-)
-
-# How each line that has the bug reads, without its white space.
-INDEXES_BY_EVERY_LABEL = "torch.stack([class_weight[cls]forclsinlabel])"
-MASKS_TWICE = ("class_weight[label[label!=ignore_index]]", "label_weights[label==ignore_index]")
-RAISES = "the loss raises on the first batch"
-Fault = Tuple[Node, str, str, str]  # The key, the summary, what happens otherwise, and the advice.
-SIGMOID_ENTROPY = "dict(type='CrossEntropyLoss', use_sigmoid=True)"
+from ..shared.segmenters import fills, installed_code, losses_of, padded_example, pixel_heads
 
 
 @rule(
@@ -56,31 +42,49 @@ def loss_channels_mismatch(job: Job) -> Iterator[Problem]:
     model = dict(decode_head=dict(out_channels=4))
     ```
     """
-    faults = []
+    kinds = job.framework.description.network.pixel_losses
+    if kinds is None:
+        return
+    faults: list[tuple[Head, LossFault]] = []
     for head in pixel_heads(job):
-        count, key = head.count.get(int), head.node["out_channels"]
-        if count is None or head.node.is_a(*QUERY_HEADS):
+        count, channels = head.count.get(int), head.node["out_channels"].get(int)
+        if count is None or head.node.is_a(*kinds.query_heads):
             continue
-        if key.get(int) not in (None, count) and (key.value != 1 or count > 2):
-            is_count_right = count == classes_due(job, head) and not doubt_about_count(job, head)
-            is_safe = is_count_right or is_left_over(key, head.count)
-            yield Problem(
-                "error",
-                f"{head.node.type} has out_channels={key.value}, but num_classes={count}",
-                at=key,
-                otherwise="one channel tells only two classes apart" if key.value == 1 else "building the head raises",
-                help=f"set out_channels={count}" + ("" if is_safe else f", or num_classes={max(key.value, 2)}"),
-                about=[head.node],
-                fix=Fix({key.path: count}, safe=is_safe),
-            )
+        is_binary = channels == 1 and count <= 2
+        if channels not in (None, count) and not is_binary:
+            yield _against_count(job, head, count)
         else:
-            faults += [(head, fault) for loss in losses_of(head) if (fault := _against_loss(head, loss))]
+            faults += [(head, fault) for fault in _against_losses(job, kinds, head)]
         if count == 1 and head.covers is None:
             yield from _beyond_two_classes(job, head)
-    for group in grouped(faults, lambda entry: entry[1][1:]).values():
-        (at, summary, otherwise, advice), heads = group[0][1], [head.node for head, _ in group]
-        places = listing([head.key for head in heads])
-        yield Problem("error", f"{summary}, in {places}", at, otherwise=otherwise, help=advice, about=heads)
+    for group in grouped(faults, lambda entry: entry[1].summary).values():
+        fault, heads = group[0][1], [head.node for head, _ in group]
+        summary = f"{fault.summary}, in {listing([head.key for head in heads])}"
+        yield Problem("error", summary, at=fault.at, otherwise=fault.otherwise, help=fault.help, about=heads)
+
+
+def _against_count(job: Job, head: Head, count: int) -> Problem:
+    key = head.node["out_channels"]
+    is_count_right = count == classes_due(job, head) and not doubt_about_count(job, head)
+    is_safe = is_count_right or is_left_over(key, head.count)
+    return Problem(
+        "error",
+        f"{head.node.type} has out_channels={key.value}, but num_classes={count}",
+        at=key,
+        otherwise="one channel tells only two classes apart" if key.value == 1 else "building the head raises",
+        help=f"set out_channels={count}" + ("" if is_safe else f", or num_classes={max(key.value, 2)}"),
+        about=[head.node],
+        fix=Fix({key.path: count}, safe=is_safe),
+    )
+
+
+def _against_losses(job: Job, kinds: PixelLosses, head: Head) -> Iterator[LossFault]:
+    """The faults of the head's losses. That of a default loss lies at the key that gives the channels."""
+    channels_key = head.node["out_channels" if head.node["out_channels"] else "num_classes"]
+    for loss in losses_of(job, head):
+        fault = kinds.channel_fault(loss, head.channels)
+        if fault is not None:
+            yield fault if loss.written else replace(fault, at=channels_key)
 
 
 def _beyond_two_classes(job: Job, head: Head) -> Iterator[Problem]:
@@ -94,44 +98,6 @@ def _beyond_two_classes(job: Job, head: Head) -> Iterator[Problem]:
             help="save the background as 0 and the foreground as 1",
         )
         yield located(problem, found)
-
-
-def _against_loss(head: Head, loss: Node) -> Fault | None:
-    fault = _single_channel_fault(loss) if head.channels == 1 else _many_channels_fault(loss, head.channels)
-    if fault is None or loss.written:
-        return fault
-    return (head.node["out_channels" if head.node["out_channels"] else "num_classes"], *fault[1:])
-
-
-def _single_channel_fault(loss: Node) -> Fault | None:
-    if loss.type == "CrossEntropyLoss" and loss["use_sigmoid"].value is False:
-        summary = "one output channel (out_channels=1) meets a softmax CrossEntropyLoss"
-        return loss["use_sigmoid"], summary, "the loss is 0 on label 0, and raises on label 1", "set use_sigmoid=True"
-    advice = f"give the head two channels (num_classes=2, without out_channels), or use {SIGMOID_ENTROPY}"
-    if loss.type == "DiceLoss" and loss["naive_dice"].value is not None:
-        summary = "DiceLoss trains a single output channel (out_channels=1) on the background"
-        return loss["type"], summary, "prediction reads it as the foreground, so the masks come out inverted", advice
-    if loss.type in ("DiceLoss", "TverskyLoss") or loss["loss_type"].value == "multi_class":
-        summary = f"{loss.type} takes the softmax of a single output channel (out_channels=1)"
-        otherwise = RAISES if loss.type == "LovaszLoss" else "that is always 1, so this loss teaches nothing"
-        return loss["type"], summary, otherwise, advice
-    return None
-
-
-def _many_channels_fault(loss: Node, channels: int | None) -> Fault | None:
-    alphas = len(loss["alpha"].get(list) or ())
-    if loss.type == "FocalLoss" and alphas not in (0, 1, channels):
-        summary = f"FocalLoss has {alphas} values of alpha for {channels} output channels"
-        return loss["alpha"], summary, RAISES, "give one for each class, or a single float"
-    if loss.type == "LovaszLoss" and loss["loss_type"].value == "binary":
-        summary = "a binary LovaszLoss meets several output channels"
-        return loss["loss_type"], summary, RAISES, "set loss_type='multi_class', or out_channels=1"
-    weights = loss["class_weight"].get(list) or loss["class_weight"].get(tuple) or ()
-    is_flat = len(weights) > 1 and all(isinstance(weight, (int, float)) for weight in weights)
-    if is_sigmoid_entropy(loss) and is_flat:
-        summary = "with use_sigmoid=True, class_weight is spread along the image's width and not over the channels"
-        return loss["class_weight"], summary, RAISES, "set use_sigmoid=False, or write each weight as [[weight]]"
-    return None
 
 
 @rule("class-weight-on-ignored", follows=["class-weight-length"])
@@ -158,13 +124,17 @@ def class_weight_on_ignored(job: Job) -> Iterator[Problem]:
     model = dict(decode_head=dict(loss_decode=dict(type='CrossEntropyLoss')))
     ```
     """
-    weighted = [(head, loss) for head in pixel_heads(job) for loss in losses_of(head) if _is_weighted(loss)]
-    if not weighted or job.framework.era < 3 or not job.split("train"):
+    kinds = job.framework.description.network.pixel_losses
+    bugs = kinds.class_weight_bugs if kinds else None
+    if bugs is None or not job.split("train"):
+        return
+    weighted = [(head, loss) for head in pixel_heads(job) for loss in losses_of(job, head) if bugs.is_exposed(loss)]
+    if not weighted:
         return
     source = installed_code(weighted[0][1].definition)
-    if source is None or INDEXES_BY_EVERY_LABEL in source:
-        yield from _on_ignored_pixels(job, weighted, is_installed=source is not None)
-    elif all(line in source for line in MASKS_TWICE):
+    if source is None or bugs.indexes_by_every_label in source:
+        yield from _on_ignored_pixels(job, weighted, bugs.advice, is_installed=source is not None)
+    elif all(line in source for line in bugs.masks_twice):
         for key in (loss["avg_non_ignore"] for _, loss in weighted if loss["avg_non_ignore"]):
             yield Problem(
                 "error",
@@ -176,12 +146,9 @@ def class_weight_on_ignored(job: Job) -> Iterator[Problem]:
             )
 
 
-def _is_weighted(loss: Node) -> bool:
-    is_softmax = loss.type == "CrossEntropyLoss" and not loss["use_sigmoid"] and not loss["use_mask"]
-    return is_softmax and bool(loss["class_weight"]) and loss["reduction"].value == "mean"
-
-
-def _on_ignored_pixels(job: Job, weighted: list[tuple[Head, Node]], is_installed: bool) -> Iterator[Problem]:
+def _on_ignored_pixels(
+    job: Job, weighted: list[tuple[Head, Node]], advice: str, is_installed: bool
+) -> Iterator[Problem]:
     void = weighted[0][0].node["ignore_index"].get(int)
     classes = class_count(job) or 0
     if void is None or -classes <= void < classes:
@@ -199,7 +166,7 @@ def _on_ignored_pixels(job: Job, weighted: list[tuple[Head, Node]], is_installed
         at=keys[0],
         details=[*writes, *(line for fill in padding for line in padded_example(fill))],
         otherwise=f'training stops at the first of them with "index {void} is out of bounds"',
-        help="remove class_weight, or install a version without the bug: mmseg 1.1.2 or onedl-mmsegmentation",
+        help=advice,
         about=[head.node for head, _ in weighted],
         fix=Fix({key.path: None for key in keys}),
     )

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from cfglint.plugin import Job, Node, Split
 
-PACKAGES = ("mmdet", "mmseg")
-RESNETS = ("ResNet", "ResNetV1c", "ResNetV1d", "ResNeXt", "Res2Net")
-PYRAMIDS = ("FPN", "PAFPN")
 BOX_HEADS = ("BBoxHead", "AnchorHead", "FCOSHead", "DETRHead", "YOLOXHead", "YOLOV3Head", "YOLOv5Head")
 MASK_HEADS = (
     "FCNMaskHead",
@@ -27,14 +24,6 @@ def parts(job: Job, *kinds: str) -> list[Node]:
 def class_of(node: Node) -> str:
     """The package and name of the class that a dict builds, as in "mmdet.Mosaic"; empty if it isn't found."""
     return f"{node.definition.package}.{node.definition.name}" if node.definition else ""
-
-
-def is_exactly(node: Node, *names: str) -> bool:
-    return node.type in names and node.is_stock and bool(node.definition and node.definition.package in PACKAGES)
-
-
-def dense_heads(model: Node) -> list[Node]:
-    return [head for head in (model["rpn_head"], model["bbox_head"]) if head.is_stock]
 
 
 def has_stock_heads(job: Job) -> bool:

@@ -16,22 +16,21 @@ from .shapes import Shapes, pair, rounded_up, shapes_of
 if TYPE_CHECKING:
     from .shapes import Sizes
 
-QUERY_HEADS = ("MaskFormerHead", "Mask2FormerHead", "SideAdapterCLIPHead")
-
 
 def pixel_heads(job: Job) -> list[Head]:
     """The heads that are known to train on the masks' labels."""
-    return [head for head in job.heads if head.ignore is not None] if job.task == "segmentation" else []
+    if job.framework.description.network.pixel_losses is None:
+        return []
+    return [head for head in job.heads if head.ignore is not None]
 
 
-def losses_of(head: Head) -> list[Node]:
+def losses_of(job: Job, head: Head) -> list[Node]:
     """The stock losses that compare the head's channels with the mask."""
-    losses = [] if head.node.is_a(*QUERY_HEADS) else head.node["loss_decode"].each()
-    return [loss for loss in losses if loss.is_stock and loss.definition and loss.definition.package == "mmseg"]
-
-
-def is_sigmoid_entropy(loss: Node) -> bool:
-    return loss.type == "CrossEntropyLoss" and bool(loss["use_sigmoid"])
+    kinds = job.framework.description.network.pixel_losses
+    if kinds is None or head.node.is_a(*kinds.query_heads):
+        return []
+    losses = [loss for loss in head.node["loss_decode"].each() if loss.is_stock]
+    return [loss for loss in losses if loss.definition and loss.definition.package == kinds.package]
 
 
 def installed_code(definition: Definition | None) -> str | None:
@@ -44,8 +43,9 @@ def installed_code(definition: Definition | None) -> str | None:
 
 
 def stock_segmenter(job: Job) -> Node | None:
-    model = job.config["model"]
-    return model if job.task == "segmentation" and model.is_stock and model.is_a("EncoderDecoder") else None
+    """The model, if it is the framework's own and its decode heads give each pixel a class."""
+    model, kinds = job.config["model"], job.framework.description.network.stages.segmenters
+    return model if job.heads and model.is_stock and model.is_a(*kinds) else None
 
 
 def batch_padding(job: Job, dataset: Dataset) -> Node | None:
