@@ -5,6 +5,7 @@ from .config.node import Node
 from .engine.rules import rule
 from .guest.values import UNKNOWN
 from .model.conventions.config import Loops
+from .model.conventions.data import DataConventions, MaskLoading
 from .model.conventions.labels import IgnoreKey
 from .model.conventions.losses import ClassLosses, LossFault, PixelLosses
 from .model.conventions.network import Needs
@@ -29,6 +30,7 @@ __all__ = [
     "Annotation",
     "ClassLosses",
     "Classes",
+    "DataConventions",
     "Dataset",
     "Defect",
     "Definition",
@@ -53,6 +55,7 @@ __all__ = [
     "Location",
     "Loops",
     "LossFault",
+    "MaskLoading",
     "MaskSource",
     "Needs",
     "Network",

@@ -61,16 +61,18 @@ def file_missing(job: Job) -> Iterator[Problem]:
         part, defect = group[0]
         details = [f"{_role(other)} also needs {its.file}" for other, its in group[1:]]
         advice = advice_for(defect.file, job.file)
-        root = os.environ.get("MMDET_DATASETS")
-        if root and job.framework.era == 2 and job.config["data_root"].value == root and root in defect.file:
-            details.append(f"MMDET_DATASETS replaces the config's data_root with {root}")
+        variable = job.framework.description.data.data_root_variable
+        root = os.environ.get(variable) if variable else None
+        if root and job.config["data_root"].value == root and root in defect.file:
+            details.append(f"{variable} replaces the config's data_root with {root}")
         if not defect.file:
             summary, advice = f"{_role(part)} opens an empty path", "name the file, or write None if there is none"
         elif _is_whole_source(part, defect):
             summary = f"{_role(part)} reads {defect.file}, which does not exist"
         else:
             summary = f"{_members(part, defect)} can't be found, starting with {defect.file}"
-            details[:0] = [listing(defect.examples, defect.count)] if defect.examples != [defect.file] else []
+            if defect.examples != [defect.file]:
+                details.insert(0, listing(defect.examples, defect.count))
         yield Problem(
             "error",
             summary,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cfglint.plugin import Flag, ImageStatus, Job, Problem, listing, rule
 
-from .uses import LOSSES, Found, Rows, Use, first, merged, uses
+from .detection_files import LOSSES, DetectionFile, Found, Rows, detection_files, first, merged
 
 Boxes = NDArray[Any]
 SLACK_PIXELS = 2
@@ -23,38 +23,37 @@ CONVENTIONS: dict[str, Callable[[Boxes, Boxes], tuple[Boxes, Boxes]]] = {
     "[centre x, centre y, width, height]": lambda start, extent: (start - extent / 2, start + extent / 2),
     "[y, x, height, width]": lambda start, extent: (start[:, ::-1], (start + extent)[:, ::-1]),
 }
-BOX_FILTERS = ("FilterAnnotations", "YOLOv5RandomAffine")
 
 
-def _shown(use: Use, rows: Rows) -> str:
+def _shown(file: DetectionFile, rows: Rows) -> str:
     """The first of these boxes, as their file writes them."""
-    assert use.facts.boxes is not None
-    boxes = use.facts.boxes[first(rows)].astype(float)
-    boxes[:, 2:] -= 0 if use.reader == "voc" else boxes[:, :2]
+    assert file.facts.boxes is not None
+    boxes = file.facts.boxes[first(rows)].astype(float)
+    boxes[:, 2:] -= 0 if file.reader == "voc" else boxes[:, :2]
     written = (", ".join(f"{round(number, 3):g}" for number in box) for box in boxes.tolist())
-    form = "xmin, ymin, xmax, ymax = {}" if use.reader == "voc" else "[{}]"
-    named = [f"{use.name(row)} has {form.format(box)}" for row, box in zip(first(rows), written)]
-    return listing(named, use.facts.total(rows))
+    form = "xmin, ymin, xmax, ymax = {}" if file.reader == "voc" else "[{}]"
+    named = [f"{file.name(row)} has {form.format(box)}" for row, box in zip(first(rows), written)]
+    return listing(named, file.facts.total(rows))
 
 
-def _found(use: Use, kind: str, rows: Rows, problem: Problem) -> Found:
-    return use, kind, replace(problem, details=[_shown(use, rows), *problem.details], evidence=use.evidence(rows))
+def _found(file: DetectionFile, kind: str, rows: Rows, problem: Problem) -> Found:
+    return file, kind, replace(problem, details=[_shown(file, rows), *problem.details], evidence=file.evidence(rows))
 
 
-def _judged(use: Use) -> Rows:
+def _judged(file: DetectionFile) -> Rows:
     """The rows that have a box and a label."""
-    broken = use.with_defect("annotation-bbox", "xml-object")
-    return (use.selected if use.part.labels else use.listed) & ~broken & ~use.facts.flagged(Flag.IGNORE)
+    broken = file.with_defect("annotation-bbox", "xml-object")
+    return (file.selected if file.part.labels else file.listed) & ~broken & ~file.facts.flagged(Flag.IGNORE)
 
 
-def _are_fractions(use: Use) -> Rows:
+def _are_fractions(file: DetectionFile) -> Rows:
     """Which boxes hold nothing over 1. A loader of XML cuts such numbers to 0."""
-    boxes, tiny = use.facts.boxes, np.flatnonzero(use.facts.flagged(Flag.TINY))
+    boxes, tiny = file.facts.boxes, np.flatnonzero(file.facts.flagged(Flag.TINY))
     assert boxes is not None
     start, end = boxes[tiny, :2], boxes[tiny, 2:]
-    written = np.hstack([start, end if use.reader == "voc" else end - start])
+    written = np.hstack([start, end if file.reader == "voc" else end - start])
     is_fraction = ((written > -0.5) & (written <= 1.001)).all(axis=1)
-    return use.rows(tiny[is_fraction & (use.reader == "voc" or written[:, 2:].all(axis=1))].tolist())
+    return file.rows(tiny[is_fraction & (file.reader == "voc" or written[:, 2:].all(axis=1))].tolist())
 
 
 @rule("box-convention", explains=LOSSES, follows=["image-size-mismatch"], needs_data=True)
@@ -87,27 +86,29 @@ def box_convention(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    return merged(found for use in uses(job) for check in (_fractions, _overflowing) for found in check(use))
+    return merged(
+        found for file in detection_files(job) for check in (_fractions, _overflowing) for found in check(file)
+    )
 
 
-def _fractions(use: Use) -> Iterator[Found]:
-    rows = _are_fractions(use) & _judged(use)
+def _fractions(file: DetectionFile) -> Iterator[Found]:
+    rows = _are_fractions(file) & _judged(file)
     if rows.any():
-        summary = f"the box is normalised to fractions of the image, not in pixels, in {use.share(rows)}"
-        otherwise = "they shrink to a point" if use.reader == "voc" else "they are dropped for being under a pixel"
+        summary = f"the box is normalised to fractions of the image, not in pixels, in {file.share(rows)}"
+        otherwise = "they shrink to a point" if file.reader == "voc" else "they are dropped for being under a pixel"
         advice = "multiply them by the image's width and height"
-        yield _found(use, "fractions", rows, use.problem(use.loss(rows), summary, [], otherwise, advice))
+        yield _found(file, "fractions", rows, file.problem(file.loss(rows), summary, otherwise=otherwise, help=advice))
 
 
-def _overflowing(use: Use) -> Iterator[Found]:
-    facts = use.facts
-    if use.dataset is None or facts.boxes is None or facts.sizes is None:
+def _overflowing(file: DetectionFile) -> Iterator[Found]:
+    facts = file.facts
+    if file.dataset is None or facts.boxes is None or facts.sizes is None:
         return
-    images = use.dataset.images
-    trusted = facts.sizes.all(axis=1)
+    images = file.dataset.images
+    trusted = np.asarray(facts.sizes.all(axis=1))
     if images is not None:
         trusted &= (images.status != ImageStatus.OK) | (images.upright_sizes == facts.sizes).all(axis=1)
-    judged = _judged(use) & np.append(trusted, False)[facts.sample]
+    judged = _judged(file) & file.rows_of(trusted)
     total = facts.total(judged)
     if not total:
         return
@@ -115,24 +116,42 @@ def _overflowing(use: Use) -> Iterator[Found]:
     leaving = judged & ~_fit(start, end, sizes)
     if facts.total(leaving) < max(TELLING_SHARE * total, TELLING_COUNT - 1):
         return
-    for name, corners in CONVENTIONS.items() if use.reader != "voc" else ():
-        low, high = corners(start, end - start)
-        if facts.total(judged & _fit(low, high, sizes) & (high > low).all(axis=1)) >= FITTING_SHARE * total:
-            problem = use.problem(
-                "error" if facts.total(leaving) >= TELLING_COUNT else "warning",
-                f"the boxes in {use.file} are {name}, and are read as [x, y, width, height]",
-                [f"read that way, {facts.total(leaving):,} of {total:,} reach outside their image"],
-                "every box covers the wrong region",
-                'convert each "bbox" to [x, y, width, height], from the top left corner',
-            )
-            yield _found(use, "convention", leaving, problem)
-            return
+    convention = _fitting_convention(file, judged, sizes)
+    if convention:
+        problem = file.problem(
+            "error" if facts.total(leaving) >= TELLING_COUNT else "warning",
+            f"the boxes in {file.path} are {convention}, and are read as [x, y, width, height]",
+            details=[f"read that way, {facts.total(leaving):,} of {total:,} reach outside their image"],
+            otherwise="every box covers the wrong region",
+            help='convert each "bbox" to [x, y, width, height], from the top left corner',
+        )
+        yield _found(file, "convention", leaving, problem)
+        return
     margin = sizes * np.float32(FAR_SHARE_OF_IMAGE)
     far = leaving & ((start < -margin) | (end > sizes + margin)).any(axis=1)
     if facts.total(far) > SUSPECT_SHARE_FAR * total:
-        summary = f"the box reaches far outside its image in {use.share(far)}"
+        summary = f"the box reaches far outside its image in {file.share(far)}"
         advice = "check that the boxes are in the pixels of these images, and not of larger ones"
-        yield _found(use, "convention", far, use.problem("warning", summary, [], "they are clipped or dropped", advice))
+        yield _found(
+            file,
+            "convention",
+            far,
+            file.problem("warning", summary, otherwise="they are clipped or dropped", help=advice),
+        )
+
+
+def _fitting_convention(file: DetectionFile, judged: Rows, sizes: NDArray[np.int32]) -> str | None:
+    """The reading of a COCO file's four numbers under which nearly all these boxes fit their images, or None."""
+    facts = file.facts
+    if file.reader == "voc" or facts.boxes is None:
+        return None
+    start, extent = facts.boxes[:, :2], facts.boxes[:, 2:] - facts.boxes[:, :2]
+    for name, corners in CONVENTIONS.items():
+        low, high = corners(start, extent)
+        fitting = judged & _fit(low, high, sizes) & (high > low).all(axis=1)
+        if facts.total(fitting) >= FITTING_SHARE * facts.total(judged):
+            return name
+    return None
 
 
 def _fit(start: Boxes, end: Boxes, sizes: NDArray[np.int32]) -> Rows:
@@ -172,37 +191,43 @@ def box_degenerate(job: Job) -> Iterator[Problem]:
     </object></annotation>
     ```
     """
-    return merged(found for use in uses(job, "coco", "voc") for found in _degenerate(use))
+    return merged(found for file in detection_files(job, "coco", "voc") for found in _degenerate(file))
 
 
-def _degenerate(use: Use) -> Iterator[Found]:
-    boxes, is_xml = use.facts.boxes, use.reader == "voc"
-    rows = use.facts.flagged(Flag.TINY | Flag.OUTSIDE if is_xml else Flag.TINY)
+def _degenerate(file: DetectionFile) -> Iterator[Found]:
+    boxes, is_xml = file.facts.boxes, file.reader == "voc"
+    rows = file.facts.flagged(Flag.TINY | Flag.OUTSIDE if is_xml else Flag.TINY)
     if boxes is None or not rows.any():
         return
-    rows &= _judged(use) & ~_are_fractions(use)
+    rows &= _judged(file) & ~_are_fractions(file)
     inverted = rows & (boxes[:, 2:] < boxes[:, :2]).any(axis=1)
     if inverted.any():
         fault = "xmin is over xmax, or ymin over ymax," if is_xml else "the box has a negative width or height"
         advice = "put the smaller coordinates first" if is_xml else "start at the top left corner"
-        severity = "error" if _reaches_loss(use, inverted) else use.loss(inverted)
-        problem = use.problem(severity, f"{fault} in {use.share(inverted)}", [], _fate(use, inverted, "NaN"), advice)
-        yield _found(use, "inverted", inverted, problem)
+        severity = "error" if _reaches_loss(file, inverted) else file.loss(inverted)
+        problem = file.problem(
+            severity, f"{fault} in {file.share(inverted)}", otherwise=_fate(file, inverted, "NaN"), help=advice
+        )
+        yield _found(file, "inverted", inverted, problem)
     empty = rows & ~inverted
     if is_xml and empty.any():
-        summary = f"the box has zero size, or lies outside its image, in {use.share(empty)}"
-        problem = use.problem(use.loss(empty), summary, [], _fate(use, empty, "infinite"), "correct or remove them")
-        yield _found(use, "empty", empty, problem)
+        summary = f"the box has zero size, or lies outside its image, in {file.share(empty)}"
+        problem = file.problem(
+            file.loss(empty), summary, otherwise=_fate(file, empty, "infinite"), help="correct or remove them"
+        )
+        yield _found(file, "empty", empty, problem)
 
 
-def _reaches_loss(use: Use, rows: Rows) -> bool:
-    labels, is_filtered = use.part.labels, any(use.step(name) is not None for name in BOX_FILTERS)
-    return bool(
-        use.part.split == "train" and labels and labels.exact and not is_filtered and labels.targets[rows].any()
-    )
+def _reaches_loss(file: DetectionFile, rows: Rows) -> bool:
+    """Whether any of these boxes is sure to be trained on as it is."""
+    labels = file.part.labels
+    if file.part.split != "train" or labels is None or not labels.exact:
+        return False
+    is_filtered = file.step(*file.conventions.detection.box_filter_steps) is not None
+    return not is_filtered and bool(labels.targets[rows].any())
 
 
-def _fate(use: Use, rows: Rows, loss: str) -> str:
-    if _reaches_loss(use, rows):
+def _fate(file: DetectionFile, rows: Rows, loss: str) -> str:
+    if _reaches_loss(file, rows):
         return f"the box loss can become {loss} on those images"
-    return "they are never learned" if use.part.split == "train" else "no detection can match them"
+    return "they are never learned" if file.part.split == "train" else "no detection can match them"

@@ -6,7 +6,7 @@ from typing import Iterator
 from cfglint.plugin import Job, Labels, Problem, listing, quoted, rule
 
 from ..common import grouped
-from .uses import Found, Use, merged, uses
+from .detection_files import DetectionFile, Found, detection_files, merged
 
 EFFECTS = ["label-out-of-range", "class-empty", "splits-disagree", "class-order"]
 
@@ -44,18 +44,18 @@ def category_repeated(job: Job) -> Iterator[Problem]:
     """
     return merged(
         found
-        for use in uses(job, "coco", "coco_panoptic")
-        if use.part.labels and use.part.labels.names
+        for file in detection_files(job, "coco", "coco_panoptic")
+        if file.part.labels and file.part.labels.names
         for check in (_names, _ids)
-        for found in check(use, use.part.labels)
+        for found in check(file, file.part.labels)
     )
 
 
-def _names(use: Use, labels: Labels) -> Iterator[Found]:
-    """A name may be in the file as often as it is in the classes."""
+def _names(file: DetectionFile, labels: Labels) -> Iterator[Found]:
+    """The names that the file lists more often than the classes do."""
     names = labels.names or ()
-    split = use.job.split(use.part.split)
-    configured = (use.dataset or split.datasets[0]).classes.names if split else None
+    split = file.job.split(file.part.split)
+    configured = (file.dataset or split.datasets[0]).classes.names if split else None
     allowed, surplus = Counter(configured or ()), []
     seen: Counter[str] = Counter()
     for label, name in enumerate(names):
@@ -65,25 +65,27 @@ def _names(use: Use, labels: Labels) -> Iterator[Found]:
     if not surplus:
         return
     repeated = list(dict.fromkeys(names[label] for label in surplus))
-    ids = {name: [value for value, own in use.facts.categories if own == name] for name in repeated}
-    shifted = use.selected & (labels.label >= surplus[0])
+    ids = {name: [value for value, own in file.facts.categories if own == name] for name in repeated}
+    shifted = file.selected & (labels.label >= surplus[0])
     is_harmful = shifted.any() or surplus != list(range(len(names) - len(surplus), len(names)))
-    problem = use.problem(
+    details = [
+        listing([f"{name!r} has the ids {listing(ids[name])}" for name in repeated]),
+        f"that makes {len(names):,} labels for {len(names) - len(surplus):,} classes",
+    ]
+    if shifted.any():
+        details.append(f"the label is too high in {file.share(shifted)}")
+    problem = file.problem(
         "error" if is_harmful else "warning",
-        f"{use.file} lists the category {quoted(repeated)} more than once, and each entry takes a label",
-        [
-            listing([f"{name!r} has the ids {listing(ids[name])}" for name in repeated]),
-            f"that makes {len(names):,} labels for {len(names) - len(surplus):,} classes",
-            *([f"the label is too high in {use.share(shifted)}"] if shifted.any() else []),
-        ],
-        "they count as the next class, or as background" if is_harmful else None,
-        "remove the surplus entry or rename it, and point any of its annotations at the other",
+        f"{file.path} lists the category {quoted(repeated)} more than once, and each entry takes a label",
+        details=details,
+        otherwise="they count as the next class, or as background" if is_harmful else None,
+        help="remove the surplus entry or rename it, and point any of its annotations at the other",
     )
-    yield use, "name", problem
+    yield file, "name", problem
 
 
-def _ids(use: Use, labels: Labels) -> Iterator[Found]:
-    by_id = grouped(dict.fromkeys(use.facts.categories), lambda category: category[0])
+def _ids(file: DetectionFile, labels: Labels) -> Iterator[Found]:
+    by_id = grouped(dict.fromkeys(file.facts.categories), lambda category: category[0])
     wanted = set(labels.names or ())
     shared = {
         value: [name for _, name in entries]
@@ -91,11 +93,11 @@ def _ids(use: Use, labels: Labels) -> Iterator[Found]:
         if len(entries) > 1 and any(name in wanted for _, name in entries)
     }
     if shared:
-        problem = use.problem(
+        problem = file.problem(
             "error",
-            f"categories in {use.file} share the id {quoted(shared)}",
-            [listing([f"{value!r} is {quoted(names)}" for value, names in shared.items()])],
-            "their annotations all get one label",
-            "give each category an id of its own, and update the annotations' category_id",
+            f"categories in {file.path} share the id {quoted(shared)}",
+            details=[listing([f"{value!r} is {quoted(names)}" for value, names in shared.items()])],
+            otherwise="their annotations all get one label",
+            help="give each category an id of its own, and update the annotations' category_id",
         )
-        yield use, "id", problem
+        yield file, "id", problem

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Job, Node, Problem, count, listing, quoted, rule
+from cfglint.plugin import Dataset, Defect, Facts, Job, Node, Problem, Severity, count, listing, quoted, rule
 
 from ..common import grouped, severity_of_loss, source_of, split_word
 from ..shared.classifiers import key_of, outputs, reads, scorer
@@ -16,12 +17,13 @@ EFFECTS = ["num-classes-mismatch", "label-out-of-range", "splits-disagree", "cla
 
 
 def _class_folders(job: Job) -> list[tuple[Dataset, list[str]]]:
+    """Each dataset of class folders, with their names in the order of their labels."""
     found = [(data, data.facts) for data in job.datasets if data.facts and reads(data, "class_folders")]
     return [(data, [name for _, name in facts.categories]) for data, facts in found if facts.categories]
 
 
 def _affected(job: Job, at_fault: list[Dataset]) -> list[Node]:
-    """The other splits are compared with the training one, so a fault in that shows in them all."""
+    """The datasets in which the fault shows. That is all of them if it is in the training one, their reference."""
     return [data.node for data in (job.datasets if at_fault[0].split == "train" else at_fault)]
 
 
@@ -134,11 +136,14 @@ def class_folders_mismatch(job: Job) -> Iterator[Problem]:
     for group in grouped(wrong, lambda item: (tuple(item[1]), item[2])).values():
         dataset, folders, names = group[0]
         owner = dataset.classes.owner
-        lacking, surplus = [n for n in names if n not in folders], [n for n in folders if n not in names]
+        lacking = [name for name in names if name not in folders]
+        surplus = [folder for folder in folders if folder not in names]
         details = [f"the folders are {quoted(folders, limit=5)}"]
-        if len(surplus) < len(folders):
-            details += [f"there is no folder for {quoted(lacking)}"] if lacking else []
-            details += [f"there is no name for {quoted(surplus)}"] if surplus else []
+        shares_a_name = len(surplus) < len(folders)
+        if shares_a_name and lacking:
+            details.append(f"there is no folder for {quoted(lacking)}")
+        if shares_a_name and surplus:
+            details.append(f"there is no name for {quoted(surplus)}")
         advice = f"give {dataset.classes.node.key} a name for each folder, in that order"
         yield Problem(
             "error",
@@ -189,33 +194,41 @@ def images_passed_over(job: Job) -> Iterator[Problem]:
     train_dataloader = dict(dataset=dict(ann_file='', data_root='shapes', data_prefix='', extensions=['.png', '.tiff']))
     ```
     """
-    reasons = {
-        "extension-not-listed": ("for their extension", "add the extension to `extensions`, or convert the files"),
-        "image-outside-class": (
-            "since they are in no class's folder",
-            "move each into its class's folder, or name a list of labels with ann_file"
-            if scorer(job) or job.framework.era < 3
-            else "set with_label=False if the model needs no labels, or else move each into its class's folder",
-        ),
-    }
     for dataset in job.datasets:
         facts = dataset.facts
-        for defect in [facts.defects[kind] for kind in reasons if facts and kind in facts.defects]:
-            assert facts
-            why, advice = reasons[defect.kind]
-            total = defect.count + len(facts.images)
-            wiped = facts.emptied_classes if defect.kind == "extension-not-listed" else []
-            # Pictures beside class folders are as often figures as samples.
-            is_loss = defect.kind == "extension-not-listed" or not facts.images
-            yield Problem(
-                severity_of_loss(defect.count, total, bool(wiped)) if is_loss else "warning",
-                f"{defect.count:,} of {count(total, 'image')} in {source_of(dataset)} are skipped {why}",
-                at=key_of(dataset),
-                details=[
-                    listing(defect.examples, defect.count),
-                    *([f"none is left of {quoted(wiped)}"] if wiped else []),
-                ],
-                otherwise="they are never learned or scored",
-                help=advice,
-                about=[dataset.node],
-            )
+        if facts is None:
+            continue
+        if defect := facts.defects.get("extension-not-listed"):
+            yield _of_other_extensions(dataset, facts, defect)
+        if defect := facts.defects.get("image-outside-class"):
+            yield _outside_classes(job, dataset, facts, defect)
+
+
+def _of_other_extensions(dataset: Dataset, facts: Facts, defect: Defect) -> Problem:
+    emptied = facts.emptied_classes
+    severity = severity_of_loss(defect.count, defect.count + len(facts.images), whole_class=bool(emptied))
+    problem = _skipped(severity, dataset, facts, defect, "for their extension")
+    if emptied:
+        problem = replace(problem, details=[*problem.details, f"none is left of {quoted(emptied)}"])
+    return replace(problem, help="add the extension to `extensions`, or convert the files")
+
+
+def _outside_classes(job: Job, dataset: Dataset, facts: Facts, defect: Defect) -> Problem:
+    severity: Severity = "warning" if facts.images else "error"  # Beside class folders, pictures are often figures.
+    problem = _skipped(severity, dataset, facts, defect, "since they are in no class's folder")
+    advice = "move each into its class's folder, or name a list of labels with ann_file"
+    if job.framework.description.data.may_omit_labels and not scorer(job):
+        advice = "set with_label=False if the model needs no labels, or else move each into its class's folder"
+    return replace(problem, help=advice)
+
+
+def _skipped(severity: Severity, dataset: Dataset, facts: Facts, defect: Defect, why: str) -> Problem:
+    total = defect.count + len(facts.images)
+    return Problem(
+        severity,
+        f"{defect.count:,} of {count(total, 'image')} in {source_of(dataset)} are skipped {why}",
+        at=key_of(dataset),
+        details=[listing(defect.examples, defect.count)],
+        otherwise="they are never learned or scored",
+        about=[dataset.node],
+    )

@@ -1,12 +1,11 @@
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import Iterator
 
 from cfglint.plugin import UNKNOWN, Dataset, Fix, Job, Node, Problem, listing, rule
 
 from ..common import grouped
 from ..shared.classifiers import reads
-from ..shared.masks import segmentation_sets
 
 FLAG = "reduce_zero_label"
 
@@ -42,8 +41,8 @@ def concat_metainfo_differs(job: Job) -> Iterator[Problem]:
     train_dataloader = dict(dataset=dict(ignore_keys=['classes']))
     ```
     """
-    every = job.datasets if job.task == "classification" else segmentation_sets(job)
-    for wrapper, datasets in grouped(every, _concatenation).items():
+    comparing = job.framework.description.data.wrappers.compare_metainfo
+    for wrapper, datasets in grouped(job.datasets, lambda dataset: _wrapper(dataset, comparing)).items():
         parts = [dataset for dataset in datasets if dataset.node.is_stock and _has_known_classes(dataset)]
         if wrapper is None or len(parts) < 2:
             continue
@@ -66,16 +65,17 @@ def concat_metainfo_differs(job: Job) -> Iterator[Problem]:
                 break
 
 
-def _concatenation(dataset: Dataset) -> Node | None:
-    return next((wrapper for wrapper in dataset.wrappers if wrapper.is_a("mmengine.ConcatDataset")), None)
+def _wrapper(dataset: Dataset, names: tuple[str, ...]) -> Node | None:
+    return next((wrapper for wrapper in dataset.wrappers if wrapper.is_a(*names)), None)
 
 
 def _has_known_classes(dataset: Dataset) -> bool:
-    """A classifier's list names no classes, so that it has none unless the config gives them."""
+    """Whether its class names are known, or it is known to have none, as a list of labels has by itself."""
     return bool(dataset.classes.names) or (reads(dataset, "label_list") and dataset.classes.node.value is None)
 
 
-def _metainfo(dataset: Dataset) -> dict[str, Any]:
+def _metainfo(dataset: Dataset) -> dict[str, object]:
+    """The metainfo that the built dataset has. A value that can't be worked out is `UNKNOWN`."""
     node, classes = dataset.node, dataset.classes
     built_in = node.definition.attribute("METAINFO") if node.definition else None
     given = node["metainfo"].get(dict) or {}
@@ -90,5 +90,5 @@ def _metainfo(dataset: Dataset) -> dict[str, Any]:
     return metainfo
 
 
-def _differ(one: Any, other: Any) -> bool:
+def _differ(one: object, other: object) -> bool:
     return one is not UNKNOWN and other is not UNKNOWN and bool(one != other)

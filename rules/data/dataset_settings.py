@@ -5,25 +5,30 @@ from __future__ import annotations
 import os
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Fix, Job, Problem, count, listing, rule
+from cfglint.plugin import Dataset, Fix, Job, Node, Problem, count, listing, rule
 
 from ..common import grouped, split_word
 
 VOC_YEARS = ("VOC2007", "VOC2012")
 
 
+def in_test_mode(job: Job, split: str, node: Node) -> bool:
+    """Whether a dataset or wrapper of this split is built with `test_mode=True`."""
+    if job.framework.description.data.implies_test_mode and not node["test_mode"].written:
+        return split != "train"
+    return bool(node["test_mode"])
+
+
 def voc_folder(job: Job, dataset: Dataset) -> str | None:
-    """The path in which a stock VOCDataset looks for its year."""
-    node = dataset.node
-    builder = node.definition.owner("__init__") if node.definition else None
-    prefix = dataset.image_node.get(str) if dataset.image_node is not None else None
-    if builder is None or builder.name not in ("VOCDataset", "BatchShapePolicyDataset") or not builder.is_stock:
+    """The path in which a stock VOC dataset looks for its year; None for any other dataset."""
+    node, detection = dataset.node, job.framework.description.data.detection
+    if node.definition is None or not node.is_a(*detection.voc_datasets):
         return None
-    return (
-        None
-        if prefix is None or not node.is_a("VOCDataset")
-        else os.path.join(node["data_root"].get(str) or "", prefix)
-    )
+    constructor = node.definition.owner("__init__")
+    if constructor is None or not constructor.is_stock or constructor.name not in detection.voc_constructors:
+        return None
+    prefix = dataset.image_node.get(str) if dataset.image_node is not None else None
+    return None if prefix is None else os.path.join(node["data_root"].get(str) or "", prefix)
 
 
 @rule("voc-year-missing")
@@ -56,8 +61,9 @@ def voc_year_missing(job: Job) -> Iterator[Problem]:
     _base_ = 'base.py'
     ```
     """
-    datasets = job.datasets if job.task == "detection" and job.framework.era < 3 else []
-    for folder, group in grouped(datasets, lambda dataset: voc_folder(job, dataset)).items():
+    if not job.framework.description.data.detection.needs_voc_year:
+        return
+    for folder, group in grouped(job.datasets, lambda dataset: voc_folder(job, dataset)).items():
         if folder is not None and not any(year in folder for year in VOC_YEARS):
             yield Problem(
                 "error",
@@ -92,9 +98,10 @@ def image_prefix_missing(job: Job) -> Iterator[Problem]:
     train_dataloader = dict(dataset=dict(data_prefix=dict(img='images/')))
     ```
     """
-    for dataset in job.datasets if job.task == "detection" and job.framework.era == 3 else ():
+    need_prefix = job.framework.description.data.detection.need_image_prefix
+    for dataset in job.datasets:
         prefixes = dataset.node["data_prefix"]
-        is_coco = dataset.source and dataset.node.is_a("CocoDataset")
+        is_coco = dataset.source and dataset.node.is_a(*need_prefix)
         if is_coco and isinstance(prefixes.value, dict) and prefixes["img"].value is None:
             meant = prefixes["img_path"] if prefixes["img_path"].written else None
             yield Problem(
@@ -131,13 +138,14 @@ def box_filter_in_test_mode(job: Job) -> Iterator[Problem]:
     train_dataloader = dict(dataset=dict(filter_cfg=dict(bbox_min_size=4)))
     ```
     """
-    is_new = job.framework.era == 3
-    for dataset in job.datasets if job.task == "detection" else ():
+    data = job.framework.description.data
+    for dataset in job.datasets:
         node = dataset.node
-        limit = node["filter_cfg"]["bbox_min_size"] if is_new else node["min_size"]
-        is_test = bool(node["test_mode"]) if is_new or node["test_mode"].written else dataset.split != "train"
-        is_set = limit.written and (limit.value is not None if is_new else bool(limit))
-        if dataset.source and node.is_a("XMLDataset") and is_test and is_set:
+        if dataset.source is None or not node.is_a(*data.detection.xml_datasets):
+            continue
+        limit = node.at(data.detection.box_filter)
+        is_set = limit.written and limit.value not in data.detection.box_filter_off
+        if is_set and in_test_mode(job, dataset.split, node):
             yield Problem(
                 "error",
                 f"{node.type} can't apply {limit.path[-1]}={limit.value} in test mode",
@@ -181,10 +189,12 @@ def negatives_not_scored(job: Job) -> Iterator[Problem]:
     val_dataloader = dict(dataset=dict(test_mode=True, filter_cfg=dict(filter_empty_gt=True)))
     ```
     """
-    for dataset, facts, labels in job.labelled() if job.task == "detection" else ():
+    for dataset, facts, labels in job.labelled():
+        if dataset.split == "train" or dataset.node["test_mode"] or not labels.kept_samples.any():
+            continue
         left_out = ~labels.kept_samples
         left_out[facts.samples_of(labels.selected)] = False
-        if dataset.split != "train" and not dataset.node["test_mode"] and left_out.any() and labels.kept_samples.any():
+        if left_out.any():
             names, switch = [facts.images[at] for at in left_out.nonzero()[0].tolist()], dataset.node["test_mode"]
             yield Problem(
                 "warning",

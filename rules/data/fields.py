@@ -5,8 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Flag, Job, Problem, count, listing, rule
 
 from ..common import severity_of_loss
-from .segmentations import makes_bitmaps, mask_loader
-from .uses import LOSSES, Found, Rows, Use, merged, uses
+from .detection_files import LOSSES, DetectionFile, Found, Rows, detection_files, merged
 
 EFFECTS = [*LOSSES, "splits-disagree", "image-missing", "image-unreadable"]
 PYCOCOTOOLS_THAT_NEED_INFO = ("2.0.9", "2.0.10")
@@ -58,87 +57,115 @@ def annotation_field_invalid(job: Job) -> Iterator[Problem]:
     ```
     """
     checks = (_hidden_objects, _of_entries, _of_annotations, _of_ids, _false_as_text, _without_info)
-    return merged(found for use in uses(job) for check in checks for found in check(use))
+    return merged(found for file in detection_files(job) for check in checks for found in check(file))
 
 
-def _hidden_objects(use: Use) -> Iterator[Found]:
-    hidden = use.facts.defects.get("xml-hidden")
+def _hidden_objects(file: DetectionFile) -> Iterator[Found]:
+    hidden = file.facts.defects.get("xml-hidden")
     if hidden:
-        total = hidden.count + use.facts.total()
-        summary = f"the loader doesn't find {hidden.count:,} of {count(total, 'object')} in the XML files of {use.file}"
+        total = hidden.count + file.facts.total()
+        summary = (
+            f"the loader doesn't find {hidden.count:,} of {count(total, 'object')} in the XML files of {file.path}"
+        )
         details = [listing(list(dict.fromkeys(hidden.examples)), len(set(hidden.samples)))]
         otherwise = "they count as background, or their images are filtered out"
         advice = "write each as <object>, directly inside the root element, and take out any xmlns attribute"
-        yield use, "hidden", use.problem(severity_of_loss(hidden.count, total), summary, details, otherwise, advice)
+        yield (
+            file,
+            "hidden",
+            file.problem(
+                severity_of_loss(hidden.count, total), summary, details=details, otherwise=otherwise, help=advice
+            ),
+        )
 
 
-def _of_entries(use: Use) -> Iterator[Found]:
+def _of_entries(file: DetectionFile) -> Iterator[Found]:
     needed = set(ENTRY_DEFECTS)
-    if not use.dataset:
+    if not file.dataset:
         needed -= {"image-name"}
-    if use.reader == "coco" and not (use.parsed.any() or use.scored("segm").any()):
+    if file.reader == "coco" and not (file.parsed.any() or file.scored("segm").any()):
         needed -= {"image-size"}
-    if use.era == 3 or not makes_bitmaps(mask_loader(use)):
+    if not (file.makes_bitmaps and file.mask_loading.draws_at_stated_size):
         needed -= {"float-size"}
-    for kind, defect in use.facts.defects.items():
+    for kind, defect in file.facts.defects.items():
         if kind in needed:
             noun, lack, advice = ENTRY_DEFECTS[kind]
-            summary = f"{use.file} has {count(defect.count, noun)} without {lack}"
-            yield (
-                use,
-                kind,
-                use.problem("error", summary, [listing(defect.examples, defect.count)], use.stops(), advice),
-            )
+            summary = f"{file.path} has {count(defect.count, noun)} without {lack}"
+            details = [listing(defect.examples, defect.count)]
+            yield file, kind, file.problem("error", summary, details=details, otherwise=file.stops(), help=advice)
 
 
-def _of_annotations(use: Use) -> Iterator[Found]:
-    facts = use.facts
-    if use.reader == "voc":
-        yield from _crash(use, "xml-name", "a <name>", "give each object its class as <name>", use.parsed)
+def _of_annotations(file: DetectionFile) -> Iterator[Found]:
+    facts = file.facts
+    if file.reader == "voc":
+        yield from _crash(file, "xml-name", "a <name>", "give each object its class as <name>", file.parsed)
         advice = "an object needs a <bndbox> of four numbers; <difficult> is 0 or 1, or is left out"
-        yield from _crash(use, "xml-object", "a usable <bndbox> or <difficult>", advice, use.parsed & use.selected)
+        yield from _crash(file, "xml-object", "a usable <bndbox> or <difficult>", advice, file.parsed & file.selected)
         return
     if any(kind.startswith("annotation-") for kind in facts.defects):
         for field, wanted in INDEXED.items():
             advice = f'give each annotation "{field}", {wanted}'
-            yield from _crash(use, f"annotation-{field}", f'a usable "{field}"', advice, ~use.rows(()))
-        parsed = use.parsed & ~facts.flagged(Flag.IGNORE)
-        scored = use.scored("bbox", "proposal") & ~use.with_defect("quoted-bbox")
+            yield from _crash(file, f"annotation-{field}", f'a usable "{field}"', advice, ~file.rows(()))
+        parsed = file.parsed & ~facts.flagged(Flag.IGNORE)
+        scored = file.scored("bbox", "proposal") & ~file.with_defect("quoted-bbox")
         advice = 'write each "bbox" as four numbers without quotes: [x, y, width, height]'
-        yield from _crash(use, "annotation-bbox", 'a usable "bbox"', advice, parsed, scored)
+        yield from _crash(file, "annotation-bbox", 'a usable "bbox"', advice, parsed, scored)
         advice = 'give each annotation "area", a number; width * height will do for a box'
         parsed &= ~facts.flagged(Flag.OUTSIDE)
-        yield from _crash(use, "annotation-area", 'a usable "area"', advice, parsed, use.scored())
+        yield from _crash(file, "annotation-area", 'a usable "area"', advice, parsed, file.scored())
     unsaid = facts.flagged(Flag.CROWD_UNSAID)
-    rows = unsaid & (use.parsed if use.era == 1 and use.part.split == "train" else use.scored())
-    if not use.is_lvis and rows.any():
-        summary = f'"iscrowd" is absent or no number in {use.share(rows)}'
-        otherwise = f"{use.stops(use.era == 1)}: KeyError or TypeError"
-        yield use, "iscrowd", use.problem("error", summary, [use.examples(rows)], otherwise, 'add "iscrowd": 0')
+    loader_needs_it = file.conventions.detection.needs_iscrowd
+    rows = unsaid & (file.parsed if loader_needs_it and file.part.split == "train" else file.scored())
+    if not file.is_lvis and rows.any():
+        summary = f'"iscrowd" is absent or no number in {file.share(rows)}'
+        otherwise = f"{file.stops(loader_needs_it)}: KeyError or TypeError"
+        yield (
+            file,
+            "iscrowd",
+            file.problem("error", summary, details=[file.examples(rows)], otherwise=otherwise, help='add "iscrowd": 0'),
+        )
 
 
-def _crash(use: Use, kind: str, lack: str, advice: str, parsed: Rows, scored: Rows | None = None) -> Iterator[Found]:
-    at_fault = use.with_defect(kind)
+def _crash(
+    file: DetectionFile, kind: str, lack: str, advice: str, parsed: Rows, scored: Rows | None = None
+) -> Iterator[Found]:
+    at_fault = file.with_defect(kind)
     rows = at_fault & (parsed if scored is None else parsed | scored)
     if rows.any():
-        summary = f"{lack} is missing from {use.share(rows)}"
-        otherwise = use.stops(bool((at_fault & parsed).any()))
-        yield use, kind, use.problem("error", summary, [use.examples(rows, kind)], otherwise, advice)
+        summary = f"{lack} is missing from {file.share(rows)}"
+        otherwise = file.stops(bool((at_fault & parsed).any()))
+        yield (
+            file,
+            kind,
+            file.problem("error", summary, details=[file.examples(rows, kind)], otherwise=otherwise, help=advice),
+        )
 
 
-def _of_ids(use: Use) -> Iterator[Found]:
-    """COCOeval sorts the image ids, and stores annotation ids in an array of floats."""
-    mixed = use.facts.defects.get("mixed-image-ids")
-    if mixed and use.metrics:
-        summary = f"the image ids in {use.file} mix strings and numbers"
+def _of_ids(file: DetectionFile) -> Iterator[Found]:
+    """Ids that make COCOeval raise: it sorts the image ids, and stores annotation ids in an array of floats."""
+    mixed = file.facts.defects.get("mixed-image-ids")
+    if mixed and file.metrics:
+        summary = f"the image ids in {file.path} mix strings and numbers"
         details = [listing(mixed.examples, mixed.count)]
-        yield use, "mixed", use.problem("error", summary, details, use.stops(False), "make them all numbers")
-    words = [row for row, value in enumerate(use.facts.written_ids) if _is_word(value)]
-    rows = use.rows(words) & use.scored()
+        yield (
+            file,
+            "mixed",
+            file.problem(
+                "error", summary, details=details, otherwise=file.stops(is_loader=False), help="make them all numbers"
+            ),
+        )
+    words = [row for row, value in enumerate(file.facts.written_ids) if _is_word(value)]
+    rows = file.rows(words) & file.scored()
     if rows.any():
-        summary = f"the id is no number in {use.share(rows)}"
+        summary = f"the id is no number in {file.share(rows)}"
         otherwise = 'validation raises "could not convert string to float" as soon as a detection matches'
-        yield use, "words", use.problem("error", summary, [use.examples(rows)], otherwise, "number them from 1")
+        yield (
+            file,
+            "words",
+            file.problem(
+                "error", summary, details=[file.examples(rows)], otherwise=otherwise, help="number them from 1"
+            ),
+        )
 
 
 def _is_word(value: int | str | None) -> bool:
@@ -149,21 +176,31 @@ def _is_word(value: int | str | None) -> bool:
     return False
 
 
-def _false_as_text(use: Use) -> Iterator[Found]:
-    if "false-as-text" not in use.facts.defects:
+def _false_as_text(file: DetectionFile) -> Iterator[Found]:
+    if "false-as-text" not in file.facts.defects:
         return
-    rows = use.with_defect("false-as-text") & ((use.parsed & use.selected) | use.scored())
+    rows = file.with_defect("false-as-text") & ((file.parsed & file.selected) | file.scored())
     if rows.any():
-        summary = f"a flag that is meant to be off is a string, and so is on, in {use.share(rows)}"
-        details = [use.examples(rows, "false-as-text")]
-        yield use, "text", use.problem(use.loss(rows), summary, details, "they are ignored", "write 0 without quotes")
+        summary = f"a flag that is meant to be off is a string, and so is on, in {file.share(rows)}"
+        details = [file.examples(rows, "false-as-text")]
+        yield (
+            file,
+            "text",
+            file.problem(
+                file.loss(rows), summary, details=details, otherwise="they are ignored", help="write 0 without quotes"
+            ),
+        )
 
 
-def _without_info(use: Use) -> Iterator[Found]:
-    if "info" in use.facts.top_level_keys or use.is_lvis or not use.scored().any():
+def _without_info(file: DetectionFile) -> Iterator[Found]:
+    if "info" in file.facts.top_level_keys or file.is_lvis or not file.scored().any():
         return
-    version = use.job.config.installation.distribution_version("pycocotools")
+    version = file.job.config.installation.distribution_version("pycocotools")
     if version in PYCOCOTOOLS_THAT_NEED_INFO:
-        summary = f'{use.file} has no "info", which the installed pycocotools {version} needs'
+        summary = f'{file.path} has no "info", which the installed pycocotools {version} needs'
         advice = 'add "info": {} to the file, or upgrade pycocotools to 2.0.11'
-        yield use, "info", use.problem("error", summary, [], f"{use.stops(False)}: KeyError: 'info'", advice)
+        yield (
+            file,
+            "info",
+            file.problem("error", summary, otherwise=f"{file.stops(is_loader=False)}: KeyError: 'info'", help=advice),
+        )

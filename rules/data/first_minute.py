@@ -13,10 +13,13 @@ WEIGHTS = (".pth", ".pt", ".ckpt", ".pkl", ".pth.tar")
 
 
 def _checkpoints(job: Job) -> Iterator[Node]:
+    """Each key that may name weights for the job to load."""
     config = job.config
-    is_resumed = job.framework.era < 3 and bool(config["resume_from"])
-    yield config["resume_from" if is_resumed else "load_from"]
-    for node in config["model"].walk() if job.split("train") else ():  # Testing initializes no weights.
+    given = [config[key] for key in job.framework.description.data.checkpoint_keys if config[key]]
+    yield from given[:1]
+    if job.split("train") is None:  # Testing initializes no weights.
+        return
+    for node in config["model"].walk():
         if node.type == "Pretrained":
             yield node["checkpoint"]
         for key in ("pretrained", "teacher_ckpt"):
@@ -25,6 +28,7 @@ def _checkpoints(job: Job) -> Iterator[Node]:
 
 
 def _flaw(path: str) -> str | None:
+    """What keeps the file from loading, in words that follow its name; None if nothing shows."""
     if os.path.exists(path) and not os.path.isfile(path):
         return "is a folder" if os.path.isdir(path) else "is no ordinary file"
     try:
@@ -71,8 +75,10 @@ def checkpoint_missing(job: Job) -> Iterator[Problem]:
     load_from = None
     ```
     """
+    if not job.splits:
+        return
     local = [node for node in _checkpoints(job) if node.get(str) and not re.match(r"[\w:+.-]+://", node.value)]
-    for written, nodes in grouped(local if job.splits else (), lambda node: node.value).items():
+    for written, nodes in grouped(local, lambda node: node.value).items():
         path = os.path.expanduser(job.local_path(written))
         flaw = _flaw(path)
         if flaw:

@@ -9,7 +9,7 @@ import numpy as np
 from cfglint.plugin import Flag, Job, Problem, count, listing, quoted, rule
 
 from ..common import severity_of_loss
-from .uses import LOSSES, Found, Use, merged, uses
+from .detection_files import LOSSES, DetectionFile, Found, detection_files, merged
 
 
 @rule("id-repeated", needs_data=True)
@@ -42,42 +42,47 @@ def id_repeated(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    return merged(found for use in uses(job) for check in (_of_annotations, _of_images) for found in check(use))
+    return merged(
+        found for file in detection_files(job) for check in (_of_annotations, _of_images) for found in check(file)
+    )
 
 
-def _of_annotations(use: Use) -> Iterator[Found]:
-    defect = use.facts.defects.get("repeated-id")
+def _of_annotations(file: DetectionFile) -> Iterator[Found]:
+    defect = file.facts.defects.get("repeated-id")
     if defect:
-        rows, asserts = use.rows(defect.rows), _asserts_unique_ids(use)
-        pairs = [f"{use.name(row)} is also in {image}" for row, image in zip(defect.rows, defect.examples)]
-        problem = use.problem(
-            "error" if asserts else use.loss(rows),
-            f"the id of an earlier one is repeated by {use.share(rows)}",
-            [listing(pairs, defect.count)],
-            'the dataset raises "Annotation ids ... are not unique"' if asserts else "one stands in for both",
-            "give each annotation an id of its own",
+        rows, asserts = file.rows(defect.rows), _asserts_unique_ids(file)
+        pairs = [f"{file.name(row)} is also in {image}" for row, image in zip(defect.rows, defect.examples)]
+        problem = file.problem(
+            "error" if asserts else file.loss(rows),
+            f"the id of an earlier one is repeated by {file.share(rows)}",
+            details=[listing(pairs, defect.count)],
+            otherwise='the dataset raises "Annotation ids ... are not unique"' if asserts else "one stands in for both",
+            help="give each annotation an id of its own",
         )
-        yield use, "annotation", problem
+        yield file, "annotation", problem
 
 
-def _asserts_unique_ids(use: Use) -> bool:
-    definition = use.part.node.definition
-    if use.dataset is None or definition is None or use.reader != "coco":
+def _asserts_unique_ids(file: DetectionFile) -> bool:
+    definition = file.part.node.definition
+    if file.dataset is None or definition is None or file.reader != "coco":
         return False
-    return definition.attribute("ANN_ID_UNIQUE") is True if use.era == 3 else use.era == 2 and not use.is_lvis
+    detection = file.conventions.detection
+    if detection.unique_ids_switch:
+        return definition.attribute(detection.unique_ids_switch) is True
+    return detection.asserts_unique_ids and not file.is_lvis
 
 
-def _of_images(use: Use) -> Iterator[Found]:
-    defect = use.facts.defects.get("repeated-image-id")
+def _of_images(file: DetectionFile) -> Iterator[Found]:
+    defect = file.facts.defects.get("repeated-image-id")
     if defect:
-        problem = use.problem(
-            severity_of_loss(defect.count, len(use.facts.images) + defect.count),
-            f"the id of another image is repeated by {count(defect.count, 'image')} in {use.file}",
-            [f"id {listing(defect.examples, defect.count)}"],
-            "the earlier image is lost, and its annotations are put on the later one",
-            "give each image an id of its own, and update the annotations' image_id",
+        problem = file.problem(
+            severity_of_loss(defect.count, len(file.facts.images) + defect.count),
+            f"the id of another image is repeated by {count(defect.count, 'image')} in {file.path}",
+            details=[f"id {listing(defect.examples, defect.count)}"],
+            otherwise="the earlier image is lost, and its annotations are put on the later one",
+            help="give each image an id of its own, and update the annotations' image_id",
         )
-        yield use, "image", problem
+        yield file, "image", problem
 
 
 @rule("id-undeclared", explains=LOSSES, needs_data=True)
@@ -110,49 +115,53 @@ def id_undeclared(job: Job) -> Iterator[Problem]:
     ```
     """
     checks = (_unknown_categories, _unknown_images)
-    return merged(found for use in uses(job, "coco", "coco_panoptic") for check in checks for found in check(use))
+    return merged(
+        found for file in detection_files(job, "coco", "coco_panoptic") for check in checks for found in check(file)
+    )
 
 
-def _unknown_categories(use: Use) -> Iterator[Found]:
-    facts = use.facts
+def _unknown_categories(file: DetectionFile) -> Iterator[Found]:
+    facts = file.facts
     declared = list(dict.fromkeys(value for value, _ in facts.categories))
-    rows = use.listed & (facts.value >= len(declared))
+    rows = file.listed & (facts.value >= len(declared))
     if not rows.any():
         return
     unknown = [facts.values[value] for value in np.unique(facts.value[rows]).tolist()]
-    raises = (use.reader == "coco_panoptic" or use.era == 1) and (rows & use.parsed).any()
-    problem = use.problem(
-        "error" if raises else use.loss(rows),
-        f"no category has the id {quoted(unknown)}, which is the category_id of {use.share(rows)}",
-        [f"the categories' ids are {quoted(declared, 6) or 'none'}", f"first in {use.examples(rows)}"],
-        f"{use.stops()}: KeyError" if raises else "they are dropped",
-        _advice_on_categories(use, declared, unknown),
+    needs_category = file.reader == "coco_panoptic" or file.conventions.detection.needs_known_category
+    raises = needs_category and (rows & file.parsed).any()
+    problem = file.problem(
+        "error" if raises else file.loss(rows),
+        f"no category has the id {quoted(unknown)}, which is the category_id of {file.share(rows)}",
+        details=[f"the categories' ids are {quoted(declared, 6) or 'none'}", f"first in {file.examples(rows)}"],
+        otherwise=f"{file.stops()}: KeyError" if raises else "they are dropped",
+        help=_advice_on_categories(file, declared, unknown),
     )
-    yield use, "category", problem
+    yield file, "category", problem
 
 
-def _advice_on_categories(use: Use, declared: list[int | str], unknown: list[int | str]) -> str:
+def _advice_on_categories(file: DetectionFile, declared: list[int | str], unknown: list[int | str]) -> str:
     if set(map(str, unknown)) <= set(map(str, declared)):
         return "one side writes the ids as strings, and the other as numbers; make them all numbers"
-    used = [use.facts.values[value] for value in np.unique(use.facts.value).tolist()]
+    used = [file.facts.values[value] for value in np.unique(file.facts.value).tolist()]
     for shift in (1, -1):
         if all(isinstance(value, int) and value + shift in declared for value in used):
             return f"every category_id seems to be one too {'low' if shift > 0 else 'high'}; correct them all"
     return 'add the missing entries to "categories", or correct the annotations'
 
 
-def _unknown_images(use: Use) -> Iterator[Found]:
+def _unknown_images(file: DetectionFile) -> Iterator[Found]:
     for kind, advice in (
         ("mistyped-image-id", "one side writes the ids as strings, and the other as numbers; make them agree"),
         ("unknown-image-id", 'add their images to "images", or remove the annotations'),
     ):
-        if kind in use.facts.defects:
-            rows = use.with_defect(kind)
-            summary = f"no image has the image_id of {use.share(rows)}"
+        if kind in file.facts.defects:
+            rows = file.with_defect(kind)
+            summary = f"no image has the image_id of {file.share(rows)}"
+            details = [file.examples(rows, kind)]
             yield (
-                use,
+                file,
                 kind,
-                use.problem(use.loss(rows), summary, [use.examples(rows, kind)], "they are dropped", advice),
+                file.problem(file.loss(rows), summary, details=details, otherwise="they are dropped", help=advice),
             )
 
 
@@ -185,19 +194,19 @@ def annotation_id_zero(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    return merged(found for use in uses(job, "coco") if use.metrics for found in _zero_id(use))
+    return merged(found for file in detection_files(job, "coco") if file.metrics for found in _zero_id(file))
 
 
-def _zero_id(use: Use) -> Iterator[Found]:
-    facts = use.facts
+def _zero_id(file: DetectionFile) -> Iterator[Found]:
+    facts = file.facts
     is_zero = np.array([value in (0, "0") for value in facts.written_ids]) if facts.ids is None else facts.ids == 0
-    rows = is_zero & use.scored() & ~facts.flagged(Flag.CROWD)
+    rows = is_zero & file.scored() & ~facts.flagged(Flag.CROWD)
     if rows.any():
-        problem = use.problem(
+        problem = file.problem(
             "warning",
-            f'an annotation in {use.file} has the id 0, which COCO evaluation takes for "no match"',
-            [f"it is {use.examples(rows)}, of {facts.total(use.scored()):,} that are scored"],
-            "a correct detection of it counts as a false positive",
-            "number the annotations from 1",
+            f'an annotation in {file.path} has the id 0, which COCO evaluation takes for "no match"',
+            details=[f"it is {file.examples(rows)}, of {facts.total(file.scored()):,} that are scored"],
+            otherwise="a correct detection of it counts as a false positive",
+            help="number the annotations from 1",
         )
-        yield use, "zero", problem
+        yield file, "zero", problem

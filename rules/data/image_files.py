@@ -37,7 +37,7 @@ REFUSALS: dict[int, tuple[str, str]] = {
 
 
 def _samples_with(job: Job, *statuses: ImageStatus) -> Iterator[tuple[Dataset, list[int]]]:
-    """An image that the dataset filters out is never opened."""
+    """Each dataset that opens images of these statuses, and those samples. It opens none that it filters out."""
     for dataset in job.datasets:
         if dataset.images is not None:
             at_fault = np.logical_or.reduce([dataset.images.status == int(status) for status in statuses])
@@ -52,9 +52,10 @@ def _share(dataset: Dataset, samples: list[int]) -> str:
 
 
 def _may_load_otherwise(dataset: Dataset, samples: list[int]) -> bool:
-    """If no image at all can be read, a loader of the project's likely has its own way to them."""
-    is_own = any(not step.is_stock for step in dataset.pipeline[:1])
-    held = dataset.labels.kept_samples.sum() if dataset.labels else len(dataset.facts.images if dataset.facts else ())
+    """Whether a loader of the project's likely has its own way to the images, since none at all can be read."""
+    assert dataset.facts
+    is_own = bool(dataset.pipeline) and not dataset.pipeline[0].is_stock
+    held = dataset.labels.kept_samples.sum() if dataset.labels else len(dataset.facts.images)
     return is_own and len(samples) == held
 
 
@@ -63,7 +64,15 @@ def _problem(
 ) -> Problem:
     when = "training stops at the first of them" if dataset.split == "train" else "the first evaluation stops there"
     at = dataset.image_node if dataset.image_node is not None else dataset.node
-    problem = Problem("error", summary, at, details, when, advice, about=[data.node for data in (dataset, *others)])
+    problem = Problem(
+        "error",
+        summary,
+        at=at,
+        details=details,
+        otherwise=when,
+        help=advice,
+        about=[data.node for data in (dataset, *others)],
+    )
     if _may_load_otherwise(dataset, samples):
         unless = f"unless {dataset.pipeline[0].type} finds and reads them in its own way"
         return replace(problem, severity="warning", details=[*details, unless])
@@ -96,7 +105,7 @@ def image_missing(job: Job) -> Iterator[Problem]:
     ```
     """
     found = _samples_with(job, ImageStatus.MISSING)
-    for (dataset, samples), *rest in grouped(found, lambda item: _cause(item[0].image_path(item[1][0]))).values():
+    for (dataset, samples), *rest in grouped(found, lambda item: _cause(*item)).values():
         paths = [dataset.image_path(sample) for sample in samples[:EXAMPLES_SHOWN]]
         summary = f"{_share(dataset, samples)} can't be found: {listing(paths, len(samples))}"
         details = [f"nor can {_share(data, own)}, starting with {data.image_path(own[0])}" for data, own in rest]
@@ -135,8 +144,9 @@ def _dead_links(dataset: Dataset) -> Iterator[Problem]:
         yield replace(problem, summary=summary, otherwise="any images that were behind them are left out")
 
 
-def _cause(path: str) -> str:
-    """The folder that is missing, or else the one that lacks the file."""
+def _cause(dataset: Dataset, samples: list[int]) -> str:
+    """For the first of these images, the folder that is missing, or else the one that lacks the file."""
+    path = dataset.image_path(samples[0])
     missing = first_missing(path)
     return os.path.dirname(path) if missing == path else missing
 

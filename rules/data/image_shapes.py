@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from cfglint.plugin import Fix, Flag, Images, ImageStatus, Job, Node, Problem, count, listing, rule
 
 from ..common import severity_of_loss, split_word
-from .segmentations import mask_loader
-from .uses import LOSSES, Found, Rows, Use, first, merged, uses
+from .detection_files import LOSSES, DetectionFile, Found, Rows, detection_files, first, merged
 
 Sizes = NDArray[np.int32]
 SLACK_PIXELS = 2
@@ -22,12 +21,14 @@ GREY_FLAGS = ("grayscale", "grayscale_ignore_orientation")
 CHANGE_CHANNELS = ("Albu", "ToGray", "RandomGrayscale")
 
 
-def _with_images(job: Job) -> Iterator[tuple[Use, Images]]:
-    return ((use, use.dataset.images) for use in uses(job) if use.dataset and use.dataset.images is not None)
+def _with_images(job: Job) -> Iterator[tuple[DetectionFile, Images]]:
+    return (
+        (file, file.dataset.images) for file in detection_files(job) if file.dataset and file.dataset.images is not None
+    )
 
 
-def _stock_loader(use: Use) -> Node | None:
-    loader = use.step("LoadImageFromFile")
+def _stock_loader(file: DetectionFile) -> Node | None:
+    loader = file.step(*file.conventions.image_loaders)
     return loader if loader is not None and loader.is_stock else None
 
 
@@ -62,25 +63,30 @@ def image_size_mismatch(job: Job) -> Iterator[Problem]:
     64 x 48
     ```
     """
-    return merged(found for use, images in _with_images(job) for found in _sizes(use, images))
+    return merged(found for file, images in _with_images(job) for found in _sizes(file, images))
 
 
-def _sizes(use: Use, images: Images) -> Iterator[Found]:
-    stated, loader = use.facts.sizes, _stock_loader(use)
-    if stated is None or (loader is None and use.era > 1):
+def _sizes(file: DetectionFile, images: Images) -> Iterator[Found]:
+    stated, loader = file.facts.sizes, _stock_loader(file)
+    if stated is None or (loader is None and not file.conventions.detection.has_no_pipeline):
         return
     flag = loader["color_type"].value if loader is not None else "color"
     is_turned = flag in TURNS_IMAGES and (loader is None or loader["imdecode_backend"].value in ("cv2", "pillow", None))
     loaded = images.upright_sizes if is_turned else images.sizes
     differs = (images.status == ImageStatus.OK) & (stated != loaded).any(axis=1)
     for kind in ("no-size", "xml-size", "image-size", "repeated-image-id"):
-        differs[use.facts.defects[kind].samples if kind in use.facts.defects else []] = False
+        if kind in file.facts.defects:
+            differs[file.facts.defects[kind].samples] = False
     by_exif = differs & (images.orientation >= 5) & (stated == loaded[:, ::-1]).all(axis=1)
     if by_exif.any():
-        problem = _mismatch(use, by_exif, stated, loaded, _turned_alike(images, differs))
-        yield use, "exif", problem if loader is None else _blaming_orientation(problem, loader["color_type"], is_turned)
+        problem = _mismatch(file, by_exif, stated, loaded, _turned_alike(images, differs))
+        yield (
+            file,
+            "exif",
+            problem if loader is None else _blaming_orientation(problem, loader["color_type"], is_turned),
+        )
     if (differs & ~by_exif).any():
-        yield use, "size", _mismatch(use, differs & ~by_exif, stated, loaded)
+        yield file, "size", _mismatch(file, differs & ~by_exif, stated, loaded)
 
 
 def _turned_alike(images: Images, differs: Rows) -> Rows:
@@ -91,48 +97,54 @@ def _turned_alike(images: Images, differs: Rows) -> Rows:
     return alike
 
 
-def _rows_of(use: Use, samples: Rows) -> Rows:
-    rows: Rows = np.append(samples, False)[use.facts.sample] & (use.selected if use.part.labels else True)
-    return rows
+def _rows_of(file: DetectionFile, samples: Rows) -> Rows:
+    """The rows of these samples, without those that are known to have no label."""
+    return file.rows_of(samples) & file.selected if file.part.labels else file.rows_of(samples)
 
 
-def _mismatch(use: Use, samples: Rows, stated: Sizes, loaded: Sizes, turned_alike: Rows | None = None) -> Problem:
-    """`turned_alike` is given where the EXIF orientation is the cause."""
-    facts, rows = use.facts, _rows_of(use, samples)
+def _mismatch(
+    file: DetectionFile, samples: Rows, stated: Sizes, loaded: Sizes, turned_alike: Rows | None = None
+) -> Problem:
+    """The problem of these samples' sizes. `turned_alike` is given where the EXIF orientation is the cause."""
+    facts, rows = file.facts, _rows_of(file, samples)
     is_swapped = bool((stated == loaded[:, ::-1])[samples].all())
-    harmed, otherwise = _harm(use, rows, stated, loaded, turned_alike is not None or not is_swapped)
+    harmed, otherwise = _harm(file, rows, stated, loaded, turned_alike is not None or not is_swapped)
     examples = [
         "{} is loaded as {} x {}, and stated as {} x {}".format(facts.images[at], *loaded[at], *stated[at])
         for at in first(samples)
     ]
     details = [listing(examples, int(samples.sum()))]
     if otherwise == MISPLACED and turned_alike is not None and turned_alike.any():
-        harmed, more = harmed | _rows_of(use, turned_alike), int(turned_alike.sum())
+        harmed, more = harmed | _rows_of(file, turned_alike), int(turned_alike.sum())
         names = listing([facts.images[at] for at in first(turned_alike)], more)
         details.append(f"the annotations of {more:,} more, turned or mirrored to the same size, miss too: {names}")
     fault = "width and height are swapped" if is_swapped else "width and height are not the image's"
-    problem = use.problem(
+    problem = file.problem(
         severity_of_loss(facts.total(harmed), facts.total()),
-        f"the stated {fault} for {int(samples.sum()):,} of {count(len(samples), 'image')} in {use.file}",
-        details,
-        otherwise,
-        "write each image's real width and height, and check that its annotations are in those pixels",
+        f"the stated {fault} for {int(samples.sum()):,} of {count(len(samples), 'image')} in {file.path}",
+        details=details,
+        otherwise=otherwise,
+        help="write each image's real width and height, and check that its annotations are in those pixels",
     )
-    is_undecodable = use.era == 3 and mask_loader(use) is not None and (rows & _rle_of_stated_size(use)).any()
-    if is_undecodable:
-        problem = use.problem("error", problem.summary, problem.details, use.stops(), problem.help or "")
-    return replace(problem, evidence=use.evidence(rows))
+    draws_at_loaded_size = file.mask_loader is not None and not file.mask_loading.draws_at_stated_size
+    if draws_at_loaded_size and (rows & _rle_of_stated_size(file)).any():
+        problem = file.problem(
+            "error", problem.summary, details=problem.details, otherwise=file.stops(), help=problem.help or ""
+        )
+    return replace(problem, evidence=file.evidence(rows))
 
 
-def _rle_of_stated_size(use: Use) -> Rows:
-    labels = use.part.labels
-    rle = use.facts.flagged(Flag.RLE) & ~use.with_defect("rle-size")
+def _rle_of_stated_size(file: DetectionFile) -> Rows:
+    labels = file.part.labels
+    rle = file.facts.flagged(Flag.RLE) & ~file.with_defect("rle-size")
     return rle & (labels.targets if labels else False)
 
 
-def _harm(use: Use, rows: Rows, stated: Sizes, loaded: Sizes, may_be_misplaced: bool) -> tuple[Rows, str | None]:
+def _harm(
+    file: DetectionFile, rows: Rows, stated: Sizes, loaded: Sizes, may_be_misplaced: bool
+) -> tuple[Rows, str | None]:
     """Which of these rows suffer, and how. The boxes tell whether they were drawn on an image of the stated size."""
-    facts = use.facts
+    facts = file.facts
     assert facts.boxes is not None
     own_stated, own_loaded, ends = stated[facts.sample], loaded[facts.sample], facts.boxes[:, 2:] - SLACK_PIXELS
     matters = rows & (np.abs(own_stated - own_loaded) > SLACK_PIXELS).any(axis=1)
@@ -141,14 +153,15 @@ def _harm(use: Use, rows: Rows, stated: Sizes, loaded: Sizes, may_be_misplaced: 
     have_room = matters & (own_stated < own_loaded).any(axis=1)
     if leave_image.any() or (may_be_misplaced and have_room.any() and fit_stated[have_room].all()):
         return matters, MISPLACED
-    if any(other.part.split == use.part.split and other.scored("segm").any() for other in uses(use.job)):
+    if any(other.part.split == file.part.split and other.scored("segm").any() for other in detection_files(file.job)):
         return rows, "the evaluator draws their polygons at the stated size, so that no predicted mask matches"
-    if use.era < 3 and mask_loader(use) is not None:
+    if file.mask_loader is not None and file.mask_loading.draws_at_stated_size:
         return matters, "their masks are drawn at the stated size, and are cut off or misplaced"
-    min_size = use.part.node["filter_cfg"]["min_size"] if use.era == 3 else True
-    if min_size and use.part.split == "train" and not own_stated[rows].all():
+    image_filter = file.conventions.detection.image_filter
+    drops_small_images = image_filter is None or bool(file.part.node.at(image_filter))
+    if drops_small_images and file.part.split == "train" and not own_stated[rows].all():
         return rows & ~own_stated.all(axis=1), "the images are filtered out for being too small"
-    dropped = rows & facts.flagged(Flag.OUTSIDE) & (use.reader == "coco")
+    dropped = rows & facts.flagged(Flag.OUTSIDE) & (file.reader == "coco")
     return dropped, "boxes beyond the stated size are dropped" if dropped.any() else None
 
 
@@ -190,14 +203,14 @@ def image_channels_mismatch(job: Job) -> Iterator[Problem]:
     """
     backbone = job.config["model"]["backbone"]
     taken = backbone["in_channels"].get(int) or backbone["input_channels"].get(int)
-    for use, images in _with_images(job) if taken else ():
-        loader, dataset = _stock_loader(use), use.dataset
+    for file, images in _with_images(job) if taken else ():
+        loader, dataset = _stock_loader(file), file.dataset
         assert dataset and taken
         is_plain = all(step.is_stock for step in [backbone, *dataset.pipeline])
         if loader is None or not is_plain or any(step.type in CHANGE_CHANNELS for step in dataset.pipeline):
             continue
         flag = loader["color_type"]
-        channels = _loaded_channels(use, images, loader)
+        channels = _loaded_channels(file, images, loader)
         wrong = (channels > 0) & (channels != taken) & (dataset.labels.kept_samples if dataset.labels else True)
         if wrong.any():
             examples = [f"{dataset.image_path(at)} has {channels[at]}" for at in first(wrong)]
@@ -214,7 +227,7 @@ def image_channels_mismatch(job: Job) -> Iterator[Problem]:
             )
 
 
-def _loaded_channels(use: Use, images: Images, loader: Node) -> NDArray[np.int32]:
+def _loaded_channels(file: DetectionFile, images: Images, loader: Node) -> NDArray[np.int32]:
     """Of each image; 0 where that isn't certain, or where `color_type` is the usual one."""
     flag, is_read = loader["color_type"].value, images.status == ImageStatus.OK
     if loader["imdecode_backend"].value not in ("cv2", None) or flag not in ("unchanged", *GREY_FLAGS):
@@ -222,7 +235,7 @@ def _loaded_channels(use: Use, images: Images, loader: Node) -> NDArray[np.int32
     if flag in GREY_FLAGS:
         return np.asarray(is_read, np.int32)
     # OpenCV expands a palette, which counts as one channel, and turns the four channels of a JPEG into three.
-    is_jpeg = np.array([name.lower().endswith((".jpg", ".jpeg")) for name in use.facts.images], bool)
+    is_jpeg = np.array([name.lower().endswith((".jpg", ".jpeg")) for name in file.facts.images], bool)
     is_certain = is_read & np.where(is_jpeg, images.channels < 4, images.channels == 4)
     channels: NDArray[np.int32] = images.channels * is_certain
     return channels

@@ -74,10 +74,12 @@ def list_malformed(job: Job) -> Iterator[Problem]:
     008.jpg 2
     ```
     """
+    data_list_datasets = job.framework.description.data.data_list_datasets
     found = [
         (dataset, defect)
         for dataset in job.datasets
-        for defect in (dataset.facts.defects.values() if dataset.facts else ())
+        if dataset.facts
+        for defect in dataset.facts.defects.values()
         if defect.kind in FAULTS or defect.kind in FILE_FAULTS
     ]
     for kind, group in grouped(found, lambda item: item[1].kind).items():
@@ -89,9 +91,9 @@ def list_malformed(job: Job) -> Iterator[Problem]:
             what, otherwise, advice = FAULTS[kind]
             lines = f"{count(first.count, 'line')} of {first.file}"
             summary = f"{lines} has {what}" if first.count == 1 else f"{lines} each have {what}"
-        if first.file.endswith((".json", ".yaml", ".yml")) and job.framework.era == 3:
+        if first.file.endswith((".json", ".yaml", ".yml")) and data_list_datasets:
             summary = f"{dataset.node.type} reads {first.file} as lines that each hold a name and a label"
-            advice = "a file with a \"data_list\" needs type='BaseDataset', or MultiLabelDataset"
+            advice = f'a file with a "data_list" needs {data_list_datasets}'
         yield Problem(
             "error",
             summary,

@@ -94,7 +94,7 @@ def mask_in_colour(job: Job) -> Iterator[Problem]:
 
 
 def _unconverted(rows: NDArray[np.bool_], labels: Labels) -> NDArray[np.bool_]:
-    """Where every mask is in colour and the project's code handles them, it is taken to convert them."""
+    """These rows, or none if they are all there are and the project's code may convert them."""
     return rows & (labels.exact or not rows.all())
 
 

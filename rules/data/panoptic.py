@@ -7,7 +7,7 @@ import numpy as np
 from cfglint.plugin import ImageStatus, Job, Problem, count, listing, rule
 
 from ..common import severity_of_loss
-from .uses import Found, Use, first, merged, uses
+from .detection_files import DetectionFile, Found, detection_files, first, merged
 
 ENCODING = "a pixel's colour is its segment's id, as red + 256 * green + 65536 * blue"
 
@@ -56,43 +56,51 @@ def panoptic_png_mismatch(job: Job) -> Iterator[Problem]:
     0 7 7
     ```
     """
-    read = [use for use in uses(job, "coco_panoptic") if use.facts.id_masks]
-    return merged(found for use in read for check in (_segments, _sizes) for found in check(use))
+    read = [file for file in detection_files(job, "coco_panoptic") if file.facts.id_masks]
+    return merged(found for file in read for check in (_segments, _sizes) for found in check(file))
 
 
-def _segments(use: Use) -> Iterator[Found]:
-    unpainted, unlisted = (use.facts.defects.get(kind) for kind in ("segment-unpainted", "segment-unlisted"))
+def _segments(file: DetectionFile) -> Iterator[Found]:
+    unpainted, unlisted = (file.facts.defects.get(kind) for kind in ("segment-unpainted", "segment-unlisted"))
     strays = [f"pixels have ids that aren't listed in {listing(unlisted.examples, unlisted.count)}"] if unlisted else []
     if unpainted:
-        rows = use.rows(unpainted.rows)
-        summary = f"no pixel has the id of {use.share(rows)}"
+        rows = file.rows(unpainted.rows)
+        summary = f"no pixel has the id of {file.share(rows)}"
         details = [f"id {listing(unpainted.examples, unpainted.count)}", *strays]
-        yield use, "segments", use.problem(use.loss(rows), summary, details, "their masks are empty", ENCODING)
+        yield (
+            file,
+            "segments",
+            file.problem(file.loss(rows), summary, details=details, otherwise="their masks are empty", help=ENCODING),
+        )
     elif unlisted:
-        summary = f"{use.file} doesn't list every segment of {count(unlisted.count, 'PNG')}"
+        summary = f"{file.path} doesn't list every segment of {count(unlisted.count, 'PNG')}"
         advice = f"list them, or paint them black: {ENCODING}"
-        yield use, "segments", use.problem("warning", summary, strays, "those pixels are ignored", advice)
+        yield (
+            file,
+            "segments",
+            file.problem("warning", summary, details=strays, otherwise="those pixels are ignored", help=advice),
+        )
 
 
-def _sizes(use: Use) -> Iterator[Found]:
-    images, sizes = use.dataset.images if use.dataset else None, use.facts.id_mask_sizes
+def _sizes(file: DetectionFile) -> Iterator[Found]:
+    images, sizes = file.dataset.images if file.dataset else None, file.facts.id_mask_sizes
     if images is None or sizes is None:
         return
     differs = (images.status == ImageStatus.OK) & sizes.any(axis=1) & (sizes != images.upright_sizes).any(axis=1)
-    differs &= use.part.labels.kept_samples if use.part.labels else True
+    differs &= file.part.labels.kept_samples if file.part.labels else True
     total = int(np.count_nonzero(differs))
     if total:
-        masks = use.facts.id_masks
+        masks = file.facts.id_masks
         examples = [
             "{} is {} x {}, and its image {} x {}".format(masks[at], *sizes[at], *images.upright_sizes[at])
             for at in first(differs)
         ]
-        is_loaded = use.step("LoadPanopticAnnotations") is not None
-        problem = use.problem(
+        is_loaded = file.step(*file.conventions.detection.panoptic_loaders) is not None
+        problem = file.problem(
             "error" if is_loaded else severity_of_loss(total, len(differs)),
-            f"the PNG has another size than its image for {total:,} of {count(len(differs), 'image')} in {use.file}",
-            [listing(examples, total)],
-            "their masks can't be laid over the images",
-            "save each PNG at its image's size, resizing with nearest neighbours",
+            f"the PNG has another size than its image for {total:,} of {count(len(differs), 'image')} in {file.path}",
+            details=[listing(examples, total)],
+            otherwise="their masks can't be laid over the images",
+            help="save each PNG at its image's size, resizing with nearest neighbours",
         )
-        yield use, "sizes", problem
+        yield file, "sizes", problem

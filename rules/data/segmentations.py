@@ -4,41 +4,45 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Flag, Job, Node, Problem, Severity, rule
+from cfglint.plugin import Flag, Job, Problem, Severity, rule
 
-from .uses import LOSSES, Found, Rows, Use, merged, uses
+from .detection_files import LOSSES, DetectionFile, Found, Rows, detection_files, merged
 
 UNDECODABLE = ("short-polygon", "malformed-mask")
 MISCOUNTED = ("long-rle", "short-rle", "blank-rle")
 FORMS = "a mask is a list of polygons [[x1, y1, x2, y2, x3, y3, ...]], or RLE of the image's [height, width]"
 
 
-def mask_loader(use: Use) -> Node | None:
-    """The stock step that reads `segmentation`. In 2019 the dataset did that itself."""
-    loader = use.step("LoadAnnotations")
-    if loader is None and use.era == 1 and use.dataset:
-        loader = use.part.node
-    is_stock = loader is not None and (use.era == 1 or loader.is_stock)
-    return loader if is_stock and loader is not None and loader["with_mask"] else None
+def _loaded(file: DetectionFile) -> Rows:
+    """The rows whose masks the loader reads."""
+    labels = file.part.labels
+    if file.mask_loader is None or labels is None:
+        return file.rows(())
+    rows = file.parsed & labels.loaded
+    return rows & ~file.facts.flagged(Flag.CROWD) if file.mask_loading.skips_crowds else rows
 
 
-def _loaded(use: Use, loader: Node | None) -> Rows:
-    """The rows whose masks the loader reads. mmdet 3 reads those of crowds too."""
-    labels = use.part.labels
-    if loader is None or labels is None:
-        return use.rows(())
-    skips_crowds = use.era == 2 or loader.is_a("mmyolo.LoadAnnotations")
-    return use.parsed & labels.loaded & ~(use.facts.flagged(Flag.CROWD) & skips_crowds)
+def _drawn(file: DetectionFile) -> Rows:
+    """The rows whose masks the loader turns into bitmaps."""
+    return _loaded(file) & file.makes_bitmaps
 
 
-def _scored(use: Use) -> Rows:
-    labels = use.part.labels
-    return labels.loaded if use.converts and labels and "segm" in use.metrics else use.scored("segm")
+def _scored(file: DetectionFile) -> Rows:
+    """The rows whose masks the evaluator reads."""
+    labels = file.part.labels
+    return labels.loaded if file.converts and labels and "segm" in file.metrics else file.scored("segm")
 
 
-def _problem(use: Use, loaded: Rows, summary: str, details: list[str], advice: str) -> Problem:
-    is_certain = not loaded.any() or bool(use.part.labels and use.part.labels.exact)
-    return use.problem("error" if is_certain else "warning", summary, details, use.stops(bool(loaded.any())), advice)
+def _problem(file: DetectionFile, loaded: Rows, summary: str, details: list[str], advice: str) -> Problem:
+    """A fault that raises: in the loader for the `loaded` rows, and otherwise in the evaluator."""
+    is_certain = not loaded.any() or bool(file.part.labels and file.part.labels.exact)
+    return file.problem(
+        "error" if is_certain else "warning",
+        summary,
+        details=details,
+        otherwise=file.stops(bool(loaded.any())),
+        help=advice,
+    )
 
 
 @rule("segmentation-missing", explains=LOSSES, follows=["metric-unavailable"], needs_data=True)
@@ -75,23 +79,22 @@ def segmentation_missing(job: Job) -> Iterator[Problem]:
     _base_.train_dataloader.dataset.ann_file = 'boxes.json'
     ```
     """
-    return merged(found for use in uses(job, "coco") for found in _missing(use))
+    return merged(found for file in detection_files(job, "coco") for found in _missing(file))
 
 
-def _missing(use: Use) -> Iterator[Found]:
-    loader, missing = mask_loader(use), use.facts.flagged(Flag.NO_SEGMENTATION)
+def _missing(file: DetectionFile) -> Iterator[Found]:
+    loader, missing = file.mask_loader, file.facts.flagged(Flag.NO_SEGMENTATION)
     if not missing.any():
         return
-    tolerates = loader is not None and loader.is_a("mmyolo.LoadAnnotations")
-    loaded = missing & _loaded(use, None if tolerates else loader)
-    rows = loaded | (missing & _scored(use))
+    loaded = missing & _loaded(file) & file.mask_loading.needs_segmentation
+    rows = loaded | (missing & _scored(file))
     if rows.any():
         needs = f"{loader.key} has with_mask=True" if loader and loaded.any() else "the evaluator has metric='segm'"
-        summary = f'"segmentation" is absent or empty in {use.share(rows)}'
+        summary = f'"segmentation" is absent or empty in {file.share(rows)}'
         advice = "give them masks, or take them out"
         if missing.all():
             advice = "the file holds only boxes: export it with masks, or use a config without a mask head and 'segm'"
-        yield use, "missing", _problem(use, loaded, summary, [f"first in {use.examples(rows)}", needs], advice)
+        yield file, "missing", _problem(file, loaded, summary, [f"first in {file.examples(rows)}", needs], advice)
 
 
 @rule(
@@ -134,97 +137,118 @@ def segmentation_malformed(job: Job) -> Iterator[Problem]:
     ```
     """
     checks = (_undecodable, _miscounted, _not_polygons, _of_other_size, _normalised, _off_their_boxes)
-    return merged(found for use in uses(job, "coco") for check in checks for found in check(use, mask_loader(use)))
+    return merged(found for file in detection_files(job, "coco") for check in checks for found in check(file))
 
 
-def makes_bitmaps(loader: Node | None) -> bool:
-    return loader is not None and loader["poly2mask"].value is not False
-
-
-def _undecodable(use: Use, loader: Node | None) -> Iterator[Found]:
+def _undecodable(file: DetectionFile) -> Iterator[Found]:
     kinds = (*UNDECODABLE, "text-polygon")
-    if not any(kind in use.facts.defects for kind in kinds):
+    if not any(kind in file.facts.defects for kind in kinds):
         return
-    flagged, undecodable = use.facts.flagged, use.with_defect(*UNDECODABLE)
-    if use.era < 3 and makes_bitmaps(loader):
+    flagged, undecodable = file.facts.flagged, file.with_defect(*UNDECODABLE)
+    if file.makes_bitmaps and not file.mask_loading.skips_bad_polygons:
         raises = undecodable
-    elif makes_bitmaps(loader):
-        raises = use.with_defect("malformed-mask") & ~flagged(Flag.BAD_SEGMENTATION)
+    elif file.makes_bitmaps:
+        raises = file.with_defect("malformed-mask") & ~flagged(Flag.BAD_SEGMENTATION)
     else:
-        raises = use.with_defect("malformed-mask", "text-polygon") & ~flagged(Flag.BAD_SEGMENTATION | Flag.RLE)
-    loaded = raises & _loaded(use, loader)
-    rows = loaded | (undecodable & _scored(use))
+        raises = file.with_defect("malformed-mask", "text-polygon") & ~flagged(Flag.BAD_SEGMENTATION | Flag.RLE)
+    loaded = raises & _loaded(file)
+    rows = loaded | (undecodable & _scored(file))
     if rows.any():
-        summary = f"the segmentation can't be decoded in {use.share(rows)}"
-        yield use, "undecodable", _problem(use, loaded, summary, [use.examples(rows, *kinds)], f"correct them: {FORMS}")
+        summary = f"the segmentation can't be decoded in {file.share(rows)}"
+        yield (
+            file,
+            "undecodable",
+            _problem(file, loaded, summary, [file.examples(rows, *kinds)], f"correct them: {FORMS}"),
+        )
 
 
-def _miscounted(use: Use, loader: Node | None) -> Iterator[Found]:
-    if not any(kind in use.facts.defects for kind in MISCOUNTED):
+def _miscounted(file: DetectionFile) -> Iterator[Found]:
+    if not any(kind in file.facts.defects for kind in MISCOUNTED):
         return
-    loaded, scored = _loaded(use, loader if makes_bitmaps(loader) else None), _scored(use)
-    learned = loaded & (use.part.labels.targets if use.part.labels and use.part.split == "train" else False)
-    raises, hangs = use.with_defect("long-rle") & loaded, use.with_defect("long-rle", "short-rle") & scored
-    rows = raises | (use.with_defect(*MISCOUNTED) & (learned | scored))
+    loaded, scored = _drawn(file), _scored(file)
+    learned = loaded & (file.part.labels.targets if file.part.labels and file.part.split == "train" else False)
+    raises, hangs = file.with_defect("long-rle") & loaded, file.with_defect("long-rle", "short-rle") & scored
+    rows = raises | (file.with_defect(*MISCOUNTED) & (learned | scored))
     if not rows.any():
         return
-    summary = f"the RLE's counts don't add up to its size in {use.share(rows)}"
-    details, advice = [use.examples(rows, *MISCOUNTED)], 'encode each mask again, at the "size" that it states'
+    summary = f"the RLE's counts don't add up to its size in {file.share(rows)}"
+    details, advice = [file.examples(rows, *MISCOUNTED)], 'encode each mask again, at the "size" that it states'
     if raises.any():
-        problem = _problem(use, raises, summary, details, advice)
+        problem = _problem(file, raises, summary, details, advice)
     elif hangs.any():
-        problem = use.problem("error", summary, details, "the evaluator hangs when a predicted mask meets one", advice)
+        problem = file.problem(
+            "error",
+            summary,
+            details=details,
+            otherwise="the evaluator hangs when a predicted mask meets one",
+            help=advice,
+        )
     else:
         harm = "the rest of each mask is whatever was in memory" if learned.any() else "no mask matches them"
-        problem = use.problem(use.loss(rows), summary, details, harm, advice)
-    yield use, "miscounted", problem
+        problem = file.problem(file.loss(rows), summary, details=details, otherwise=harm, help=advice)
+    yield file, "miscounted", problem
 
 
-def _not_polygons(use: Use, loader: Node | None) -> Iterator[Found]:
-    """mmdet 3's own loader ignores these, which is a loss and no crash."""
-    if loader is None or makes_bitmaps(loader) or (use.era == 3 and not loader.is_a("mmyolo.LoadAnnotations")):
+def _not_polygons(file: DetectionFile) -> Iterator[Found]:
+    """Masks that make a loader of polygons raise. One that ignores them causes a loss, which other rules report."""
+    loader, loading = file.mask_loader, file.mask_loading
+    if loader is None or file.makes_bitmaps or not loading.raises_on_rle:
         return
-    rows = use.facts.flagged(Flag.RLE if use.era == 3 else Flag.RLE | Flag.BAD_SEGMENTATION) & _loaded(use, loader)
+    refused = Flag.RLE if loading.skips_bad_polygons else Flag.RLE | Flag.BAD_SEGMENTATION
+    rows = file.facts.flagged(refused) & _loaded(file)
     if rows.any():
-        summary = f"the mask is RLE, or has no usable polygon, in {use.share(rows)}"
-        details = [f"{loader.key} takes only polygons (poly2mask=False)", f"first in {use.examples(rows)}"]
-        yield use, "polygons", _problem(use, rows, summary, details, "write them as polygons of three or more points")
+        summary = f"the mask is RLE, or has no usable polygon, in {file.share(rows)}"
+        details = [f"{loader.key} takes only polygons (poly2mask=False)", f"first in {file.examples(rows)}"]
+        yield file, "polygons", _problem(file, rows, summary, details, "write them as polygons of three or more points")
 
 
-def _of_other_size(use: Use, loader: Node | None) -> Iterator[Found]:
-    if "rle-size" not in use.facts.defects:
+def _of_other_size(file: DetectionFile) -> Iterator[Found]:
+    if "rle-size" not in file.facts.defects:
         return
-    differs, images = use.with_defect("rle-size"), use.dataset.images if use.dataset else None
+    differs, images = file.with_defect("rle-size"), file.dataset.images if file.dataset else None
     if images is not None:  # Where the file misstates the image's size, that is the fault.
-        differs &= (images.upright_sizes == use.facts.sizes).all(axis=1)[use.facts.sample]
-    loaded = differs & _loaded(use, loader if makes_bitmaps(loader) else None)
-    rows = loaded | (differs & _scored(use))
+        differs &= (images.upright_sizes == file.facts.sizes).all(axis=1)[file.facts.sample]
+    loaded = differs & _drawn(file)
+    rows = loaded | (differs & _scored(file))
     if rows.any():
-        summary = f"the RLE has another size than its image in {use.share(rows)}"
-        problem = _problem(use, loaded, summary, [use.examples(rows, "rle-size")], "encode them at the image's size")
+        summary = f"the RLE has another size than its image in {file.share(rows)}"
+        problem = _problem(file, loaded, summary, [file.examples(rows, "rle-size")], "encode them at the image's size")
         if not loaded.any():
-            problem = use.problem(use.loss(rows), summary, problem.details, "no mask matches them", problem.help or "")
-        yield use, "size", problem
+            problem = file.problem(
+                file.loss(rows),
+                summary,
+                details=problem.details,
+                otherwise="no mask matches them",
+                help=problem.help or "",
+            )
+        yield file, "size", problem
 
 
-def _normalised(use: Use, loader: Node | None) -> Iterator[Found]:
-    """Where the box is in fractions too, that is reported."""
-    if "normalised-polygon" not in use.facts.defects:
+def _normalised(file: DetectionFile) -> Iterator[Found]:
+    """Polygons in fractions of the image. Where the box is in fractions too, `box-convention` reports that."""
+    if "normalised-polygon" not in file.facts.defects:
         return
-    rows = use.with_defect("normalised-polygon") & ~use.facts.flagged(Flag.TINY) & (_loaded(use, loader) | _scored(use))
+    rows = file.with_defect("normalised-polygon") & ~file.facts.flagged(Flag.TINY) & (_loaded(file) | _scored(file))
     if rows.any():
-        summary = f"the polygon is normalised to fractions of the image, not in pixels, in {use.share(rows)}"
-        details, advice = [use.examples(rows, "normalised-polygon")], "multiply them by the image's width and height"
-        yield use, "normalised", use.problem(use.loss(rows), summary, details, "their masks are empty", advice)
+        summary = f"the polygon is normalised to fractions of the image, not in pixels, in {file.share(rows)}"
+        details, advice = [file.examples(rows, "normalised-polygon")], "multiply them by the image's width and height"
+        yield (
+            file,
+            "normalised",
+            file.problem(file.loss(rows), summary, details=details, otherwise="their masks are empty", help=advice),
+        )
 
 
-def _off_their_boxes(use: Use, loader: Node | None) -> Iterator[Found]:
-    rows = use.with_defect("polygon-off-box") & ~use.facts.flagged(Flag.TINY) & (_loaded(use, loader) | _scored(use))
+def _off_their_boxes(file: DetectionFile) -> Iterator[Found]:
+    rows = file.with_defect("polygon-off-box") & ~file.facts.flagged(Flag.TINY) & (_loaded(file) | _scored(file))
     if rows.any():
-        summary = f"the polygon lies away from its box in {use.share(rows)}"
+        summary = f"the polygon lies away from its box in {file.share(rows)}"
         advice = "write both in the image's pixels: polygons as x1, y1, x2, y2, ..., and boxes as x, y, width, height"
-        may_be_mended = (loader is not None and loader["mask2bbox"]) or not (use.part.labels and use.part.labels.exact)
-        is_systematic = 2 * use.facts.total(rows) > use.facts.total()
+        loader = file.mask_loader
+        may_be_mended = (loader is not None and loader["mask2bbox"]) or not (
+            file.part.labels and file.part.labels.exact
+        )
+        is_systematic = 2 * file.facts.total(rows) > file.facts.total()
         severity: Severity = "error" if is_systematic and not may_be_mended else "warning"
-        details, harm = [use.examples(rows, "polygon-off-box")], "the masks or the boxes miss their objects"
-        yield use, "off-box", use.problem(severity, summary, details, harm, advice)
+        details, harm = [file.examples(rows, "polygon-off-box")], "the masks or the boxes miss their objects"
+        yield file, "off-box", file.problem(severity, summary, details=details, otherwise=harm, help=advice)

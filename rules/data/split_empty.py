@@ -5,6 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Job, Labels, Problem, Split, count, rule
 
 from ..common import source_of, split_word
+from ..shared.classifiers import key_of
 
 
 @rule("split-empty", follows=["file-missing", "file-unreadable", "annotations-lost"], needs_data=True)
@@ -40,18 +41,18 @@ def split_empty(job: Job) -> Iterator[Problem]:
     for split in job.splits:
         read = [(data, data.labels) for data in split.datasets if data.labels and data.labels.facts.complete]
         empty = [(data, labels) for data, labels in read if not labels.kept_samples.any()]
-        is_fatal = job.framework.era == 3 or len(empty) == len(split.datasets)
+        is_fatal = job.framework.description.data.refuses_empty_dataset or len(empty) == len(split.datasets)
         for dataset, labels in empty:
             if "dead-link" not in labels.facts.defects:  # image-missing gives that cause.
                 yield _without_images(dataset, labels, is_fatal)
         is_unlabelled = all(labels.exact and not labels.targets.any() for _, labels in read)
-        is_supervised = split.needed and any(head.covers for head in job.heads) and not _only_predicts(split)
+        is_supervised = split.needed and any(head.covers for head in job.heads) and not _only_predicts(job, split)
         if not empty and read and len(read) == len(split.datasets) and is_unlabelled and is_supervised:
-            dataset = read[0][0]
+            dataset = split.datasets[0]
             yield Problem(
                 "error" if split.name == "train" or split.evaluators else "warning",
                 f"the {split_word(dataset)} split has images but no label: {source_of(dataset)} gives it none",
-                at=dataset.source_node if dataset.source_node is not None else dataset.node,
+                at=key_of(dataset),
                 otherwise="the model learns nothing" if split.name == "train" else "there is nothing to score",
                 help="remove with_label=False, and give the images labels"
                 if dataset.node["with_label"].value is False
@@ -60,10 +61,11 @@ def split_empty(job: Job) -> Iterator[Problem]:
             )
 
 
-def _only_predicts(split: Split) -> bool:
+def _only_predicts(job: Job, split: Split) -> bool:
     """Whether its evaluators write the predictions out, and score none."""
     nodes = [evaluator.node for evaluator in split.evaluators]
-    return bool(nodes) and all(node["format_only"] or (node.type or "").startswith("Dump") for node in nodes)
+    writers = job.framework.description.data.prediction_writers
+    return bool(nodes) and all(node["format_only"] or (node.type or "").startswith(writers) for node in nodes)
 
 
 def _without_images(dataset: Dataset, labels: Labels, is_fatal: bool) -> Problem:
@@ -73,7 +75,7 @@ def _without_images(dataset: Dataset, labels: Labels, is_fatal: bool) -> Problem
     return Problem(
         "error" if is_fatal else "warning",
         f"the {split_word(dataset)} dataset is empty: {why or f'it finds no images in {source_of(dataset)}'}",
-        at=dataset.source_node if dataset.source_node is not None else dataset.node,
+        at=key_of(dataset),
         details=reasons,
         otherwise="the job stops when it builds or first uses the dataset" if is_fatal else None,
         help="loosen the filter, or check the class names" if listed else "check the path, and what it holds",

@@ -5,7 +5,7 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Location, Problem, count, listing, rule
 
-from .uses import Found, Use, merged, uses
+from .detection_files import DetectionFile, Found, detection_files, merged
 
 
 @rule("split-line-malformed", explains=["split-empty", "class-empty"], needs_data=True)
@@ -37,17 +37,17 @@ def split_line_malformed(job: Job) -> Iterator[Problem]:
     008
     ```
     """
-    return merged(found for use in uses(job, "voc") for found in _malformed(use))
+    return merged(found for file in detection_files(job, "voc") for found in _malformed(file))
 
 
-def _malformed(use: Use) -> Iterator[Found]:
-    defect = use.facts.defects.get("split-line")
+def _malformed(file: DetectionFile) -> Iterator[Found]:
+    defect = file.facts.defects.get("split-line")
     if defect:
-        problem = use.problem(
+        problem = file.problem(
             "error",
-            f"the split file {use.file} has {count(defect.count, 'line')} with more or less than an id",
-            [listing(defect.examples, defect.count)],
-            f"{use.stops()}: FileNotFoundError",
-            "write one bare id on each line: the name of its XML file, without .xml",
+            f"the split file {file.path} has {count(defect.count, 'line')} with more or less than an id",
+            details=[listing(defect.examples, defect.count)],
+            otherwise=f"{file.stops()}: FileNotFoundError",
+            help="write one bare id on each line: the name of its XML file, without .xml",
         )
-        yield use, "line", replace(problem, at=Location(use.file, defect.line))
+        yield file, "line", replace(problem, at=Location(file.path, defect.line))

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from dataclasses import replace
 from typing import Iterator, Sequence
 
 from cfglint.plugin import Dataset, Facts, Fix, Job, MaskSource, Node, Problem, count, listing, rule
@@ -48,16 +49,14 @@ def suffix_mismatch(job: Job) -> Iterator[Problem]:
         )
         if problem:
             problems.append(problem)
-    for first, *rest in grouped(problems, lambda problem: (problem.severity, problem.help)).values():
-        yield Problem(
-            first.severity,
-            first.summary,
-            first.at,
-            [*first.details, *(other.summary for other in rest)],
-            first.otherwise,
-            first.help,
-            about=[node for problem in (first, *rest) for node in problem.about],
-            fix=first.fix and Fix({k: v for p in (first, *rest) if p.fix for k, v in p.fix.assign.items()}, safe=True),
+    for group in grouped(problems, lambda problem: (problem.severity, problem.help)).values():
+        first, *rest = group
+        assign = {path: suffix for problem in group if problem.fix for path, suffix in problem.fix.assign.items()}
+        yield replace(
+            first,
+            details=[*first.details, *(other.summary for other in rest)],
+            about=[node for problem in group for node in problem.about],
+            fix=Fix(assign, safe=True) if first.fix else None,
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from contextlib import suppress
 from itertools import islice
@@ -17,9 +18,10 @@ MOST_FOLDERS, MOST_ENTRIES, DEEPEST = 500, 10_000, 3
 
 
 def where_images_are(job: Job, dataset: Dataset, samples: list[int]) -> str | None:
-    """None unless one nearby folder holds every image that was tried, under its name or the end of its name."""
+    """Advice, if a nearby folder holds every image that was tried, under its name or the end of its name."""
     assert dataset.facts
-    names = [dataset.facts.images[sample] for sample in samples[:: -(-len(samples) // NAMES_TRIED)]]
+    step = math.ceil(len(samples) / NAMES_TRIED)
+    names = [dataset.facts.images[sample] for sample in samples[::step]]
     own = os.path.normpath(dataset.image_folder or ".")
     # Another folder is no remedy while some of the images are in this one.
     held = int(dataset.labels.kept_samples.sum()) if dataset.labels else len(dataset.facts.images)
@@ -54,7 +56,7 @@ def _nearby(job: Job, dataset: Dataset, own: str) -> Iterator[str]:
 
 
 def _folders_under(top: str) -> Iterator[str]:
-    """Level by level. A folder of very many images is not listed to its end."""
+    """The folders, level by level. One of very many images is not listed to its end."""
     waiting = [(top, 0)]
     for folder, depth in waiting:
         yield folder

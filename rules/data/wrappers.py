@@ -4,6 +4,8 @@ from typing import Iterator
 
 from cfglint.plugin import Dataset, Fix, Job, Node, Problem, listing, rule
 
+from .dataset_settings import in_test_mode
+
 FOLD_KEYS = ("fold", "num_splits", "seed")
 
 
@@ -40,22 +42,28 @@ def dataset_wrapper_invalid(job: Job) -> Iterator[Problem]:
     val_dataloader = dict(dataset=dict(test_mode=True))
     ```
     """
-    for wrapper in dict.fromkeys(wrapper for data in job.datasets for wrapper in data.wrappers if wrapper.is_stock):
-        yield from _unbalanceable(wrapper) if wrapper.is_a("ClassBalancedDataset") else ()
-        if wrapper.key == "data.val" and wrapper.is_a("mmcls.RepeatDataset", "mmcls.ClassBalancedDataset"):
-            summary, advice = f"{wrapper.type} refuses to be evaluated", "validate on the dataset inside it"
-            yield Problem("error", summary, wrapper["type"], otherwise="the first validation raises", help=advice)
-    folded = [(data, folds) for data in job.datasets for folds in data.wrappers if _is_k_fold(folds)]
+    kinds = job.framework.description.data.wrappers
+    wrapped = [(dataset, wrapper) for dataset in job.datasets for wrapper in dataset.wrappers if wrapper.is_stock]
+    for wrapper in dict.fromkeys(wrapper for _, wrapper in wrapped):
+        if wrapper.is_a(*kinds.balancing) and wrapper["dataset"].is_a(*kinds.may_hide_classes):
+            yield from _unbalanceable(wrapper)
+        if wrapper.key == "data.val" and wrapper.is_a(*kinds.not_evaluable):
+            yield Problem(
+                "error",
+                f"{wrapper.type} refuses to be evaluated",
+                at=wrapper["type"],
+                otherwise="the first validation raises",
+                help="validate on the dataset inside it",
+            )
+    folded = [(dataset, wrapper) for dataset, wrapper in wrapped if wrapper.is_a(*kinds.k_fold)]
     absent = [problem for _, folds in folded for problem in _fold_absent(folds)]
-    yield from absent[:1]
-    for data, folds in () if absent else folded:
-        trained = [theirs for other, theirs in folded if other.split == "train" and _same_images(data, other)]
-        if data.split != "train" and trained:
-            yield from _overlap(job, folds, trained[0])
-
-
-def _is_k_fold(wrapper: Node) -> bool:
-    return wrapper.is_stock and wrapper.is_a("KFoldDataset")
+    if absent:
+        yield absent[0]
+        return
+    for dataset, folds in folded:
+        trained = [theirs for other, theirs in folded if other.split == "train" and _same_images(dataset, other)]
+        if dataset.split != "train" and trained:
+            yield from _overlap(folds, trained[0], is_held_out=in_test_mode(job, dataset.split, folds))
 
 
 def _same_images(one: Dataset, other: Dataset) -> bool:
@@ -64,8 +72,7 @@ def _same_images(one: Dataset, other: Dataset) -> bool:
 
 def _unbalanceable(wrapper: Node) -> Iterator[Problem]:
     inner = wrapper["dataset"]
-    is_wrapper = inner.is_stock and inner.is_a("ConcatDataset", "RepeatDataset")
-    if is_wrapper and inner.definition and inner.definition.owner("get_cat_ids") is None:
+    if inner.is_stock and inner.definition and inner.definition.owner("get_cat_ids") is None:
         yield Problem(
             "error",
             f"{wrapper.type} needs each image's classes, which {inner.type} doesn't give",
@@ -87,9 +94,8 @@ def _fold_absent(folds: Node) -> Iterator[Problem]:
         )
 
 
-def _overlap(job: Job, scored: Node, trained: Node) -> Iterator[Problem]:
-    """mmcls's tools give the evaluated splits `test_mode=True` unless the config says otherwise."""
-    is_held_out = bool(scored["test_mode"]) or (job.framework.era < 3 and not scored["test_mode"].written)
+def _overlap(scored: Node, trained: Node, is_held_out: bool) -> Iterator[Problem]:
+    """The settings by which a scored fold differs from the one that training leaves out."""
     right = {key: trained[key].value for key in FOLD_KEYS if scored[key].value != trained[key].value}
     if is_held_out == bool(trained["test_mode"]):
         right["test_mode"] = not is_held_out

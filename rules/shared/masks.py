@@ -19,17 +19,20 @@ Found = List[Tuple[Dataset, "NDArray[np.bool_]"]]
 
 
 def mask_sets(job: Job) -> Iterator[tuple[Dataset, Facts, Labels]]:
-    return (entry for entry in job.labelled() if entry[1].unit == "pixel")
+    """Each dataset whose masks were read, with its facts and labels."""
+    return ((dataset, facts, labels) for dataset, facts, labels in job.labelled() if facts.unit == "pixel")
 
 
 def segmentation_sets(job: Job) -> list[Dataset]:
     """The datasets of a segmenter, whether or not their files were read."""
-    return job.datasets if job.task == "segmentation" else []
+    data = job.framework.description.data
+    has_masks = data.has_class_masks and not job.config["model"].is_a(*data.depth_models)
+    return job.datasets if has_masks else []
 
 
 def find(job: Job, select: Callable[[Dataset, Facts, Labels], NDArray[np.bool_]]) -> Found:
     """Each dataset of which `select` picks any rows, and those rows."""
-    picked = ((entry[0], select(*entry)) for entry in mask_sets(job))
+    picked = ((dataset, select(dataset, facts, labels)) for dataset, facts, labels in mask_sets(job))
     return [(dataset, rows) for dataset, rows in picked if rows.any()]
 
 
@@ -53,10 +56,12 @@ def values_in(facts: Facts, rows: NDArray[np.bool_] | None = None) -> list[int]:
 
 def severity_by_share(job: Job, found: Found) -> Severity:
     """An error once the rows are in over 1% of the masks of a split that the job needs."""
-    shares = [
-        (len(d.facts.samples_of(rows)), len(d.facts.images)) for d, rows in found if d.facts and is_needed(job, d)
-    ]
-    return "error" if any(severity_of_loss(*share) == "error" for share in shares) else "warning"
+    for dataset, rows in found:
+        if dataset.facts is None or not is_needed(job, dataset):
+            continue
+        if severity_of_loss(len(dataset.facts.samples_of(rows)), len(dataset.facts.images)) == "error":
+            return "error"
+    return "warning"
 
 
 def located(problem: Problem, found: Found) -> Problem:
@@ -77,14 +82,17 @@ def masks_key(dataset: Dataset) -> Node:
 
 
 def is_scored_apart(job: Job, dataset: Dataset) -> bool:
-    """mmseg 0 loads the masks that it scores against outside the pipeline."""
-    return job.framework.era < 3 and dataset.split != "train"
+    """Whether the masks that the dataset is scored against are loaded outside its pipeline."""
+    return job.framework.description.data.dataset_scores_itself and dataset.split != "train"
 
 
 def mask_loader(job: Job, dataset: Dataset) -> Node:
     """The settings with which the masks are loaded. Its value is None where the config has none."""
-    steps = () if is_scored_apart(job, dataset) else dataset.pipeline
-    return next((step for step in steps if step.is_a("LoadAnnotations")), dataset.node["gt_seg_map_loader_cfg"])
+    own_settings = dataset.node["gt_seg_map_loader_cfg"]
+    if is_scored_apart(job, dataset):
+        return own_settings
+    loaders = job.framework.description.data.annotation_loaders
+    return next((step for step in dataset.pipeline if step.is_a(*loaders)), own_settings)
 
 
 def is_exact(dataset: Dataset) -> bool:
@@ -97,7 +105,8 @@ def is_scored(job: Job, dataset: Dataset) -> bool:
     if is_scored_apart(job, dataset):
         return not replaces(dataset.node, "pre_eval", "evaluate")
     metrics = [evaluator.node for evaluator in job.evaluators if evaluator.split == dataset.split]
-    return any(metric.type == "IoUMetric" and not metric["format_only"] for metric in metrics)
+    stock = job.framework.description.data.mask_metrics
+    return any(metric.type in stock and not metric["format_only"] for metric in metrics)
 
 
 def replaces(node: Node, *methods: str) -> bool:
@@ -109,10 +118,12 @@ def replaces(node: Node, *methods: str) -> bool:
 
 
 def can_set(key: Node) -> bool:
-    """Some dataset classes fix an argument, and refuse it in a config."""
+    """Whether a config may set the key. Some dataset classes fix an argument, and refuse it."""
     definition = key.parent.definition if key.parent is not None else None
     return definition is None or key.path[-1] in definition.signature.accepted
 
 
 def class_count(job: Job) -> int | None:
-    return next((len(dataset.classes.names) for dataset in job.datasets[:1] if dataset.classes.names), None)
+    """How many classes the first dataset names; None if that isn't known."""
+    names = job.datasets[0].classes.names if job.datasets else None
+    return len(names) if names else None

@@ -1,6 +1,14 @@
 """The data conventions of mmseg."""
 
+from dataclasses import replace
+
 from ..generations.data import MMCV, MMENGINE
 
-MMSEG_1 = MMENGINE
-MMSEG_0 = MMCV
+MMSEG_1 = replace(
+    MMENGINE,
+    has_class_masks=True,
+    depth_models=("DepthEstimator",),
+    mask_metrics=("IoUMetric",),
+    wrappers=replace(MMENGINE.wrappers, compare_metainfo=("mmengine.ConcatDataset",)),
+)
+MMSEG_0 = replace(MMCV, has_class_masks=True)
