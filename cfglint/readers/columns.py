@@ -27,7 +27,7 @@ class Keys:
         self.index: dict[Any, int] = defaultdict(count().__next__)
 
     def of(self, values: Sequence[Any]) -> NDArray[np.int32]:
-        """A value that is absent, a list or an object is UNSET."""
+        """Each value's number. One that is absent, a list or an object gets that of UNSET."""
         try:
             return np.fromiter(map(self.index.__getitem__, values), np.int32, len(values))
         except TypeError:
@@ -101,7 +101,7 @@ def as_value(value: Any) -> Value:
 
 
 def printable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no output can hold."""
+    """The text with any lone surrogate escaped. JSON can spell one, and no output can hold it."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 

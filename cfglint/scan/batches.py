@@ -20,7 +20,7 @@ SMALLEST, LARGEST, FEWEST = 4, 4096, 32
 
 
 def batch_size(files: int) -> int:
-    """A power of two, so that adding files at the end of a list mostly leaves its batches as they were."""
+    """How many files go in a batch. It is a power of two, so that a list that grows mostly keeps its batches."""
     return max(SMALLEST, min(LARGEST, 1 << max(0, (files // FEWEST).bit_length() - 1)))
 
 

@@ -16,7 +16,7 @@ Table = NDArray[np.unsignedinteger]
 
 
 def read_batch(folder: str, names: Sequence[str], decode: bool = False) -> tuple[Table, Survey | None]:
-    """A row of `Header` for each image, in the narrowest integers that hold them."""
+    """A row of `Header` for each image, in the narrowest integers that hold them, and the survey to cache it by."""
     survey = Survey(folder, names, headers=not decode)
     table = np.empty((len(names), len(Header._fields)), np.int32)
     table[:, 0], table[:, 1:4], table[:, 4], table[:, 5] = ImageStatus.OK, survey.headers, 1, ImageTrait.NONE
@@ -34,7 +34,7 @@ def decode_batch(folder: str, names: Sequence[str]) -> tuple[Table, Survey | Non
 
 
 def join_batches(batches: Iterable[Table], count: int) -> Images:
-    """Each batch is let go as it comes, and each field is stored in one piece, for rules to scan."""
+    """The `Images` of all batches. Each batch is freed as it comes, and each column is contiguous."""
     table, filled = np.empty((count, len(Header._fields)), np.int32, order="F"), 0
     for batch in batches:
         table[filled : filled + len(batch)] = batch

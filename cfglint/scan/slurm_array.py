@@ -48,7 +48,7 @@ def read_on_slurm(batches: Sequence[Batch], jobs: int, workers: Workers) -> Iter
 
 
 def read_share(batches: Sequence[Batch], landmark: str | None) -> list[bytes]:
-    """Runs on a compute node. One that can't see the data would otherwise report every file as missing."""
+    """Each batch's result, read on a compute node. If the node can't see the file `landmark`, it raises."""
     if landmark and not os.path.exists(landmark):
         raise CfglintError(f"the node {os.uname().nodename} can't see {landmark}")
     with contextlib.closing(Workers()) as workers:
@@ -104,7 +104,7 @@ def _submit(executor: Any, shares: Sequence[Sequence[Batch]], landmark: str | No
 
 
 def _wait(array: str, jobs: Sequence[Any]) -> None:
-    """Until each task has a result or has left the queue. submitit's own waiting needs accounting, which may be off."""
+    """Wait until each task has a result or has left the queue. submitit's wait needs accounting, which may be off."""
     pause, last_queued = QUICKEST_POLL, time.monotonic()
     last_answer = last_queued
     with progress.task(f"waiting for Slurm job {array}", len(jobs)) as task:

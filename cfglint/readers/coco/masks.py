@@ -31,7 +31,7 @@ class Verdict(NamedTuple):
 
 
 def verdicts(segmentations: Sequence[Any]) -> list[Verdict]:
-    """Compressed RLEs, of which a file may hold millions, are added up together."""
+    """A verdict on each. Compressed RLEs, of which a file may hold millions, are added up together."""
     texts = [item["counts"] for item in segmentations if _is_compressed(item)]
     totals = iter(pixel_totals(texts).tolist() if texts else ())
     return [_of_rle(item, next(totals)) if _is_compressed(item) else _verdict(item) for item in segmentations]
@@ -70,7 +70,7 @@ def _of_polygons(polygons: list[Any]) -> Verdict:
 
 
 def is_numeric(polygon: list[Any]) -> bool:
-    """pycocotools converts numbers that are written as strings."""
+    """Whether it holds only finite numbers. They may be written as strings, which pycocotools converts."""
     try:
         return math.isfinite(sum(map(float, polygon)))
     except (TypeError, ValueError, OverflowError):

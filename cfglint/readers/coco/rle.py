@@ -42,7 +42,7 @@ def _totals(texts: Sequence[str]) -> NDArray[np.int64]:
 
 
 def _numbers(letters: NDArray[np.uint8], lasts: NDArray[np.intp]) -> NDArray[np.int64]:
-    """Each is read from its last letter backwards. Most have only one."""
+    """The numbers that end at these letters. Each is read backwards, and most have only one letter."""
     digits = letters & (CONTINUES - 1)
     numbers = ((digits[lasts] ^ SIGN).view(np.int8) - SIGN).astype(np.int64)
     widths = np.diff(lasts, prepend=-1)
@@ -56,7 +56,8 @@ def _numbers(letters: NDArray[np.uint8], lasts: NDArray[np.intp]) -> NDArray[np.
 
 
 def _sums_of_runs(numbers: NDArray[np.int64], ends: NDArray[np.intp]) -> NDArray[np.int64]:
-    """A number counts in its own run and in every second one after it. A text's first counts only once."""
+    """The sum of each text's runs, where its numbers stop at its entry in `ends`."""
+    # A number counts in its own run and in every second one after it. A text's first counts only once.
     sizes = np.diff(ends, prepend=0)
     starts = (ends - sizes)[sizes > 0]
     times = (np.repeat(ends + 1, sizes) - np.arange(len(numbers))) >> 1

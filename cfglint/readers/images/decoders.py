@@ -40,14 +40,14 @@ class Decoder:
         return "Pillow" if self.backend == "pillow" else f"OpenCV {self.opencv or ''}".strip()
 
     def is_at_least(self, release: tuple[int, ...]) -> bool | None:
-        """Of its OpenCV. None if that depends on a version that isn't known."""
+        """Whether its OpenCV is this release or a later one. None if that depends on a version that isn't known."""
         if self.opencv:
             return tuple(map(int, re.findall(r"\d+", self.opencv))) >= release
         return None if OLDEST_LIKELY < release < NEWEST_LIKELY else release <= OLDEST_LIKELY
 
 
 def as_decoded(images: Images, decoder: Decoder) -> Images:
-    """With each status and orientation as this decoder has it. What depends on an unknown release is UNKNOWN."""
+    """The images with this decoder's statuses and orientations. What depends on an unknown release is UNKNOWN."""
     status, orientation = images.status.copy(), images.orientation.copy()
 
     def set_status(trait: ImageTrait, new: ImageStatus) -> None:

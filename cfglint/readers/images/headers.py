@@ -38,7 +38,7 @@ class Header(NamedTuple):
     trait: ImageTrait = ImageTrait.NONE
 
     def turned(self, exif: bytes, trait: ImageTrait) -> Header:
-        """With the orientation of an EXIF block, which only in a JPEG should come with its prefix."""
+        """This header with the orientation of an EXIF block, which only in a JPEG should come with its prefix."""
         has_prefix = exif.startswith(EXIF_PREFIX)
         orientation = _orientation(exif[len(EXIF_PREFIX) :] if has_prefix else exif)
         if orientation == 1:
@@ -47,7 +47,7 @@ class Header(NamedTuple):
 
 
 def read_header(path: str, decode: bool = False) -> Header:
-    """Raises OSError if the file is there and can't be read."""
+    """The image's header. Raises OSError if the file is there and can't be read."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -101,7 +101,7 @@ def _jpeg(file: IO[bytes]) -> Header:
 
 
 def _next_marker(file: IO[bytes]) -> int:
-    """Like libjpeg, this passes over stray bytes between segments."""
+    """The code of the next JPEG marker. Like libjpeg, this passes over stray bytes between segments."""
     previous = b""
     while byte := file.read(1):
         if previous == b"\xff" and byte != b"\xff":
@@ -132,13 +132,14 @@ def _png(file: IO[bytes]) -> Header:
 
 
 def _checksum_holds(file: IO[bytes], chunk: int, length: int) -> bool:
-    """Of a short PNG chunk that starts at this offset. It leaves the file at the chunk's end."""
+    """Whether the short PNG chunk at this offset has the right checksum. It leaves the file at the chunk's end."""
     file.seek(chunk + 4)
     return zlib.crc32(file.read(4 + min(length, BLOCK))).to_bytes(4, "big") == file.read(4)
 
 
 def _exif_after_pixels(file: IO[bytes], first: int, length: int) -> bytes:
-    """Writers cut the pixels into chunks of one length, so the walk tries to start where the last would be."""
+    """The EXIF block that follows a PNG's pixels, whose `first` chunk has this `length`; empty if there is none."""
+    # Writers cut the pixels into chunks of one length, so the walk tries to start where the last would be.
     size = file.seek(0, os.SEEK_END)
     last = first + max(0, size - 13 - first) // (length + 12) * (length + 12)
     file.seek(last + 4)
@@ -202,7 +203,7 @@ def _by_pillow(file: IO[bytes], decode: bool) -> Header:
 
 
 def _tiff_trait(file: IO[bytes]) -> ImageTrait:
-    """From the tags alone, which Pillow reads even where it has no mode for the pixels."""
+    """A TIFF's trait, from its tags alone, which Pillow reads even where it has no mode for the pixels."""
     from PIL.TiffImagePlugin import BITSPERSAMPLE, SAMPLESPERPIXEL, ImageFileDirectory_v2
 
     file.seek(0)
@@ -220,7 +221,7 @@ def _tiff_trait(file: IO[bytes]) -> ImageTrait:
 
 
 def _upright_size(image: Any) -> tuple[int, int]:
-    """A TIFF decoder applies the orientation itself. Pillow's own size shows that only from release 11."""
+    """The decoded width and height. A TIFF decoder applies the orientation, as `size` does from Pillow 11."""
     if image.format != "TIFF":
         return image.width, image.height
     width, height, orientation = image.tag_v2[256], image.tag_v2[257], image.tag_v2.get(274, 1)

@@ -53,7 +53,7 @@ class Parser:
         return offset + match.start() + len(b"},") if match else None
 
     def typed_batches(self, decoder: msgspec.json.Decoder[list[Any]]) -> Iterator[list[Any]]:
-        """Stops short of the list's last record, and at a chunk that msgspec won't take."""
+        """Batches of the list's records, up to its last one or to a chunk that msgspec won't take."""
         while chunk := self._peek(self.chunk_bytes):
             batch = self._typed(decoder, chunk, _likely_boundary(chunk))
             with suppress(Unreadable):
@@ -97,7 +97,7 @@ class Parser:
         return entries, is_last
 
     def _loads(self, text: bytes) -> Any:
-        """`text` is the file from `position` on, after an opening bracket."""
+        """What `json` reads from `text`, which is an opening bracket and then the file from `position` on."""
         start = self.position - 1
         try:
             return json.loads(text.decode())
@@ -121,7 +121,7 @@ class Parser:
         return self._read(self.position, min(size, self.end - self.position))
 
     def _read(self, offset: int, size: int) -> bytes:
-        """Forked processes share a file's own position, so it is never used."""
+        """The bytes at an offset. The file's own position is never used, since forked processes share it."""
         return os.pread(self.file.fileno(), size, offset)
 
     def _next_byte(self) -> bytes:

@@ -32,7 +32,7 @@ def decoder() -> str:
 
 
 def count_png(data: bytes) -> PngCounts | None:
-    """None if there is no kernel, or this isn't a flawless grey or palette PNG, without interlacing or transparency."""
+    """The counts of a flawless grey or palette PNG without interlacing or transparency, by the kernel; else None."""
     if kernel is None or not data.startswith(SIGNATURE):
         return None
     try:
