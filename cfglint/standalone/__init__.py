@@ -12,6 +12,7 @@ from ..engine.selection import Selection
 from ..inputs import annotation_files, refuse_inputs
 from ..model.facts import Facts
 from ..model.job import Dataset
+from ..model.labels import Labels
 from ..model.sources import Source
 from ..options import Options
 from ..results import Checked, CheckedSplit, Finding, Location, Report, Skipped
@@ -51,12 +52,13 @@ def check_data(source: Source, num_classes: int, ignore_index: int | None, optio
     report = Report(findings, checked=[checked], strict=options.strict)
     if "undecoded" in facts.defects:
         report.skipped.append(Skipped(source.path, "some masks", facts.defects["undecoded"].examples[0]))
-    report.label_tables += filter(None, [label_table(job)] if options.label_tables else [])
+    if options.label_tables and (table := label_table(job)):
+        report.label_tables.append(table)
     return report
 
 
 def _has_usual_void(facts: Facts, num_classes: int) -> bool:
-    """In a mask of only 0 and 255, it is the foreground."""
+    """Whether the masks use 255 for pixels to ignore. In masks of only 0 and 255, it is the foreground."""
     is_outside = facts.unit == "pixel" and num_classes <= USUAL_VOID and USUAL_VOID in facts.values
     return is_outside and not set(facts.values) <= {0, USUAL_VOID}
 
@@ -73,11 +75,21 @@ def _void_assumed(source: Source) -> Finding:
 
 
 def _placed(finding: Finding, dataset: Dataset, num_classes: int) -> Finding:
-    """There is no key to point at, so a finding on the range points at the first label outside it."""
-    location, facts, labels = finding.location, dataset.facts, dataset.labels
-    if finding.rule in RANGE_RULES and facts and labels:
-        for row in (labels.targets & ((labels.label < 0) | (labels.label >= num_classes))).nonzero()[0][:1]:
-            has_lines = facts.ids is not None and (facts.files is not None or facts.unit == "label")
-            line = int(facts.ids[row]) if has_lines and facts.ids is not None else None
-            location = Location(facts.files[facts.sample[row]] if facts.files else location.file, line)
+    """The finding without a config. One on the range of the labels points at the first label outside it."""
+    location = finding.location
+    if finding.rule in RANGE_RULES and dataset.labels:
+        location = _first_outside(dataset.labels, num_classes, location) or location
     return replace(finding, config=None, key=None, location=location, related=(), fix=None)
+
+
+def _first_outside(labels: Labels, num_classes: int, source: Location) -> Location | None:
+    """Where the first label outside the classes stands; None if there is none."""
+    facts = labels.facts
+    rows = (labels.targets & ((labels.label < 0) | (labels.label >= num_classes))).nonzero()[0]
+    if not len(rows):
+        return None
+    file = facts.files[facts.sample[rows[0]]] if facts.files else source.file
+    are_ids_lines = facts.files is not None or facts.unit == "label"
+    if facts.ids is None or not are_ids_lines:
+        return Location(file)
+    return Location(file, int(facts.ids[rows[0]]))

@@ -67,8 +67,13 @@ def _of_file(path: str) -> str:
     except (OSError, ValueError, MemoryError):
         return "list"  # Its reader says what is wrong.
     long_lines = list(islice((line for line in lines if len(line.split()) > NUMBERS_IN_BOX + 1), LOOKED_AT))
-    with_boxes = [line for line in long_lines if (parse_line(line) or ("", []))[1]]
+    with_boxes = [line for line in long_lines if _has_boxes(line)]
     return "boxes" if with_boxes and 2 * len(with_boxes) >= len(long_lines) else "list"
+
+
+def _has_boxes(line: str) -> bool:
+    parsed = parse_line(line)
+    return parsed is not None and bool(parsed[1])
 
 
 def _xml_folder(root: str) -> str | None:
@@ -79,7 +84,7 @@ def _xml_folder(root: str) -> str | None:
 
 
 def _xml_folder_of_split(file: str) -> str | None:
-    """For VOC2007/ImageSets/Main/train.txt, it is VOC2007/Annotations."""
+    """The folder of a VOC split's XML files: VOC2007/Annotations for VOC2007/ImageSets/Main/train.txt."""
     sets = os.path.dirname(os.path.dirname(os.path.abspath(file)))
     root = os.path.normpath(os.path.join(os.path.dirname(file), os.pardir, os.pardir))
     return _xml_folder(root) if os.path.basename(sets) == "ImageSets" else None

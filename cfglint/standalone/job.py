@@ -13,7 +13,7 @@ from ..config.node import Node
 from ..config.origins import Origins
 from ..config.trace import Trace
 from ..frameworks.generations.description import NO_FRAMEWORK
-from ..model.facts import Facts
+from ..model.facts import Defect, Facts
 from ..model.job import Classes, Dataset, Framework, Head, Job, Split, Task
 from ..model.labels import Labels
 from ..model.sources import Source
@@ -24,7 +24,7 @@ from ..source.registry import Registry
 from ..system.store import Store
 from .detect import refusal
 
-DESCRIPTIONS: dict[str, tuple[str, Task]] = {
+NAMES_AND_TASKS: dict[str, tuple[str, Task]] = {
     "coco": ("COCO", "detection"),
     "voc": ("VOC", "detection"),
     "box_list": ("box list", "detection"),
@@ -53,7 +53,7 @@ class _Arguments(Config):
 
 
 def job_of(source: Source, facts: Facts, num_classes: int, void: int | None) -> Job:
-    name, task = DESCRIPTIONS[source.reader]
+    name, task = NAMES_AND_TASKS[source.reader]
     registry = Registry(Index(Environment(sys.executable, "", []), 3, Store(False)), "mmengine", [])
     root = Node(_Arguments(source.path, {"model": {"num_classes": num_classes}, "data": {}}, {}), registry)
     model, data = root["model"], root["data"]
@@ -66,6 +66,7 @@ def job_of(source: Source, facts: Facts, num_classes: int, void: int | None) -> 
 
 
 def _as_any_script_reads(source: Source, facts: Facts) -> Facts:
+    """A list's facts without the defects that only a framework minds. Raises if the file is no list of labels."""
     if source.reader not in ("label_list", "box_list"):
         return facts
     defects = {kind: defect for kind, defect in facts.defects.items() if kind not in READ_ANYWAY}
@@ -77,17 +78,27 @@ def _as_any_script_reads(source: Source, facts: Facts) -> Facts:
         if len(widths) == 1 or not any(1 < width < FEWEST_NUMBERS_IN_A_BOX for width in widths):
             example = facts.defects["list-several-labels"].examples[0]
             raise refusal(source.path, f"the numbers on {example} need not all be labels")
-    is_header = [(defect.count, defect.line) for defect in unread] == [(1, 1)] and "." not in unread[0].examples[0]
-    return replace(facts, defects={}, complete=True) if is_header else replace(facts, defects=defects)
+    if len(unread) == 1 and _is_header(unread[0]):
+        return replace(facts, defects={}, complete=True)
+    return replace(facts, defects=defects)
+
+
+def _is_header(defect: Defect) -> bool:
+    """Whether it is only in the first line, which names no file."""
+    return defect.count == 1 and defect.line == 1 and "." not in defect.examples[0]
 
 
 def _labels(source: Source, facts: Facts, num_classes: int, void: int | None) -> Labels:
-    """Ids and names may be numbered in any way, so only their number counts, and a background may add to it."""
     if source.reader in ("coco", "voc"):
-        used = {facts.values[value] for value in np.flatnonzero(np.bincount(facts.value)).tolist()} - {void}
-        declared = dict(facts.categories) or {value: str(value) for value in sorted(used, key=str)}
-        rank = {value: at for at, value in enumerate(value for value in declared if value in used)}
-        names = tuple(name for value, name in declared.items() if value != void)
-        return Labels(facts, [rank.get(value) for value in facts.values], names if num_classes < len(names) else None)
+        return _ranked_labels(facts, num_classes, void)
     of_value = [value if isinstance(value, int) else None for value in facts.values]
     return Labels(facts, of_value, tuple(name for _, name in facts.categories) or None, void=void)
+
+
+def _ranked_labels(facts: Facts, num_classes: int, void: int | None) -> Labels:
+    """The categories in use, numbered from 0. A script may number them in any way, so only their number counts."""
+    used = {facts.values[value] for value in np.flatnonzero(np.bincount(facts.value)).tolist()} - {void}
+    declared = dict(facts.categories) or {value: str(value) for value in sorted(used, key=str)}
+    rank = {value: at for at, value in enumerate(value for value in declared if value in used)}
+    names = tuple(name for value, name in declared.items() if value != void)
+    return Labels(facts, [rank.get(value) for value in facts.values], names if num_classes < len(names) else None)

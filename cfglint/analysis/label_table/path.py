@@ -46,7 +46,7 @@ class LabelPath:
         return dataset.classes.names and ("background",) * self._background + dataset.classes.names
 
     def _evaluated_names(self) -> tuple[str, ...] | None:
-        """COCO-style scores take their names from the annotation file, and all others from the class list."""
+        """The name under which each label is scored: the annotation file's for COCO, and else the class list's."""
         split = next((split for split in self._job.splits if split.name != "train" and split.datasets), None)
         if split is None:
             return None
@@ -94,7 +94,7 @@ class LabelPath:
             yield "the same class or value gets another label elsewhere"
 
     def _breaks_of_class(self, label: int, name: str | None) -> Iterator[str]:
-        """In the order of the path, so that the first is the cause of any others."""
+        """Why a label's path breaks, in the order of the path, so that the first is the cause of any others."""
         for head in self._heads_for(label):
             if head.when_smaller and not 0 <= label - self._first_label(head) < head.count.value:
                 yield f"it has no channel, since {head.count.key} is {head.count.value}"
@@ -110,22 +110,26 @@ class LabelPath:
             yield "training sees none of it"
 
     def _heads_for(self, label: int) -> list[Head]:
-        part = None if self._things is None else "things" if label < self._things else "stuff"
+        if self._things is None:
+            return [head for head in self._heads if head.covers == "classes"]
+        part = "things" if label < self._things else "stuff"
         return [head for head in self._heads if head.covers in ("classes", part)]
 
     def _first_label(self, head: Head) -> int:
         return (self._things or 0) if head.covers == "stuff" else 0
 
     def _channel(self, label: int) -> int | None:
-        """In the head that makes the predictions."""
+        """The label's channel in the head that makes the predictions; None if it has none."""
         if self._job.task == "segmentation" and self._job.heads and self._job.heads[0].channels == 1:
             return 0 if label == 1 else None
-        for head in self._heads_for(label)[:1]:
-            own = label - self._first_label(head)
-            if 0 <= own < head.count.value:
-                has_things_too = any(other.node == head.node and other.covers == "things" for other in self._heads)
-                return label if has_things_too else own
-        return None
+        head = next(iter(self._heads_for(label)), None)
+        if head is None:
+            return None
+        own = label - self._first_label(head)
+        if not 0 <= own < head.count.value:
+            return None
+        has_things_too = any(other.node == head.node and other.covers == "things" for other in self._heads)
+        return label if has_things_too else own
 
     def _missing_classes(self) -> Iterator[LabelRow]:
         """The configured classes that select nothing from the files, and so get no label."""
@@ -142,13 +146,13 @@ class LabelPath:
         for size in sorted({head.count.value for head in wide}):
             head = min((head for head in wide if head.count.value == size), key=lambda head: not _harm(head))
             name = f"channel {first}" if size == first + 1 else f"channels {first} to {size - 1}"
-            reason = (f"{head.count.key} is {size}" + (f": {_harm(head)}" if _harm(head) else ""),)
-            yield LabelRow(
-                "unused", name=name, breaks=reason if _harm(head) else (), notes=() if _harm(head) else reason
-            )
+            if harm := _harm(head):
+                yield LabelRow("unused", name=name, breaks=(f"{head.count.key} is {size}: {harm}",))
+            else:
+                yield LabelRow("unused", name=name, notes=(f"{head.count.key} is {size}",))
 
     def _background_row(self) -> Iterator[LabelRow]:
-        """A detector adds its own: first in mmdet 1, and last since. Under a sigmoid it has no channel."""
+        """The row of a detector's own background class, which under a sigmoid has no channel."""
         head = next((head for head in self._heads if head.covers == "classes"), None)
         if head and self._job.task == "detection":
             label = 0 if self._background else head.count.value
@@ -161,7 +165,7 @@ def _harm(head: Head) -> str | None:
 
 
 def _is_misplaced(name: str | None, label: int, names: tuple[str, ...]) -> bool:
-    """A list may call a class something else, as "tench" for a folder "n01440764", but not hold it in another place."""
+    """Whether the list holds the name at another label. Calling the folder "n01440764" "tench" is no fault."""
     return name_at(names, label) != name and name in names
 
 

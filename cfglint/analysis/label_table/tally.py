@@ -48,7 +48,8 @@ def tally(job: Job) -> dict[Group, Tally]:
     for dataset, _, labels in job.labelled():
         for group, value, amount in [*_by_value(labels), *_losses(labels)]:
             entry = tallies.setdefault(group, Tally())
-            entry.values += [] if value is None or value in entry.values else [value]
+            if value is not None and value not in entry.values:
+                entry.values.append(value)
             entry.counts[dataset.split] += amount
     seen = {(group.label, group.name) for group in tallies}
     for _, facts, labels in job.labelled():
@@ -65,7 +66,9 @@ def name_at(names: tuple[str, ...] | None, label: int | None) -> str | None:
 
 
 def _kind(labels: Labels, label: int | None) -> Kind:
-    return "dropped" if label is None else "ignored" if label == labels.void else "class"
+    if label is None:
+        return "dropped"
+    return "ignored" if label == labels.void else "class"
 
 
 def _by_value(labels: Labels) -> Iterator[tuple[Group, Value | None, int]]:

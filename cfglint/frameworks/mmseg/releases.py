@@ -31,7 +31,7 @@ def label_maps(job: Job, label_map: Relabelling, is_scored: bool) -> tuple[Relab
 
 
 def _in_place(label_map: Relabelling) -> Relabelling:
-    """A label that is moved up is moved again when its new value's turn comes."""
+    """What the map does if applied in place: a label that is moved up is moved again at its new value's turn."""
     final: dict[int, int] = {}
     for old in sorted(label_map, reverse=True):
         new = label_map[old]
