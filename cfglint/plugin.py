@@ -1,6 +1,7 @@
 """The API for plugins, and all that the built-in rules use. See docs/plugins.md."""
 
 from .analysis.network import network_of
+from .analysis.trace import trace_of, traces
 from .config.node import Node
 from .engine.rules import rule
 from .guest.values import UNKNOWN
@@ -9,7 +10,9 @@ from .model.conventions.data import DataConventions, MaskLoading
 from .model.conventions.labels import IgnoreKey
 from .model.conventions.losses import ClassLosses, LossFault, PixelLosses
 from .model.conventions.network import Needs
+from .model.conventions.pipeline import BatchAugments, PipelineConventions, Target
 from .model.description import Description
+from .model.effect import Effect
 from .model.extensions import Annotation, head, reader, transform
 from .model.facts import Defect, Facts, Flag
 from .model.features import Features, Intake, Joint, Network, StrideList, Widths
@@ -18,6 +21,7 @@ from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Split
 from .model.labels import Labels
 from .model.problem import Problem
 from .model.sources import MaskSource, Source
+from .model.trace import Shapes, State, Step, Trace
 from .readers.limits import Unreadable
 from .results import Evidence, Fix, Location, Severity
 from .source.definition import Definition, Signature
@@ -28,6 +32,7 @@ from .wording import count, listing, near_match, quoted
 __all__ = [
     "UNKNOWN",
     "Annotation",
+    "BatchAugments",
     "ClassLosses",
     "Classes",
     "DataConventions",
@@ -35,6 +40,7 @@ __all__ = [
     "Defect",
     "Definition",
     "Description",
+    "Effect",
     "Evaluator",
     "Evidence",
     "Facts",
@@ -60,15 +66,21 @@ __all__ = [
     "Needs",
     "Network",
     "Node",
+    "PipelineConventions",
     "PixelLosses",
     "Problem",
     "Refusal",
     "Requirement",
     "Severity",
+    "Shapes",
     "Signature",
     "Source",
     "Split",
+    "State",
+    "Step",
     "StrideList",
+    "Target",
+    "Trace",
     "Unreadable",
     "Widths",
     "count",
@@ -79,5 +91,7 @@ __all__ = [
     "quoted",
     "reader",
     "rule",
+    "trace_of",
+    "traces",
     "transform",
 ]

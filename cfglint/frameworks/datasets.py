@@ -9,7 +9,6 @@ from typing import Any
 from ..config.node import Node
 from ..guest.paths import is_url as is_url
 from ..guest.values import UNKNOWN
-from ..model.extensions import extension_for
 from ..model.job import Classes, Dataset, Job
 from ..readers.images.decoders import Decoder
 from ..readers.limits import open_within
@@ -86,14 +85,6 @@ def project_computes(dataset: Node, *arguments: str) -> bool:
 
 def _own_classes(node: Node) -> list[Definition]:
     return [cls for cls in node.definition.lineage if cls.readable and not cls.is_stock] if node.definition else []
-
-
-def may_relabel(step: Node, label_keys: tuple[str, ...]) -> bool:
-    """Whether a transform is unknown, or is the project's and touches these keys, with no plugin to describe it."""
-    if extension_for("transform", step):
-        return False
-    lineage = step.definition.lineage if step.definition else None
-    return lineage is None or any(not cls.is_stock and cls.mentions(*label_keys) for cls in lineage)
 
 
 def by_entry(keys: list[Node], entries: int) -> list[list[Node]]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import operator
 from dataclasses import replace
-from functools import reduce
-from typing import Mapping, Sequence
+from functools import partial, reduce
+from typing import Sequence
 
 from ..config.node import Node
 from ..guest.values import UNKNOWN
@@ -16,27 +16,19 @@ from ..model.labels import Labels
 from ..model.planner import Files, Labelled
 from ..source.extension import Extension
 from ..system.blame import blaming
-from .datasets import may_relabel, under_root
+from .datasets import under_root
+from .effects import names_labels, relabelling
 
 IMAGE_PREFIXES = (("data_prefix", "img"), ("data_prefix", "img_path"), ("data_prefix",), ("img_prefix",), ("img_dir",))
 MASK_PREFIXES = (("data_prefix", "seg_map_path"), ("ann_dir",))
-LABEL_KEYS = ("gt_label", "gt_labels", "gt_bboxes_labels", "instances")
-
-
-def described_relabelling(step: Node) -> Mapping[int, int] | None:
-    """The labels that a transform changes, if a plugin says."""
-    description = extension_for("transform", step)
-    if description is None:
-        return None
-    with blaming(f"{description} failed on {step.key}"):
-        return {operator.index(old): operator.index(new) for old, new in description.function(step).items()}
+MAY_RELABEL = partial(names_labels, ("gt_label", "gt_labels", "gt_bboxes_labels", "instances"))
 
 
 def relabelled(dataset: Dataset, labels: Labels) -> Labels:
     """The labels after the transforms that plugins describe."""
     if labels.facts.unit == "pixel":  # The labeller of masks follows the whole pipeline itself.
         return labels
-    for change in filter(None, map(described_relabelling, dataset.pipeline)):
+    for change in filter(None, (relabelling(step, MAY_RELABEL) for step in dataset.pipeline)):
         changed = [None if label is None else change.get(label, label) for label in labels.of_value]
         labels = replace(labels, of_value=changed, names=None)
     return labels
@@ -99,7 +91,7 @@ def _labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
 
         return mask_labels(job, dataset, facts)
     names = dataset.classes.names
-    doubts = [f"{step.type} may change them" for step in dataset.pipeline if may_relabel(step, LABEL_KEYS)]
+    doubts = [f"{step.type} may change them" for step in dataset.pipeline if relabelling(step, MAY_RELABEL) is None]
     if not names and any(isinstance(value, str) for value in facts.values):
         doubts.append("its class names aren't known before it runs")
     label_of = {name: label for label, name in enumerate(names or ())}

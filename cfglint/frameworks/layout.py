@@ -66,13 +66,14 @@ def _reads_files_itself(node: Node) -> bool:
 
 def _pipeline(dataset: Node, wrappers: tuple[Node, ...]) -> tuple[Node, ...]:
     owners = [dataset, *(wrapper for wrapper in reversed(wrappers) if _takes(wrapper, "pipeline"))]
-    return tuple(step for owner in owners for step in _transforms(owner["pipeline"]))
+    return tuple(step for owner in owners for step in transforms_in(owner["pipeline"]))
 
 
-def _transforms(pipeline: Node) -> Iterator[Node]:
+def transforms_in(pipeline: Node) -> Iterator[Node]:
+    """Yields the steps of a pipeline, with nested ones after their parent."""
     for step in pipeline:
         if isinstance(step.value, (list, tuple)):
-            yield from _transforms(step)
+            yield from transforms_in(step)
         elif isinstance(step.value, dict):
             yield step
             yield from _nested_transforms(step)
@@ -83,4 +84,4 @@ def _nested_transforms(step: Node) -> Iterator[Node]:
         return
     for key in NESTED_TRANSFORMS:
         if step[key].written:
-            yield from _transforms(step[key])
+            yield from transforms_in(step[key])

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, NamedTuple, Optional, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, NamedTuple, Optional, Sequence, Union
 
 from ..source.extension import Extension
 
 if TYPE_CHECKING:
     from ..config.node import Node
+    from .effect import Effect
 
 
 class Annotation(NamedTuple):
@@ -29,7 +30,7 @@ class Annotation(NamedTuple):
 
 
 Read = Callable[..., Iterable[Annotation]]
-Relabel = Callable[["Node"], Mapping[int, int]]
+Describe = Callable[["Node"], Union["Effect", Mapping[int, int]]]
 FindCount = Callable[["Node"], Optional["Node"]]
 
 
@@ -47,8 +48,11 @@ def reader(
     return _decorator("reader", types, file=file, arguments=tuple(arguments), images=images, cache=cache)
 
 
-def transform(*types: str) -> Callable[[Relabel], Extension]:
-    """Describe these transforms with a function that takes one's `Node` and returns {old label: new label}."""
+def transform(*types: str) -> Callable[[Describe], Extension]:
+    """Describe these transforms with a function that takes one's `Node` and returns its `Effect`.
+
+    A function that returns {old label: new label} instead describes only the labels.
+    """
     return _decorator("transform", types)
 
 

@@ -115,6 +115,11 @@ class Definition:
         """Whether this class's own source holds one of these strings, or reads a `gt_*` attribute of that name."""
         return any(key in self._outline.keys for key in keys)
 
+    @cached_property
+    def strings(self) -> frozenset[str]:
+        """All that this class and its ancestors `mention`."""
+        return frozenset(key for ancestor in self.lineage for key in ancestor._outline.keys)
+
     def passes(self, key: str) -> bool:
         """Whether this class's own source puts this key into a dict, as into the config of a part that it builds."""
         return key in self._outline.passes

@@ -1,4 +1,4 @@
-"""Images that aren't what their annotations, or the detector, expect."""
+"""Images that aren't what their annotations expect."""
 
 from __future__ import annotations
 
@@ -8,17 +8,15 @@ from typing import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from cfglint.plugin import Fix, Flag, Images, ImageStatus, Job, Node, Problem, count, listing, rule
+from cfglint.plugin import Fix, Flag, Images, ImageStatus, Job, Node, Problem, count, listing, rule, trace_of
 
-from ..common import severity_of_loss, split_word
+from ..common import severity_of_loss
 from .detection_files import LOSSES, DetectionFile, Found, Rows, detection_files, first, merged
 
 Sizes = NDArray[np.int32]
 SLACK_PIXELS = 2
 MISPLACED = "their annotations were made at the stated size, and miss their objects"
-TURNS_IMAGES = ("color", "grayscale")
 GREY_FLAGS = ("grayscale", "grayscale_ignore_orientation")
-CHANGE_CHANNELS = ("Albu", "ToGray", "RandomGrayscale")
 
 
 def _with_images(job: Job) -> Iterator[tuple[DetectionFile, Images]]:
@@ -70,8 +68,7 @@ def _sizes(file: DetectionFile, images: Images) -> Iterator[Found]:
     stated, loader = file.facts.sizes, _stock_loader(file)
     if stated is None or (loader is None and not file.conventions.detection.has_no_pipeline):
         return
-    flag = loader["color_type"].value if loader is not None else "color"
-    is_turned = flag in TURNS_IMAGES and (loader is None or loader["imdecode_backend"].value in ("cv2", "pillow", None))
+    is_turned = file.dataset is None or loader is None or trace_of(file.job, file.dataset).applies_exif
     loaded = images.upright_sizes if is_turned else images.sizes
     differs = (images.status == ImageStatus.OK) & (stated != loaded).any(axis=1)
     for kind in ("no-size", "xml-size", "image-size", "repeated-image-id"):
@@ -176,66 +173,3 @@ def _blaming_orientation(problem: Problem, flag: Node, is_turned: bool) -> Probl
         related=[("the images are loaded here", flag)],
         fix=Fix({flag.path: other}),
     )
-
-
-@rule("image-channels-mismatch", needs_data=True)
-def image_channels_mismatch(job: Job) -> Iterator[Problem]:
-    """Images reach a detector with more or fewer channels than its backbone takes.
-
-    ## Why it matters
-
-    `LoadImageFromFile` gives three channels whatever the file holds, unless `color_type` says otherwise. With
-    `color_type='unchanged'`, one grey or RGBA file among RGB ones stops the job when it is drawn.
-
-    ## Wrong
-
-    ```python config.py
-    _base_ = 'sample_configs/cascade_rcnn.py'
-    _base_.train_dataloader.dataset.pipeline[0].color_type = 'grayscale'
-    ```
-
-    ## Right
-
-    ```python config.py
-    _base_ = 'sample_configs/cascade_rcnn.py'
-    _base_.train_dataloader.dataset.pipeline[0].color_type = 'color'
-    ```
-    """
-    backbone = job.config["model"]["backbone"]
-    taken = backbone["in_channels"].get(int) or backbone["input_channels"].get(int)
-    for file, images in _with_images(job) if taken else ():
-        loader, dataset = _stock_loader(file), file.dataset
-        assert dataset and taken
-        is_plain = all(step.is_stock for step in [backbone, *dataset.pipeline])
-        if loader is None or not is_plain or any(step.type in CHANGE_CHANNELS for step in dataset.pipeline):
-            continue
-        flag = loader["color_type"]
-        channels = _loaded_channels(file, images, loader)
-        wrong = (channels > 0) & (channels != taken) & (dataset.labels.kept_samples if dataset.labels else True)
-        if wrong.any():
-            examples = [f"{dataset.image_path(at)} has {channels[at]}" for at in first(wrong)]
-            yield Problem(
-                "error",
-                f"{int(wrong.sum()):,} of {count(len(wrong), split_word(dataset) + ' image')} are not loaded with "
-                f"the {count(taken, 'channel')} that the backbone takes",
-                at=flag,
-                details=[f"with color_type={flag.value!r}, {listing(examples, int(wrong.sum()))}"],
-                otherwise="the job stops at the first of them",
-                help="set color_type='color'" if taken == 3 else "make color_type, the files and in_channels agree",
-                about=[dataset.node],
-                fix=Fix({flag.path: "color"}) if taken == 3 else None,
-            )
-
-
-def _loaded_channels(file: DetectionFile, images: Images, loader: Node) -> NDArray[np.int32]:
-    """Of each image; 0 where that isn't certain, or where `color_type` is the usual one."""
-    flag, is_read = loader["color_type"].value, images.status == ImageStatus.OK
-    if loader["imdecode_backend"].value not in ("cv2", None) or flag not in ("unchanged", *GREY_FLAGS):
-        return np.zeros(len(is_read), np.int32)
-    if flag in GREY_FLAGS:
-        return np.asarray(is_read, np.int32)
-    # OpenCV expands a palette, which counts as one channel, and turns the four channels of a JPEG into three.
-    is_jpeg = np.array([name.lower().endswith((".jpg", ".jpeg")) for name in file.facts.images], bool)
-    is_certain = is_read & np.where(is_jpeg, images.channels < 4, images.channels == 4)
-    channels: NDArray[np.int32] = images.channels * is_certain
-    return channels

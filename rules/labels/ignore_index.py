@@ -21,7 +21,8 @@ from ..shared.masks import (
     severity_by_share,
     with_value,
 )
-from ..shared.segmenters import Fill, fills, losses_of, padded_example, pixel_heads
+from ..shared.segmenters import losses_of, pixel_heads
+from ..shared.shapes import Fill, fills, padded_example
 
 VOID_NAMES = ("void", "ignore", "unlabel", "unknown", "undefined", "nodata", "no_data", "no data", "unannotated")
 CRASH = 'training stops on them, with "Target is out of bounds" or a device-side assert'

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Iterator
 from cfglint.plugin import Facts, Fix, Head, Job, Labels, Node, PixelLosses, Problem, rule
 
 from ..shared.masks import find, located, rows_of
-from ..shared.segmenters import batch_size, installed_code, losses_of, pixel_heads
+from ..shared.segmenters import installed_code, losses_of, pixel_heads
+from ..shared.shapes import batch_size
 
 if TYPE_CHECKING:
     import numpy as np

@@ -10,7 +10,8 @@ from cfglint.plugin import Fix, Head, Job, LossFault, Node, PixelLosses, Problem
 from ..common import AGAINST_A_COUNT, grouped, is_left_over
 from ..labels.head_counts import classes_due, doubt_about_count
 from ..shared.masks import class_count, find, is_exact, located
-from ..shared.segmenters import fills, installed_code, losses_of, padded_example, pixel_heads
+from ..shared.segmenters import installed_code, losses_of, pixel_heads
+from ..shared.shapes import fills, padded_example
 
 
 @rule(

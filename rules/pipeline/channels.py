@@ -1,23 +1,35 @@
+"""The channels with which images reach the backbone."""
+
 from __future__ import annotations
 
-from typing import Iterator
+from typing import TYPE_CHECKING, Iterator, NamedTuple
 
 import numpy as np
 
-from cfglint.plugin import Dataset, ImageStatus, Job, Node, Problem, count, rule
+from cfglint.plugin import Dataset, Fix, ImageStatus, Job, Node, Problem, Trace, count, listing, rule, traces
 
-from ..common import grouped, preprocessor_of
-from ..shared.masks import segmentation_sets
-from ..shared.segmenters import batch_padding, stock_segmenter
-from ..shared.shapes import image_loader
+from ..common import EXAMPLES_SHOWN, grouped, is_needed, split_word
+from ..shared.masks import replaces
+from .pipelines import conventions_of
 
-CHANNELS_OF_FLAG = {"color": 3, "color_ignore_orientation": 3, "grayscale": 1, "grayscale_ignore_orientation": 1}
-CHANGE_CHANNELS = ("RGB2Gray", "RandomGrayscale", "ConcatCDInput", "Albu", "Albumentations", "Normalize")
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+SAMPLE_METHODS = ("__getitem__", "prepare_data", "prepare_train_img", "prepare_test_img")
 
 
-@rule("input-channels-mismatch")
+class Mismatch(NamedTuple):
+    """A step or a setting that can't take the channels that a dataset's images have, and why they have them."""
+
+    key: Node
+    dataset: Dataset
+    channels: int
+    cause: str
+
+
+@rule("input-channels-mismatch", follows=["argument-invalid"])
 def input_channels_mismatch(job: Job) -> Iterator[Problem]:
-    """Images reach a segmenter or classifier with more or fewer channels than its `mean` or its backbone takes.
+    """Images reach the model with more or fewer channels than its `mean` or its backbone takes.
 
     ## Why it matters
 
@@ -38,25 +50,20 @@ def input_channels_mismatch(job: Job) -> Iterator[Problem]:
     model = dict(backbone=dict(in_channels=3))
     ```
     """
-    datasets = job.datasets if _is_stock_classifier(job) else segmentation_sets(job) if stock_segmenter(job) else []
-    found = [fault for dataset in datasets for fault in _faults(job, dataset)]
-    for key, group in grouped(found, lambda fault: fault[0]).items():
-        _, _, channels, cause = group[0]
+    found = [mismatch for trace in traces(job) for mismatch in _mismatches(job, trace)]
+    for key, group in grouped(found, lambda mismatch: mismatch.key).items():
+        about = [mismatch.dataset.node for mismatch in group]
+        if any(is_needed(job, mismatch.dataset) for mismatch in group):
+            about.append(key)
         yield Problem(
             "error",
-            f"images are loaded with {count(channels, 'channel')}, but {_taken_by(key)}",
+            f"images are loaded with {count(group[0].channels, 'channel')}, but {_taken_by(key)}",
             at=key,
-            details=[cause],
+            details=[group[0].cause],
             otherwise="the job stops at the first such image",
             help="take that step out" if key.type else "make the color_type, the mean and std, and in_channels agree",
-            about=[dataset.node for _, dataset, _, _ in group],
+            about=about,
         )
-
-
-def _is_stock_classifier(job: Job) -> bool:
-    model, preprocessor = job.config["model"], preprocessor_of(job)
-    is_stock = model.is_stock and all(part.is_stock for data in job.datasets for part in (data.node, *data.wrappers))
-    return is_stock and model.is_a("ImageClassifier") and preprocessor.type in (None, "ClsDataPreprocessor")
 
 
 def _taken_by(key: Node) -> str:
@@ -65,40 +72,133 @@ def _taken_by(key: Node) -> str:
     return f"{key.key} has {count(len(key.value), 'entry')}" if list(key) else f"{key.key} is {key.value!r}"
 
 
-def _faults(job: Job, dataset: Dataset) -> Iterator[tuple[Node, Dataset, int, str]]:
-    is_normalised_plainly = (
-        job.framework.era < 3 or _is_stock_classifier(job) or batch_padding(job, dataset) is not None
-    )
-    for channels, cause in _loaded_channels(dataset) if is_normalised_plainly else ():
-        key = next(_refusals(job, dataset, channels), None)
-        if key is not None:
-            yield key, dataset, channels, cause
-
-
-def _refusals(job: Job, dataset: Dataset, channels: int) -> Iterator[Node]:
-    """What can't take so many channels, in the order in which an image meets it."""
-    backbone, mean, std = job.config["model"]["backbone"], preprocessor_of(job)["mean"], preprocessor_of(job)["std"]
-    normalised = max(channels, len(list(mean)), len(list(std)))
-    takes = backbone["in_channels"].get(int) if backbone.is_stock else None
-    yield from (step for step in dataset.pipeline if step.type == "PhotoMetricDistortion" and channels != 3)
-    scalers = [key for key in (mean, std) if len(list(key)) > 1 and len(list(key)) != channels]
-    if scalers and (channels > 1 or takes == 1):
-        yield scalers[0]
-    if takes not in (None, normalised):
-        yield backbone["in_channels"]
-
-
-def _loaded_channels(dataset: Dataset) -> Iterator[tuple[int, str]]:
-    """Each number of channels that the pipeline is sure to give, and why."""
-    loader, images, steps = image_loader(dataset), dataset.images, dataset.pipeline
-    if loader is None or loader["imdecode_backend"].value == "tifffile" or not all(step.is_stock for step in steps):
+def _mismatches(job: Job, trace: Trace) -> Iterator[Mismatch]:
+    if not _reaches_backbone(job, trace) or len(_wrong_files(job, trace)):
         return
-    flag, changers = loader["color_type"].get(str), {step.type for step in steps} & set(CHANGE_CHANNELS)
-    if flag in CHANNELS_OF_FLAG and changers <= ({"Normalize"} if CHANNELS_OF_FLAG[flag] == 3 else set()):
-        yield CHANNELS_OF_FLAG[flag], f"LoadImageFromFile has color_type={flag!r}"
-    elif flag == "unchanged" and images is not None and changers <= {"Normalize"}:
+    for channels, cause in _channels(job, trace):
+        key = next(_refusals(job, trace, channels), None)
+        if key is not None:
+            yield Mismatch(key, trace.dataset, channels, cause)
+
+
+def _reaches_backbone(job: Job, trace: Trace) -> bool:
+    """Returns whether only the preprocessor's `mean` and `std` stand between the pipeline and the backbone."""
+    inputs, model, preprocessor = conventions_of(job).inputs, job.config["model"], trace.preprocessor.node
+    is_plain = preprocessor.type is None or (preprocessor.is_stock and preprocessor.is_a(*inputs.plain_preprocessors))
+    if not (is_plain and model.is_stock and model.is_a(*inputs.plain_models)):
+        return False
+    return not any(replaces(node, *SAMPLE_METHODS) for node in (trace.dataset.node, *trace.dataset.wrappers))
+
+
+def _channels(job: Job, trace: Trace) -> Iterator[tuple[int, str]]:
+    """Yields each number of channels that the pipeline is sure to give, and why."""
+    channels, images = trace.end.channels, trace.dataset.images
+    if channels == 1 and trace.first("normalize") is not None:  # OpenCV may turn a grey image into RGB there.
+        return
+    if channels is not None:
+        setter = next(step for step in reversed(trace.steps) if step.effect.channels == channels)
+        flag = setter.node["color_type"].get(str)
+        yield channels, f"{setter.name} has color_type={flag!r}" if flag else f"{setter.name} gives them"
+    elif trace.end.has_file_channels and images is not None:
+        if job.task == "detection":  # Its preprocessor may drop the fourth channel.
+            return
         for channels in 3, 4:  # A file of one channel may hold a palette, which OpenCV expands.
             samples = np.flatnonzero((images.channels == channels) & (images.status == ImageStatus.OK))
             if len(samples):
-                first = dataset.image_path(int(samples[0]))
+                first = trace.dataset.image_path(int(samples[0]))
                 yield channels, f"color_type='unchanged' keeps them in {count(len(samples), 'file')}, such as {first}"
+
+
+def _refusals(job: Job, trace: Trace, channels: int) -> Iterator[Node]:
+    """Yields what can't take so many channels, in the order in which an image meets it."""
+    for step in trace.steps:
+        if step.effect.needs_channels not in (None, step.before.channels or channels):
+            yield step.node
+    key, taken = _backbone_channels(job)
+    lengths = {
+        scaler: len(list(scaler)) for scaler in (trace.preprocessor.node["mean"], trace.preprocessor.node["std"])
+    }
+    is_broadcast = channels == 1 and taken != 1
+    for scaler, length in lengths.items():
+        if length > 1 and length != channels and not is_broadcast:
+            yield scaler
+    if taken is not None and taken == key.value and taken != max(channels, *lengths.values()):
+        yield key
+
+
+def _backbone_channels(job: Job) -> tuple[Node, int | None]:
+    """Returns the backbone's key for its input channels, and how many it takes; None if that isn't known."""
+    backbone = job.config["model"]["backbone"]
+    key = backbone["in_channels"] if backbone["in_channels"].get(int) else backbone["input_channels"]
+    if not backbone.is_stock:
+        return key, None
+    return key, 3 if backbone.is_a(*conventions_of(job).inputs.rgb_backbones) else key.get(int)
+
+
+def _channels_of_files(trace: Trace) -> NDArray[np.int32]:
+    """Returns the channels with which each image leaves the pipeline; 0 where that isn't certain."""
+    facts, images = trace.dataset.facts, trace.dataset.images
+    if facts is None or images is None:
+        return np.zeros(0, np.int32)
+    is_read = images.status == ImageStatus.OK
+    if not trace.end.has_file_channels:
+        return np.where(is_read, trace.end.channels or 0, 0)
+    # OpenCV expands a palette, which counts as one channel, and turns the four channels of a JPEG into three.
+    is_jpeg = np.array([name.lower().endswith((".jpg", ".jpeg")) for name in facts.images], bool)
+    is_certain = is_read & np.where(is_jpeg, images.channels < 4, images.channels >= 3)
+    return np.where(is_certain, images.channels, 0)
+
+
+@rule("image-channels-mismatch", needs_data=True)
+def image_channels_mismatch(job: Job) -> Iterator[Problem]:
+    """Images reach a detector with more or fewer channels than its backbone takes.
+
+    ## Why it matters
+
+    `LoadImageFromFile` gives three channels whatever the file holds, unless `color_type` says otherwise. With
+    `color_type='unchanged'`, one grey or RGBA file among RGB ones stops the job when it is drawn.
+
+    ## Wrong
+
+    ```python config.py
+    _base_ = 'sample_configs/cascade_rcnn.py'
+    _base_.train_dataloader.dataset.pipeline[0].color_type = 'grayscale'
+    ```
+
+    ## Right
+
+    ```python config.py
+    _base_ = 'sample_configs/cascade_rcnn.py'
+    _base_.train_dataloader.dataset.pipeline[0].color_type = 'color'
+    ```
+    """
+    for trace in traces(job):
+        wrong, loader = _wrong_files(job, trace), trace.first("load image")
+        if not len(wrong) or loader is None:
+            continue
+        dataset, flag, channels = trace.dataset, loader.node["color_type"], _channels_of_files(trace)
+        taken = _backbone_channels(job)[1] or 0
+        examples = [f"{dataset.image_path(sample)} has {channels[sample]}" for sample in wrong[:EXAMPLES_SHOWN]]
+        yield Problem(
+            "error",
+            f"{len(wrong):,} of {count(len(channels), split_word(dataset) + ' image')} are not loaded with "
+            f"the {count(taken, 'channel')} that the backbone takes",
+            at=flag,
+            details=[f"with color_type={flag.value!r}, {listing(examples, len(wrong))}"],
+            otherwise="the job stops at the first of them",
+            help="set color_type='color'" if taken == 3 else "make color_type, the files and in_channels agree",
+            about=[dataset.node],
+            fix=Fix({flag.path: "color"}) if taken == 3 else None,
+        )
+
+
+def _wrong_files(job: Job, trace: Trace) -> NDArray[np.intp]:
+    """Returns the samples that a detector's `color_type` of grey or 'unchanged' loads with unfit channels."""
+    loader, labels = trace.first("load image"), trace.dataset.labels
+    is_unusual = loader is not None and loader.node.is_stock and loader.effect.channels != 3
+    taken = _backbone_channels(job)[1] if is_unusual and job.task == "detection" else None
+    if taken is None:
+        return np.zeros(0, np.intp)
+    channels = _channels_of_files(trace)
+    wrong = (channels > 0) & (channels != taken)
+    return np.flatnonzero(wrong & labels.kept_samples if labels and len(wrong) else wrong)

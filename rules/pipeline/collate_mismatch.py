@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem, rule
+from cfglint.plugin import Fix, Job, Problem, Split, Trace, rule
 
 from ..common import is_left_over
-from ..shared.detectors import MASK_HEADS, as_list, class_of, parts
-from .pipelines import Pipeline, pipelines
+from .pipelines import conventions_of, known_traces, mask_heads, name_of
 
-PLAIN_RESIZES = ("mmdet.Resize", "mmyolo.Resize", "mmyolo.YOLOv5KeepRatioResize")
-ASPECT_SLACK = 1.1
+DEFAULT_COLLATE = "pseudo_collate"
 
 
 @rule("collate-mismatch", follows=["augmentation-unsupported", "pipeline-incomplete", "pipeline-order"])
@@ -44,82 +42,86 @@ def collate_mismatch(job: Job) -> Iterator[Problem]:
     train_dataloader = dict(collate_fn=dict(type='mmyolo.yolov5_collate'))
     ```
     """
-    problems = list(_against_preprocessor(job))
-    loader = job.config["train_dataloader"]
-    for pipeline in pipelines(job) if loader["collate_fn"].type == "yolov5_collate" and not problems else ():
-        if pipeline.is_training and pipeline.is_stock and pipeline.top_steps:
-            problems += [*_raw_masks(job, pipeline), *_unstackable(pipeline, loader)]
-    yield from problems
-
-
-def _against_preprocessor(job: Job) -> Iterator[Problem]:
-    preprocessor, collate = job.config["model"]["data_preprocessor"], job.config["train_dataloader"]["collate_fn"]
-    is_known = collate.value is None or collate.type in ("yolov5_collate", "pseudo_collate")
-    if (
-        not job.split("train")
-        or not preprocessor.is_stock
-        or not preprocessor.is_a("DetDataPreprocessor")
-        or not is_known
-    ):
+    train = job.split("train")
+    if train is None:
         return
-    right: dict[str, object] = {"type": "pseudo_collate"}
-    if preprocessor.is_a("YOLOv5DetDataPreprocessor"):
-        right = {"type": "yolov5_collate"}
-    elif preprocessor.is_a("PPYOLOEDetDataPreprocessor"):
-        right = {"type": "yolov5_collate", "use_ms_training": True}
-    given = (collate.type or "pseudo_collate", collate["use_ms_training"].value is True)
-    if given != (right["type"], "use_ms_training" in right):
-        spelled = ", ".join(f"{key}={value!r}" for key, value in right.items())
-        is_stale = is_left_over(collate, preprocessor["type"])
-        yield Problem(
-            "error",
-            f"{preprocessor.type} can't take the training batches that {given[0]} makes here",
-            at=collate,
-            otherwise="training stops at its first batch",
-            help=f"set collate_fn=dict({spelled})" + ("" if is_stale else ", or use a preprocessor that suits it"),
-            fix=Fix({collate.path: right}, safe=is_stale),
-        )
+    problem = _against_preprocessor(job, train)
+    if problem is not None:
+        yield problem
+        return
+    function = train.node["collate_fn"].type
+    if not any(collate.stacks and collate.function == function for collate in conventions_of(job).inputs.collates):
+        return
+    for trace in known_traces(job):
+        if trace.is_training:
+            yield from _raw_masks(job, trace, function)
+            yield from _unstackable(trace, train)
 
 
-def _raw_masks(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    loader = pipeline.mask_loader(pipeline.top_steps[-1])
-    if loader is not None and pipeline.first("Polygon2Mask") is None:
-        step = "type='Polygon2Mask'" if parts(job, *MASK_HEADS) else "type='RemoveDataElement', keys=['gt_masks']"
-        yield Problem(
-            "error",
-            f"{pipeline.name} passes its masks on as they were loaded, which yolov5_collate can't join",
-            at=loader["with_mask"],
-            otherwise="the first batch stops with a TypeError",
-            help=f"add dict({step}) after the last step that uses them",
-            about=[pipeline.node],
-        )
+def _against_preprocessor(job: Job, train: Split) -> Problem | None:
+    preprocessor, given = job.config["model"]["data_preprocessor"], train.node["collate_fn"]
+    collates = conventions_of(job).inputs.collates
+    wanted = next((collate for collate in collates if preprocessor.is_a(collate.preprocessor)), None)
+    function = DEFAULT_COLLATE if given.value is None else given.type
+    if wanted is None or not preprocessor.is_stock or all(collate.function != function for collate in collates):
+        return None
+    flag = next((collate.flag for collate in collates if collate.flag and given[collate.flag].value is True), None)
+    if (function, flag) == (wanted.function, wanted.flag):
+        return None
+    right: dict[str, object] = {"type": wanted.function}
+    if wanted.flag is not None:
+        right[wanted.flag] = True
+    spelled = ", ".join(f"{key}={value!r}" for key, value in right.items())
+    is_stale = is_left_over(given, preprocessor["type"])
+    return Problem(
+        "error",
+        f"{preprocessor.type} can't take the training batches that {function} makes here",
+        at=given,
+        otherwise="training stops at its first batch",
+        help=f"set collate_fn=dict({spelled})" + ("" if is_stale else ", or use a preprocessor that suits it"),
+        fix=Fix({given.path: right}, safe=is_stale),
+    )
 
 
-def _unstackable(pipeline: Pipeline, loader: Node) -> Iterator[Problem]:
+def _raw_masks(job: Job, trace: Trace, function: str | None) -> Iterator[Problem]:
+    loader = trace.end.keys.get("gt_masks")
+    if loader is None or any(step.effect.masks == "tensor" for step in trace.steps):
+        return
+    step = "type='Polygon2Mask'" if mask_heads(job) else "type='RemoveDataElement', keys=['gt_masks']"
+    yield Problem(
+        "error",
+        f"{name_of(trace)} passes its masks on as they were loaded, which {function} can't join",
+        at=loader["with_mask"],
+        otherwise="the first batch stops with a TypeError",
+        help=f"add dict({step}) after the last step that uses them",
+        about=[trace.node],
+    )
+
+
+def _unstackable(trace: Trace, train: Split) -> Iterator[Problem]:
     """A batch sampler may group the images by size."""
-    stacks = (loader["batch_size"].get(int) or 1) > 1 and not loader["collate_fn"]["use_ms_training"]
-    if stacks and not loader["batch_sampler"] and _leaves_several_sizes(pipeline):
-        last = pipeline.sizing_steps[-1]
+    collate = train.node["collate_fn"]
+    if (train.batch_size.get(int) or 1) == 1 or collate["use_ms_training"] or train.node["batch_sampler"]:
+        return
+    sizing = [step for step in trace.steps if step.effect.role == "load image" or not step.effect.keeps_size]
+    if not sizing or trace.end.size is not None:
+        return
+    last = sizing[-1]
+    is_random = last.effect.role == "resize" and len(last.effect.resize) > 1 and bool(last.node["ratio_range"])
+    if (is_random and not last.is_nested) or _has_several_sizes(trace):
         yield Problem(
             "error",
-            f"{last.type} leaves the images of {pipeline.name} in different sizes, which yolov5_collate can't stack",
-            at=last,
+            f"{last.name} leaves the images of {name_of(trace)} in different sizes, which {collate.type} can't stack",
+            at=last.node,
             otherwise='training stops with "stack expects each tensor to be equal size"',
             help="add a LetterResize after it",
-            about=[pipeline.node],
+            about=[trace.node],
         )
 
 
-def _leaves_several_sizes(pipeline: Pipeline) -> bool:
-    steps, dataset = pipeline.sizing_steps, pipeline.dataset
-    if steps and steps[-1].is_a("RandomResize"):
-        return len(set(as_list(steps[-1]["ratio_range"].get(tuple)))) > 1
-    if not steps or not steps[0].is_a("LoadImageFromFile") or dataset.images is None or dataset.labels is None:
+def _has_several_sizes(trace: Trace) -> bool:
+    shapes, labels = trace.end.shapes, trace.dataset.labels
+    if shapes is None or labels is None:
         return False
-    sizes = dataset.images.upright_sizes[dataset.labels.kept_samples]
-    sizes = sizes[sizes.all(axis=1)]
-    if len(steps) == 1 or not len(sizes):
-        return bool((sizes != sizes[:1]).any())
-    aspects = sizes[:, 0] / sizes[:, 1]
-    keeps_ratio = all(class_of(step) in PLAIN_RESIZES and step["keep_ratio"] for step in steps[1:])
-    return keeps_ratio and bool(aspects.max() > ASPECT_SLACK * aspects.min())
+    sizes = shapes.image[shapes.rows(labels.kept_samples)]
+    return bool((sizes != sizes[:1]).any())

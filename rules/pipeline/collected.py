@@ -2,17 +2,11 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Fix, Job, Node, Problem, rule
+from cfglint.plugin import Fix, Job, Node, Problem, Trace, rule, traces
 
 from ..common import split_word
 from ..shared.classifiers import scorer
-
-TAKES_ANY_KEY = "CSRAClsHead"
-NEED_ARRAYS = ("Resize", "RandomResizedCrop", "Normalize")
-KEEP_THE_BYTES = (
-    *("LoadImageFromFile", "Resize", "RandomResizedCrop", "RandomCrop", "CenterCrop", "RandomFlip"),
-    *("ImageToTensor", "ToTensor", "Collect"),
-)
+from .pipelines import array_steps_after_tensor, conventions_of, name_of, values_of
 
 
 @rule("collected-input-invalid", follows=["value-mistyped", "pipeline-order"])
@@ -52,44 +46,47 @@ def collected_input_invalid(job: Job) -> Iterator[Problem]:
         dict(type='Collect', keys=['img', 'gt_label'])]))
     ```
     """
-    if job.framework.era == 3 or not scorer(job) or not job.config["model"].is_stock:
+    if not scorer(job) or not job.config["model"].is_stock:
         return
-    for dataset in job.datasets:
-        last = dataset.pipeline[-1] if dataset.pipeline else None
-        if last is not None and last.is_stock and last.is_a("Collect") and list(last["keys"]):
-            yield from _label(job, dataset, last["keys"])
-            if all(part.is_stock for part in (dataset.node, *dataset.wrappers, *dataset.pipeline)):
-                yield from _image(dataset)
+    for trace in traces(job):
+        collect = trace.first("collect")
+        if collect is None or collect is not trace.steps[-1] or not collect.is_known:
+            continue
+        if values_of(collect.node["keys"]):
+            yield from _label(job, trace, collect.node["keys"])
+            yield from _image(trace)
 
 
-def _label(job: Job, dataset: Dataset, collected: Node) -> Iterator[Problem]:
-    head, keys = job.config["model"]["head"], [key.value for key in collected]
-    if dataset.split == "train" and "gt_label" not in keys:
+def _label(job: Job, trace: Trace, collected: Node) -> Iterator[Problem]:
+    head, keys = job.config["model"]["head"], values_of(collected)
+    rejects_label = head.is_stock and not head.is_a(*conventions_of(job).inputs.label_tolerant_heads)
+    if trace.is_training and "gt_label" not in keys:
         right, what = [*keys, "gt_label"], "doesn't collect gt_label, which the loss needs"
         advice = f"give it keys={right!r}"
-    elif dataset.split != "train" and "gt_label" in keys and head.is_stock and not head.is_a(TAKES_ANY_KEY):
+    elif not trace.is_training and "gt_label" in keys and rejects_label:
         right, what = [key for key in keys if key != "gt_label"], "collects gt_label, which the head rejects"
         advice = f"give it a pipeline of its own, with keys={right!r}"
     else:
         return
-    yield _problem(dataset, what, collected, advice, Fix({collected.path: right}))
+    yield _problem(trace, what, collected, advice, Fix({collected.path: right}))
 
 
-def _image(dataset: Dataset) -> Iterator[Problem]:
+def _image(trace: Trace) -> Iterator[Problem]:
     """The model takes floats with the channels first, and the steps that change an image take arrays."""
-    steps, pipeline = [step.type for step in dataset.pipeline], dataset.node["pipeline"]
-    if steps[0] != "LoadImageFromFile" or "Transpose" in steps:
+    if not trace.is_known or trace.steps[0].effect.role != "load image":
         return
-    if "ImageToTensor" not in steps:
+    converter, late = trace.first("to tensor"), array_steps_after_tensor(trace)
+    if converter is None:
         advice = "add dict(type='ImageToTensor', keys=['img']) before Collect"
-        yield _problem(dataset, "never puts the image's channels first", pipeline, advice)
-    elif late := [step for step in dataset.pipeline[steps.index("ImageToTensor") :] if step.type in NEED_ARRAYS]:
-        yield _problem(dataset, f"has {late[0].type} after ImageToTensor", late[0], "move it before ImageToTensor")
-    elif not dataset.pipeline[0]["to_float32"] and all(step in KEEP_THE_BYTES for step in steps):
-        advice = "add a Normalize step before ImageToTensor"
-        yield _problem(dataset, "leaves the image as bytes, where the backbone needs floats", pipeline, advice)
+        yield _problem(trace, "never puts the image's channels first", trace.node, advice)
+    elif late:
+        step, _ = late[0]
+        yield _problem(trace, f"has {step.name} after {converter.name}", step.node, f"move it before {converter.name}")
+    elif trace.end.dtype == "uint8":
+        advice = f"add a Normalize step before {converter.name}"
+        yield _problem(trace, "leaves the image as bytes, where the backbone needs floats", trace.node, advice)
 
 
-def _problem(dataset: Dataset, what: str, at: Node, advice: str, fix: Fix | None = None) -> Problem:
-    split = split_word(dataset)
-    return Problem("error", f"the {split} pipeline {what}", at, (), f"the first {split} batch raises", advice, fix=fix)
+def _problem(trace: Trace, what: str, at: Node, advice: str, fix: Fix | None = None) -> Problem:
+    otherwise = f"the first {split_word(trace.dataset)} batch raises"
+    return Problem("error", f"{name_of(trace)} {what}", at=at, otherwise=otherwise, help=advice, fix=fix)

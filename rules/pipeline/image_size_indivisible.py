@@ -1,13 +1,13 @@
 from __future__ import annotations
 
+import math
 from typing import Iterator
 
-from cfglint.plugin import Job, Node, Problem, rule
+from cfglint.plugin import Job, Problem, rule
 
-from ..shared.detectors import whole_numbers
-from .pipelines import Pipeline, pipelines
+from .pipelines import conventions_of, known_traces, name_of
 
-DOUBLING_NECKS = ("YOLOXPAFPN", "CSPNeXtPAFPN", "BaseYOLONeck")
+FINEST_STRIDE = 8
 
 
 @rule("image-size-indivisible")
@@ -44,37 +44,23 @@ def image_size_indivisible(job: Job) -> Iterator[Problem]:
     _base_.train_dataloader.dataset.pipeline.insert(3, dict(type='Pad', size=(128, 128)))
     ```
     """
-    neck, preprocessor = job.config["model"]["neck"], job.config["model"]["data_preprocessor"]
-    levels = len(list(neck["in_channels"])) if neck.is_stock and neck.is_a(*DOUBLING_NECKS) else 0
-    divisor, stride = preprocessor["pad_size_divisor"].get(int), 4 * 2**levels
-    for pipeline in pipelines(job) if levels >= 3 and divisor and preprocessor.is_stock else ():
-        is_resized_later = (
-            preprocessor["batch_augments"] if pipeline.is_training else pipeline.dataset.node["batch_shapes_cfg"]
-        )
-        made = _final_size(pipeline) if pipeline.is_stock and not is_resized_later else None
-        if made is None or not divisor:
+    neck = job.config["model"]["neck"]
+    levels = len(list(neck["in_channels"]))
+    if levels < 3 or not neck.is_stock or not neck.is_a(*conventions_of(job).inputs.doubling_necks):
+        return
+    coarsening = 2 ** (levels - 1)
+    stride = FINEST_STRIDE * coarsening
+    for trace in known_traces(job):
+        padded_size = trace.preprocessor.after.size
+        is_sized_by_batch = not trace.is_training and trace.dataset.node["batch_shapes_cfg"]
+        if padded_size is None or is_sized_by_batch:
             continue
-        size, sides = made
-        padded = [-(-side // divisor) * divisor for side in sides]
-        if any(-(-side // 8) % (stride // 8) for side in padded):
+        finest_map = [math.ceil(side / FINEST_STRIDE) for side in padded_size]
+        if any(side % coarsening for side in finest_map):
             yield Problem(
                 "error",
-                f"{pipeline.name} makes images of {tuple(sides)}, which {neck.type} can't halve to stride {stride}",
-                at=size,
+                f"{name_of(trace)} makes images of {trace.end.size}, which {neck.type} can't halve to stride {stride}",
+                at=trace.end.size_key,
                 otherwise='its first batch raises "Sizes of tensors must match"',
                 help=f"use multiples of {stride}",
             )
-
-
-def _final_size(pipeline: Pipeline) -> tuple[Node, list[int]] | None:
-    """The key that sets every image's size, and that size. A mosaic is twice its scale, less an affine's border."""
-    *earlier, last = pipeline.sizing_steps or [pipeline.node]
-    if last.is_a("RandomAffine", "YOLOv5RandomAffine") and earlier and earlier[-1].is_a("Mosaic"):
-        scale, border = earlier[-1]["img_scale"], whole_numbers(last["border"]) or ()
-        sides = [2 * (side + margin) for side, margin in zip(whole_numbers(scale) or (), border)]
-        is_square = len(set(sides)) == 1 and len(set(border)) == 1  # Releases differ on which side comes first.
-        return (scale, sides) if is_square and sides[0] > 0 and earlier[-1]["prob"].value == 1 else None
-    if not last.is_a("Pad", "LetterResize") or last["use_mini_pad"]:
-        return None
-    size = last["size" if last.is_a("Pad") else "scale"]
-    return size, whole_numbers(size) or []

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Job, Node, Problem, rule
+from cfglint.plugin import Job, Problem, Step, Trace, rule, traces
 
-from ..shared.detectors import class_of
-from .pipelines import Pipeline, pipelines, switches
-
-WRAPPER = "MultiImageMixDataset"
-NEED_WRAPPER = ("mmdet.Mosaic", "mmdet.MixUp", "mmdet.CopyPaste", "mmseg.RandomMosaic")
+from .pipelines import conventions_of, name_of
 
 
 @rule("mixing-unsupported")
@@ -37,58 +33,61 @@ def mixing_unsupported(job: Job) -> Iterator[Problem]:
     _base_.train_dataloader.dataset.pipeline.insert(2, dict(type='CachedMosaic', img_scale=(64, 64)))
     ```
     """
-    for pipeline in pipelines(job):
-        for step in pipeline.steps:
-            fault = _fault(pipeline, step) if step.is_stock and step["prob"].value != 0 else None
-            if fault:
+    for trace in traces(job):
+        for step in trace.steps:
+            fault = _fault(trace, step) if step.is_known and step.effect.is_on else None
+            if fault is not None:
+                what, advice = fault
                 yield Problem(
                     "error",
-                    f"{step.type} in {pipeline.name} {fault[0]}",
-                    at=step,
+                    f"{step.name} in {name_of(trace)} {what}",
+                    at=step.node,
                     otherwise="it raises on the first sample that it mixes",
-                    help=fault[1],
-                    about=[pipeline.node],
+                    help=advice,
+                    about=[trace.node],
                 )
                 break
     yield from _mode_switches(job)
 
 
+def _fault(trace: Trace, step: Step) -> tuple[str, str] | None:
+    """Returns why the step can't get its other images, and the advice. None if it can."""
+    dataset, wrapper, supplier = trace.dataset, step.effect.needs_wrapper, step.effect.needs_dataset
+    if wrapper is not None and dataset.node.is_stock:
+        mixers = [node for node in dataset.wrappers if node.is_a(wrapper) or not node.is_stock]
+        if not any(step.node.is_within(mixer["pipeline"]) for mixer in mixers):
+            advice = "move it to the wrapper's pipeline" if mixers else f"wrap the dataset in a {wrapper} that runs it"
+            return f"works only in the pipeline of a {wrapper}", advice
+    if supplier is None or not trace.is_training:
+        return None
+    if dataset.node.is_stock and dataset.source and not dataset.node.is_a(supplier):
+        return f"can't draw images from a {dataset.node.type}", "use YOLOv5CocoDataset or YOLOv5VOCDataset"
+    if step.node["pre_transform"].value is None:
+        return "has no pre_transform to load its other images", "give it the steps that load image and annotations"
+    if step.side_steps and all(side.is_known and side.effect.role == "load image" for side in step.side_steps):
+        return "loads its other images without their annotations", "add LoadAnnotations to its pre_transform"
+    return None
+
+
 def _mode_switches(job: Job) -> Iterator[Problem]:
-    hooks = [hook for hook in job.config["custom_hooks"].each() if switches(job, hook)]
-    for hook in hooks:
-        if class_of(hook) == "mmyolo.YOLOXModeSwitchHook" and hook["new_train_pipeline"].value is None:
+    train = job.split("train")
+    outermost = None if train is None else (*train.datasets[0].wrappers, train.datasets[0].node)[0]
+    for hook, pipeline, wrapper in conventions_of(job).switches(job.config):
+        if not hook.is_stock:
+            continue
+        if pipeline is not None and pipeline.value is None:
             yield Problem(
                 "error",
-                f"{hook.type} turns mixing off by switching to its new_train_pipeline, which isn't set",
+                f"{hook.type} turns mixing off by switching to its {pipeline.path[-1]}, which isn't set",
                 at=hook,
                 otherwise="training stops when its last epochs begin",
                 help="give it the training pipeline without the mixing steps",
             )
-    outermost = job.config["train_dataloader"]["dataset"] if job.framework.era == 3 else job.config["data"]["train"]
-    for hook in hooks if outermost.is_stock and not outermost.is_a(WRAPPER) else ():
-        if hook.is_stock and hook.is_a("mmdet.YOLOXModeSwitchHook"):
+        if wrapper is not None and outermost is not None and outermost.is_stock and not outermost.is_a(wrapper):
             yield Problem(
                 "error",
-                f"{hook.type} turns mixing off through a {WRAPPER}, but the training dataset is a {outermost.type}",
+                f"{hook.type} turns mixing off through a {wrapper}, but the training dataset is a {outermost.type}",
                 at=hook,
                 otherwise="training stops with an AttributeError when its last epochs begin",
-                help=f"make {WRAPPER} the outermost dataset, or remove the hook",
+                help=f"make {wrapper} the outermost dataset, or remove the hook",
             )
-
-
-def _fault(pipeline: Pipeline, step: Node) -> tuple[str, str] | None:
-    dataset = pipeline.dataset
-    if step.is_a(*NEED_WRAPPER) and not step.is_a("CachedMosaic"):
-        mixers = [wrapper for wrapper in dataset.wrappers if wrapper.is_a(WRAPPER) or not wrapper.is_stock]
-        if dataset.node.is_stock and not any(step.is_within(wrapper["pipeline"]) for wrapper in mixers):
-            advice = "move it to the wrapper's pipeline" if mixers else f"wrap the dataset in a {WRAPPER} that runs it"
-            return f"works only in the pipeline of a {WRAPPER}", advice
-    elif step.is_a("mmyolo.BaseMixImageTransform") and not step["use_cached"] and pipeline.is_training:
-        if dataset.node.is_stock and dataset.source and not dataset.node.is_a("BatchShapePolicyDataset"):
-            return f"can't draw images from a {dataset.node.type}", "use YOLOv5CocoDataset or YOLOv5VOCDataset"
-        if step["pre_transform"].value is None:
-            return "has no pre_transform to load its other images", "give it the steps that load image and annotations"
-        loaders = step["pre_transform"].each()
-        if loaders and all(class_of(loader).endswith(".LoadImageFromFile") for loader in loaders):
-            return "loads its other images without their annotations", "add LoadAnnotations to its pre_transform"
-    return None

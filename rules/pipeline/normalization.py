@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Job, Node, Problem, rule
+from cfglint.plugin import Job, Node, Problem, Trace, rule
 
 from ..common import preprocessor_of
-from .pipelines import Pipeline, pipelines
+from .pipelines import conventions_of, known_traces, name_of
 
 MATERIAL_RATIO = 10  # Pixels from 0 to 1 against pixels from 0 to 255, and not one recipe against another.
 
@@ -35,23 +35,33 @@ def normalization_mismatch(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/voc_retinanet.py'
     ```
     """
-    known = [pipeline for pipeline in pipelines(job) if pipeline.is_stock] if job.task != "other" else []
-    trained = next((pipeline for pipeline in known if pipeline.is_training), None)
-    others = [pipeline for pipeline in known if trained and not pipeline.is_training]
-    problems = [problem for other in others if trained for problem in _compared(trained, other)]
-    yield from (problems or [*_twice(job, known), *_unit_range(job, trained)])[:1]
+    known = known_traces(job)
+    trained = next((trace for trace in known if trace.is_training), None)
+    problems = []
+    if trained is not None:
+        problems += [problem for trace in known if not trace.is_training for problem in _compared(trained, trace)]
+    problems += _twice(job, known)
+    if trained is not None:
+        problems += _unit_range(job, trained)
+    yield from problems[:1]
 
 
-def _compared(trained: Pipeline, other: Pipeline) -> Iterator[Problem]:
-    ours, theirs = trained.first("Normalize"), other.first("Normalize")
+def _normalizer(trace: Trace) -> Node | None:
+    step = trace.first("normalize")
+    return None if step is None else step.node
+
+
+def _compared(trained: Trace, other: Trace) -> Iterator[Problem]:
+    ours, theirs = _normalizer(trained), _normalizer(other)
     if ours is None or theirs is None:
         step, having, lacking = (theirs, other, trained) if ours is None else (ours, trained, other)
         if step is not None and _changes_range(step):
-            yield _problem(step, other, f"{having.name} has a Normalize step, and {lacking.name} has none", True)
+            summary = f"{name_of(having)} has a Normalize step, and {name_of(lacking)} has none"
+            yield _problem(step, other, summary, is_material=True)
         return
     for key in ("std", "mean", "to_rgb"):
         if _numbers(ours[key]) != _numbers(theirs[key]):
-            summary = f"{other.name} normalizes with {key}={theirs[key].value}, and training with {ours[key].value}"
+            summary = f"{name_of(other)} normalizes with {key}={theirs[key].value}, and training with {ours[key].value}"
             pairs = zip(_numbers(ours[key]), _numbers(theirs[key]))
             is_material = key == "std" and any(max(pair) > MATERIAL_RATIO * min(pair) for pair in pairs)
             yield _problem(theirs[key], other, summary, is_material)
@@ -67,7 +77,7 @@ def _changes_range(step: Node) -> bool:
     return any(_numbers(step["mean"])) or any(deviation != 1 for deviation in _numbers(step["std"]))
 
 
-def _problem(at: Node, scored: Pipeline, summary: str, is_material: bool) -> Problem:
+def _problem(at: Node, scored: Trace, summary: str, is_material: bool) -> Problem:
     return Problem(
         "error" if is_material else "warning",
         summary,
@@ -78,10 +88,10 @@ def _problem(at: Node, scored: Pipeline, summary: str, is_material: bool) -> Pro
     )
 
 
-def _twice(job: Job, known: list[Pipeline]) -> Iterator[Problem]:
+def _twice(job: Job, known: list[Trace]) -> Iterator[Problem]:
     preprocessor = preprocessor_of(job)
-    steps = [step for pipeline in known if (step := pipeline.first("Normalize")) is not None and _changes_range(step)]
-    if job.framework.era == 3 and steps and _changes_range(preprocessor):
+    steps = [step for step in map(_normalizer, known) if step is not None and _changes_range(step)]
+    if conventions_of(job).has_preprocessor and steps and _changes_range(preprocessor):
         yield Problem(
             "warning",
             "the images are normalized twice: by Normalize, and then by the data preprocessor",
@@ -92,19 +102,20 @@ def _twice(job: Job, known: list[Pipeline]) -> Iterator[Problem]:
         )
 
 
-def _unit_range(job: Job, trained: Pipeline | None) -> Iterator[Problem]:
-    loader = trained.first("LoadImageFromFile") if trained else None
-    if trained is None or loader is None or loader["color_type"].value not in ("color", "grayscale"):
+def _unit_range(job: Job, trained: Trace) -> Iterator[Problem]:
+    loader = trained.first("load image")
+    if loader is None or loader.node["color_type"].value not in ("color", "grayscale"):
         return
-    steps = [step for step in trained.steps if step.is_a("Normalize")]
+    steps = [step.node for step in trained.with_role("normalize")]
     scalers = [node for node in (*steps, preprocessor_of(job)) if _changes_range(node)]
-    if len(scalers) == 1 and (scalers[0].is_stock or scalers[0].type is None):
-        means, deviations = _numbers(scalers[0]["mean"]), _numbers(scalers[0]["std"])
-        if means and deviations and all(0 < value < 1 for value in means + deviations):
-            yield Problem(
-                "warning",
-                f"mean={means} and std={deviations} are for pixels from 0 to 1, but these run from 0 to 255",
-                at=scalers[0]["mean"],
-                otherwise="the model gets values in the hundreds, which pretrained weights don't expect",
-                help="multiply both by 255",
-            )
+    if len(scalers) != 1 or not (scalers[0].is_stock or scalers[0].type is None):
+        return
+    means, deviations = _numbers(scalers[0]["mean"]), _numbers(scalers[0]["std"])
+    if means and deviations and all(0 < value < 1 for value in means + deviations):
+        yield Problem(
+            "warning",
+            f"mean={means} and std={deviations} are for pixels from 0 to 1, but these run from 0 to 255",
+            at=scalers[0]["mean"],
+            otherwise="the model gets values in the hundreds, which pretrained weights don't expect",
+            help="multiply both by 255",
+        )

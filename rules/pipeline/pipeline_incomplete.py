@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
+from itertools import chain, islice
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Fix, Job, Node, Problem, quoted, rule
+from cfglint.plugin import Fix, Job, Node, Problem, Step, Trace, quoted, rule, traces
 
 from ..common import split_word
-from ..shared.detectors import BOX_HEADS, class_of, has_stock_heads, parts, scoring_class
-from .pipelines import Pipeline, pipelines
+from ..shared.detectors import class_of, has_stock_heads, parts, scoring_class
+from .pipelines import conventions_of, first_batch_stops, known_traces, name_of, values_of
 
-# The stock datasets that give a pipeline only the path of an image.
-PATH_DATASETS = ("BaseDetDataset", "BaseSegDataset", "CustomDataset", "mmcls.ImageNet", "mmpretrain.ImageNet")
-PACKERS = {"detection": "PackDetInputs", "segmentation": "PackSegInputs", "classification": "PackInputs"}
-TENSOR_MAKERS = ("DefaultFormatBundle", "ImageToTensor", "ToTensor", "Transpose")
-READ_IMG_SHAPE = ("mmdet.RPNHead", "mmdet.RetinaHead", "mmdet.ATSSHead", "mmdet.GFLHead", "mmdet.RTMDetSepBNHead")
 PUTS_BOXES_BACK = "the model needs to put its boxes back on the image"
-SUPPLIERS = {"flip": "RandomFlip", "flip_direction": "RandomFlip", "img_norm_cfg": "Normalize", "pad_shape": "Pad"}
 
 
-@rule("pipeline-incomplete", follows=["targets-not-loaded", "pipeline-for-other-split", "argument-missing"])
+@rule(
+    "pipeline-incomplete",
+    follows=["targets-not-loaded", "pipeline-for-other-split", "argument-missing", "normalization-mismatch"],
+)
 def pipeline_incomplete(job: Job) -> Iterator[Problem]:
     """A pipeline lacks a step or a meta key that a later step, or the model, depends on.
 
@@ -45,120 +43,142 @@ def pipeline_incomplete(job: Job) -> Iterator[Problem]:
         dict(type='LoadImageFromFile'), dict(type='Resize', scale=(64, 64)), dict(type='PackDetInputs')]))
     ```
     """
-    for pipeline in pipelines(job) if job.task in PACKERS else ():
-        if pipeline.is_stock and pipeline.dataset.node.is_a(*PATH_DATASETS):
-            is_old = job.framework.era < 3
-            checks = (_ends, _collected, _tensor, _flips) if is_old else (_ends, _rescaling, _letterbox, _meta_keys)
-            yield from [problem for check in checks for problem in check(job, pipeline)][:1]
-    needs_steps = job.task in PACKERS and job.framework.era > 1 and job.config["model"].is_stock
-    for dataset in job.datasets if needs_steps else ():
-        if _has_no_steps(dataset):
-            empty = Pipeline(dataset, dataset.node["pipeline"], (), f"the {split_word(dataset)} dataset")
-            yield _lacking(empty, "has no pipeline, so no image is loaded", f"set {empty.node.key}")
+    for trace in known_traces(job):
+        if not trace.start.lacks("img"):
+            continue
+        checks = [_ends(job, trace), _collected(job, trace)]
+        if job.task != "classification":  # `collected-input-invalid` asks the same of a classifier.
+            checks.append(_tensor(job, trace))
+        if job.task == "detection":
+            checks += [_flips(trace), _rescaling(job, trace), _letterbox(job, trace), _meta_keys(job, trace)]
+        yield from islice(chain(*checks), 1)
+    yield from _without_steps(job)
 
 
-def _has_no_steps(dataset: Dataset) -> bool:
-    is_known = dataset.node.is_a(*PATH_DATASETS) and all(node.is_stock for node in (dataset.node, *dataset.wrappers))
-    return is_known and not dataset.pipeline and dataset.node["pipeline"].value in (None, [], ())
+def _lacking(trace: Trace, what: str, advice: str) -> Problem:
+    return Problem("error", f"{name_of(trace)} {what}", at=trace.node, otherwise=first_batch_stops(trace), help=advice)
 
 
-def _ends(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    packer = PACKERS[job.task] if job.framework.era == 3 else "Collect"
-    if not any(
-        (step.type or "").startswith("Load") and "Annotation" not in (step.type or "") for step in pipeline.steps
-    ):
-        yield _lacking(pipeline, "never loads the image", "begin it with dict(type='LoadImageFromFile')")
-    elif not any((step.type or "").startswith(("Pack", "Collect")) for step in pipeline.steps):
-        yield _lacking(pipeline, "never packs the sample for the model", f"end it with a {packer} step")
+def _without_steps(job: Job) -> Iterator[Problem]:
+    if job.task == "other" or not conventions_of(job).is_required or not job.config["model"].is_stock:
+        return
+    for trace in traces(job):
+        if not trace.steps and trace.start.lacks("img") and trace.node.value in (None, [], ()):
+            yield Problem(
+                "error",
+                f"the {split_word(trace.dataset)} dataset has no pipeline, so no image is loaded",
+                at=trace.node,
+                otherwise=first_batch_stops(trace),
+                help=f"set {trace.node.key}",
+            )
 
 
-def _lacking(pipeline: Pipeline, what: str, advice: str) -> Problem:
-    stops = "training stops at its first batch" if pipeline.is_training else "evaluation stops at its first batch"
-    return Problem("error", f"{pipeline.name} {what}", at=pipeline.node, otherwise=stops, help=advice)
+def _ends(job: Job, trace: Trace) -> Iterator[Problem]:
+    if trace.end.lacks("img"):
+        yield _lacking(trace, "never loads the image", "begin it with dict(type='LoadImageFromFile')")
+    elif trace.first("pack", "collect") is None:
+        packer = conventions_of(job).packer
+        yield _lacking(trace, "never packs the sample for the model", f"end it with a {packer} step")
 
 
-def _sets(node: Node, key: str) -> bool:
-    return any(cls.mentions(key) for cls in node.definition.lineage) if node.definition else True
-
-
-def _collected(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    """A key is taken to be set if any earlier class so much as names it."""
-    collect = pipeline.first("mmdet.Collect", "mmseg.Collect") if job.framework.era == 2 else None
+def _collected(job: Job, trace: Trace) -> Iterator[Problem]:
+    """Annotations that no step loads are left to the rules about them."""
+    collect = trace.first("collect")
     if collect is None:
         return
-    earlier = [pipeline.dataset.node, *pipeline.before(collect)]
-    keys = [key.value for name in ("keys", "meta_keys") for key in collect[name] if key.get(str)]
-    unset = [key for key in keys if not any(_sets(node, key) for node in earlier)]
+    unset = [key for key in collect.effect.needs if collect.before.lacks(key) and not key.startswith("gt_")]
     if unset:
-        step = f"add a {SUPPLIERS[unset[0]]} step, or " if unset[0] in SUPPLIERS else ""
+        supplier = conventions_of(job).suppliers.get(unset[0])
+        step = f"add a {supplier} step, or " if supplier else ""
         what = f"collects {quoted(unset)}, which none of its steps sets"
-        yield _lacking(pipeline, what, f"{step}give Collect `keys` and `meta_keys` without them")
+        yield _lacking(trace, what, f"{step}give Collect `keys` and `meta_keys` without them")
 
 
-def _tensor(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    if job.framework.era == 2 and pipeline.first("mmdet.Collect") and not pipeline.first(*TENSOR_MAKERS):
-        step = "type='DefaultFormatBundle'" if pipeline.is_training else "type='ImageToTensor', keys=['img']"
-        yield _lacking(pipeline, "never turns the image into a tensor", f"add dict({step}) before Collect")
+def _tensor(job: Job, trace: Trace) -> Iterator[Problem]:
+    """What `Collect` holds goes to the backbone as it is."""
+    collect = trace.first("collect")
+    if collect is None or "img" not in collect.effect.needs:
+        return
+    model = job.config["model"]
+    if trace.first("to tensor") is None:
+        step = "type='DefaultFormatBundle'" if trace.is_training else "type='ImageToTensor', keys=['img']"
+        yield _lacking(trace, "never turns the image into a tensor", f"add dict({step}) before Collect")
+    elif trace.end.dtype == "uint8" and trace.end.tensor_by is not None and _convolves_its_input(job, model):
+        advice = f"add a Normalize step before {trace.end.tensor_by.type}"
+        yield _lacking(trace, "leaves the image as bytes, where the backbone needs floats", advice)
 
 
-def _flips(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    """MultiScaleFlipAug only marks a copy as flipped, and the detector then mirrors what it finds in that copy."""
-    copies = pipeline.first("mmdet.MultiScaleFlipAug")
-    if copies is not None and copies["flip"] and not any(step.is_a("RandomFlip") for step in copies.walk()):
+def _convolves_its_input(job: Job, model: Node) -> bool:
+    return model.is_stock and model.is_a(*conventions_of(job).inputs.plain_models) and model["backbone"].is_stock
+
+
+def _flips(trace: Trace) -> Iterator[Problem]:
+    """The wrapper only marks a copy as flipped, and the detector then mirrors what it finds in that copy."""
+    copies = trace.first("test-time copies")
+    if copies is None or not copies.node["flip"]:
+        return
+    if not any(step.node.is_within(copies.node) for step in trace.with_role("flip")):
         yield Problem(
             "error",
-            f"{pipeline.name} has flip=True, and no RandomFlip that flips the image",
-            at=copies["flip"],
+            f"{name_of(trace)} has flip=True, and no RandomFlip that flips the image",
+            at=copies.node["flip"],
             otherwise="every detection is scored together with its mirror image",
             help="add dict(type='RandomFlip') to its transforms, or set flip=False",
         )
 
 
-def _rescaling(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    packer = pipeline.first("PackDetInputs")
-    heads = [head for head in parts(job, *BOX_HEADS) if not head.is_a("RPNHead")]
-    if packer is None or pipeline.is_training or not heads or not has_stock_heads(job):
+def _rescaling(job: Job, trace: Trace) -> Iterator[Problem]:
+    packer, conventions = trace.first("pack"), conventions_of(job)
+    if packer is None or trace.is_training or not has_stock_heads(job):
         return
-    if not any(_sets(step, "scale_factor") or step.is_a("RandomResize") for step in pipeline.before(packer)):
-        yield _lacking(pipeline, "has no Resize, so there is no scale_factor for the boxes", "add a Resize step")
-    elif packer["meta_keys"].written and "scale_factor" not in [key.value for key in packer["meta_keys"]]:
-        yield _dropped_key(pipeline, packer, "scale_factor", "evaluation stops at its first box")
-
-
-def _letterbox(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    packer, letterbox = pipeline.first("PackDetInputs"), pipeline.first("LetterResize")
-    if packer is None or letterbox is None or pipeline.is_training or not parts(job, "YOLOv5Head"):
+    box_heads = parts(job, *job.framework.description.network.heads.predict_boxes)
+    if all(head.is_a(*conventions.inputs.proposal_heads) for head in box_heads):
         return
-    sizes, scale = pipeline.dataset.facts.sizes if pipeline.dataset.facts else None, letterbox["scale"].value
-    if "pad_param" in [key.value for key in packer["meta_keys"]] or not isinstance(scale, (list, tuple)):
+    if packer.before.lacks("scale_factor"):
+        yield _lacking(trace, "has no Resize, so there is no scale_factor for the boxes", "add a Resize step")
+    elif packer.node["meta_keys"].written and not _packs(packer, "scale_factor"):
+        yield _dropped_key(trace, packer, "scale_factor", "evaluation stops at its first box")
+
+
+def _letterbox(job: Job, trace: Trace) -> Iterator[Problem]:
+    packer = trace.first("pack")
+    if packer is None or trace.is_training or _packs(packer, "pad_param"):
         return
-    if letterbox["stretch_only"] and not letterbox["use_mini_pad"]:
+    letterbox = packer.before.keys.get("pad_param")
+    if letterbox is None or not parts(job, *conventions_of(job).inputs.unpadding_heads):
         return
-    if sizes is None or (sizes[:, 0] * scale[1] != sizes[:, 1] * scale[0]).any():
-        yield _dropped_key(pipeline, packer, "pad_param", "every box is off by the padding, and the scores collapse")
-
-
-def _meta_keys(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    packer = pipeline.first("PackDetInputs")
-    if packer is None or not packer["meta_keys"].written or not has_stock_heads(job):
+    shapes, scale = trace.start.shapes, letterbox["scale"].value
+    if not isinstance(scale, (list, tuple)):
         return
-    heads = [head for head in parts(job, "AnchorHead") if class_of(head) in READ_IMG_SHAPE]
-    users = {"img_shape": heads[0]} if heads else {}
-    for evaluator in (part for part in job.evaluators if part.split == pipeline.dataset.split):
-        if scoring_class(job, evaluator.node) == "mmdet.CocoMetric":
-            users.update(img_id=evaluator.node, ori_shape=evaluator.node)
-    for key, user in users.items():
-        if key not in [item.value for item in packer["meta_keys"]]:
-            yield _dropped_key(pipeline, packer, key, "its first batch stops with a KeyError", f"{user.type} reads")
+    if shapes is None or (shapes.loaded[:, 0] * scale[1] != shapes.loaded[:, 1] * scale[0]).any():
+        yield _dropped_key(trace, packer, "pad_param", "every box is off by the padding, and the scores collapse")
 
 
-def _dropped_key(pipeline: Pipeline, packer: Node, key: str, harm: str, use: str = PUTS_BOXES_BACK) -> Problem:
-    keys = packer["meta_keys"]
+def _meta_keys(job: Job, trace: Trace) -> Iterator[Problem]:
+    packer, read_by = trace.first("pack"), conventions_of(job).inputs.meta_keys
+    if packer is None or not packer.node["meta_keys"].written or not has_stock_heads(job):
+        return
+    readers = [(head, class_of(head)) for head in parts(job, *read_by)]
+    for evaluator in job.evaluators:
+        if evaluator.split == trace.dataset.split:
+            readers.append((evaluator.node, scoring_class(job, evaluator.node) or ""))
+    for reader, kind in readers:
+        for key in read_by.get(kind, ()):
+            if not _packs(packer, key):
+                yield _dropped_key(trace, packer, key, "its first batch stops with a KeyError", f"{reader.type} reads")
+
+
+def _packs(packer: Step, key: str) -> bool:
+    return key in values_of(packer.node["meta_keys"])
+
+
+def _dropped_key(trace: Trace, packer: Step, key: str, harm: str, use: str = PUTS_BOXES_BACK) -> Problem:
+    keys = packer.node["meta_keys"]
     return Problem(
         "error",
-        f"{pipeline.name} doesn't pack {key!r}, which {use}",
+        f"{name_of(trace)} doesn't pack {key!r}, which {use}",
         at=keys,
         otherwise=harm,
         help=f"add {key!r} to meta_keys",
-        fix=Fix({keys.path: (*(item.value for item in keys), key)}, safe=True),
+        fix=Fix({keys.path: (*values_of(keys), key)}, safe=True),
     )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Iterator
 
-from cfglint.plugin import Job, Node, Problem, rule
+from cfglint.plugin import Job, Node, Problem, Step, Trace, rule, traces
 
-from ..shared.detectors import class_of
-from .pipelines import RESIZES, Pipeline, is_random_move, pipelines, resizes
+from .pipelines import array_steps_after_tensor, conventions_of, known_traces, moves_at_random, name_of
 
 
 @rule("pipeline-order", follows=["pipeline-for-other-split", "mixing-unsupported"])
@@ -40,85 +40,85 @@ def pipeline_order(job: Job) -> Iterator[Problem]:
         dict(type='PackDetInputs')]))
     ```
     """
-    for pipeline in pipelines(job) if job.task != "other" else ():
-        checks = [_ends, *([_annotations, _tensors, _second_resize, _scale_taken] if job.task == "detection" else [])]
-        yield from [problem for check in checks if pipeline.is_stock for problem in check(job, pipeline)][:1]
+    for trace in known_traces(job):
+        checks = [_outside_the_ends(trace)]
+        if job.task == "detection":  # `mask-misaligned` asks the same of a segmenter.
+            checks += [_boxes_left_behind(trace), _scored_boxes_resized(job, trace), _second_resize(job, trace)]
+        if job.task != "classification":  # `collected-input-invalid` asks the same of a classifier.
+            checks.append(_after_tensor(trace))
+        yield from islice(chain(*checks, _refused(trace)), 1)
 
 
-def _misplaced(pipeline: Pipeline, step: Node, side: str, other: Node, harm: str, is_certain: bool = True) -> Problem:
+def _misplaced(trace: Trace, step: Step, side: str, other: Node, harm: str, is_certain: bool = True) -> Problem:
     return Problem(
         "error" if is_certain else "warning",
-        f"{step.type} comes {side} {other.type} in {pipeline.name}",
-        at=step,
+        f"{step.name} comes {side} {other.type} in {name_of(trace)}",
+        at=step.node,
         otherwise=harm,
         help=f"move it {'before' if side == 'after' else 'after'} {other.type}",
-        about=[pipeline.node],
+        about=[trace.node],
         related=[(f"{other.type} is here", other)],
     )
 
 
-def _ends(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    top = pipeline.top_steps
-    loader = next((step for step in top if step.is_a("LoadImageFromFile")), None)
-    packer = next((step for step in top if step.is_a("PackDetInputs", "PackSegInputs", "PackInputs")), None)
-    for position, step in enumerate(top):
-        needs_image = step.is_a(*RESIZES, "RandomFlip", "RandomCrop", "Pad", "Normalize", "RandomResizedCrop")
-        needs_image |= job.task == "detection" and step.is_a("LoadAnnotations") and _needs_shape(job, step)
-        if loader is not None and needs_image and position < top.index(loader):
-            yield _misplaced(pipeline, step, "before", loader, "it raises, since there is no image yet")
-        if packer is not None and position > top.index(packer):
-            yield _misplaced(pipeline, step, "after", packer, "it raises or has no effect, since the sample is packed")
+def _outside_the_ends(trace: Trace) -> Iterator[Problem]:
+    loader, packer = trace.first("load image"), trace.first("pack")
+    for step in trace.steps:
+        if step.is_nested:
+            continue
+        if loader is not None and "img" in step.effect.needs and step.before.lacks("img"):
+            yield _misplaced(trace, step, "before", loader.node, "it raises, since there is no image yet")
+        if packer is not None and not packer.is_nested and step.before.packed_by == packer.node:
+            yield _misplaced(
+                trace, step, "after", packer.node, "it raises or has no effect, since the sample is packed"
+            )
 
 
-def _needs_shape(job: Job, loader: Node) -> bool:
-    return job.framework.era == 3 and bool(loader["with_mask"])
-
-
-def _annotations(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    loader = pipeline.first("LoadAnnotations")
-    if loader is None or "pre_transform" in loader.path:
+def _boxes_left_behind(trace: Trace) -> Iterator[Problem]:
+    loader = trace.first("load annotations")
+    if loader is None or not trace.is_training:
         return
-    earlier = pipeline.before(loader)
-    if pipeline.is_training:
-        for step in earlier:
-            moves = is_random_move(step) or (step.is_a(*RESIZES) and resizes(pipeline.dataset, step))
-            if moves is not False:
-                harm = "the image moves and its boxes don't, so the model learns from wrong boxes"
-                yield _misplaced(pipeline, loader, "after", step, harm, moves is True)
-    elif any(part.split == pipeline.dataset.split and part.node.is_a("VOCMetric") for part in job.evaluators):
-        for step in (step for step in pipeline.steps if step not in earlier and step.is_a(*RESIZES)):
-            moves = resizes(pipeline.dataset, step)
-            if moves is not False:
-                harm = "VOCMetric compares resized boxes with predictions on the original image, so mAP collapses"
-                yield _misplaced(pipeline, loader, "before", step, harm, moves is True)
+    harm = "the image moves and its boxes don't, so the model learns from wrong boxes"
+    for step in trace.before(loader):
+        if (moves_at_random(step) or step.effect.role == "resize") and step.moves is not False:
+            yield _misplaced(trace, loader, "after", step.node, harm, is_certain=bool(step.moves))
 
 
-def _second_resize(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    """Only LetterResize multiplies its `scale_factor` by the one before."""
-    steps = [step for step in pipeline.top_steps if step.is_a(*RESIZES)]
-    if job.framework.era < 3 or pipeline.is_training or len(steps) < 2 or steps[-1].is_a("LetterResize"):
+def _scored_boxes_resized(job: Job, trace: Trace) -> Iterator[Problem]:
+    loader = trace.first("load annotations")
+    kinds = [kind for target in conventions_of(job).targets for kind in target.metrics]
+    metrics = [part.node for part in job.evaluators if part.split == trace.dataset.split and part.node.is_a(*kinds)]
+    if loader is None or not metrics:
         return
-    moves = resizes(pipeline.dataset, steps[0])
-    if moves is not False:
+    harm = f"{metrics[0].type} compares resized boxes with predictions on the original image, so mAP collapses"
+    for step in trace.after(loader):
+        if step.effect.role == "resize" and step.moves is not False:
+            yield _misplaced(trace, loader, "before", step.node, harm, is_certain=bool(step.moves))
+
+
+def _second_resize(job: Job, trace: Trace) -> Iterator[Problem]:
+    resizes = [step for step in trace.with_role("resize") if not step.is_nested]
+    if trace.is_training or len(resizes) < 2 or not conventions_of(job).has_preprocessor:
+        return
+    first, last = resizes[0], resizes[-1]
+    if "scale_factor" in last.effect.sets and first.moves is not False:
         harm = "only the last resize is undone, so the predictions are scored at the wrong scale"
-        problem = _misplaced(pipeline, steps[-1], "after", steps[0], harm, moves is True)
+        problem = _misplaced(trace, last, "after", first.node, harm, is_certain=bool(first.moves))
         yield replace(problem, help="resize once in this pipeline")
 
 
-def _scale_taken(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    """mmdet 2's Resize asserts that no other has run, unless it is told to override that one."""
-    steps = [step for step in pipeline.top_steps if class_of(step) == "mmdet.Resize"] if job.framework.era == 2 else []
-    for step in (step for step in steps[1:] if step["override"].value is False):
-        problem = _misplaced(pipeline, step, "after", steps[0], '"scale and scale_factor cannot be both set" is raised')
-        yield replace(problem, help="set override=True in the later one")
+def _after_tensor(trace: Trace) -> Iterator[Problem]:
+    harm = "it raises, since the image is no longer an array"
+    for step, converter in array_steps_after_tensor(trace):
+        yield _misplaced(trace, step, "after", converter, harm)
 
 
-def _tensors(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    """In mmdet 2, the image is no array any more once it is bundled or collected."""
-    last = pipeline.first("DefaultFormatBundle", "ImageToTensor", "Collect") if job.framework.era == 2 else None
-    for step in pipeline.steps[pipeline.steps.index(last) :] if last is not None else ():
-        if last is not None and (step.is_a("Resize", "Normalize", "Pad") or is_random_move(step)):
-            yield _misplaced(pipeline, step, "after", last, "it raises, since the image is no longer an array")
+def _refused(trace: Trace) -> Iterator[Problem]:
+    for step in trace.with_role("resize"):
+        earlier = step.before.keys.get("scale_factor")
+        if earlier is not None and "scale_factor" in step.effect.refuses and not step.is_nested:
+            problem = _misplaced(trace, step, "after", earlier, '"scale and scale_factor cannot be both set" is raised')
+            yield replace(problem, help="set override=True in the later one")
 
 
 @rule("pipeline-for-other-split")
@@ -143,32 +143,39 @@ def pipeline_for_other_split(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    for pipeline in pipelines(job) if job.task == "detection" else ():
-        fault = _mmengine_fault(pipeline) if job.framework.era == 3 else _mmcv_fault(job, pipeline)
-        if fault:
-            yield Problem(
-                "error",
-                f"{pipeline.name} {fault[0]}",
-                at=pipeline.node,
-                otherwise=fault[1],
-                help=f"give this split the {'training' if pipeline.is_training else 'test'} pipeline",
-            )
+    if job.task != "detection":
+        return
+    conventions = conventions_of(job)
+    if conventions.test_wrapper is not None:
+        for trace in known_traces(job):
+            yield from _against_test_mode(trace, conventions.test_wrapper)
+    elif conventions.has_preprocessor:
+        for trace in traces(job):
+            yield from _augmented_in_evaluation(trace)
 
 
-def _mmengine_fault(pipeline: Pipeline) -> tuple[str, str] | None:
-    step = next((step for step in pipeline.steps if is_random_move(step)), None)
-    if step is None or pipeline.is_training or pipeline.first("TestTimeAug", "MultiScaleFlipAug"):
-        return None
-    return f"has {step.type}, which is for training", "predictions on moved images are scored against the originals"
+def _for_other_split(trace: Trace, what: str, otherwise: str) -> Problem:
+    advice = f"give this split the {'training' if trace.is_training else 'test'} pipeline"
+    return Problem("error", f"{name_of(trace)} {what}", at=trace.node, otherwise=otherwise, help=advice)
 
 
-def _mmcv_fault(job: Job, pipeline: Pipeline) -> tuple[str, str] | None:
-    node, has_lists = pipeline.dataset.node, pipeline.first("MultiScaleFlipAug", "WrapFieldsToLists") is not None
-    if job.framework.era == 1 or not pipeline.is_stock or not node.definition:
-        return None
-    if pipeline.is_training:
-        return ("has MultiScaleFlipAug, which is for testing", "the first batch raises") if has_lists else None
-    supplier = node.definition.owner("prepare_test_img")
-    if pipeline.first("LoadAnnotations") and supplier and supplier.name == "CustomDataset":
-        return "has LoadAnnotations, but test mode supplies none", "evaluation stops with KeyError: 'ann_info'"
-    return None if has_lists else ("has no MultiScaleFlipAug", 'evaluation stops with "imgs must be a list"')
+def _augmented_in_evaluation(trace: Trace) -> Iterator[Problem]:
+    step = next(filter(moves_at_random, trace.steps), None)
+    if step is not None and not trace.is_training and trace.first("test-time copies") is None:
+        harm = "predictions on moved images are scored against the originals"
+        yield _for_other_split(trace, f"has {step.name}, which is for training", harm)
+
+
+def _against_test_mode(trace: Trace, wrapper: str) -> Iterator[Problem]:
+    has_wrapper = trace.first("test-time copies") is not None
+    if trace.is_training:
+        if has_wrapper:
+            yield _for_other_split(trace, f"has {wrapper}, which is for testing", "the first batch raises")
+        return
+    definition = trace.dataset.node.definition
+    supplier = definition.owner("prepare_test_img") if definition else None
+    if trace.first("load annotations") and supplier and supplier.name == "CustomDataset":
+        harm = "evaluation stops with KeyError: 'ann_info'"
+        yield _for_other_split(trace, "has LoadAnnotations, but test mode supplies none", harm)
+    elif not has_wrapper:
+        yield _for_other_split(trace, f"has no {wrapper}", 'evaluation stops with "imgs must be a list"')

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Iterator
 
 import numpy as np
 
-from cfglint.plugin import Dataset, Fix, Job, Node, Problem, Split, count, rule
+from cfglint.plugin import Dataset, Fix, Job, Node, Problem, Shapes, Split, Trace, count, rule, trace_of, traces
 
 from ..common import preprocessor_of, split_word
-from ..shared.masks import segmentation_sets
-from ..shared.segmenters import batch_padding, batch_size, input_sizes, stock_segmenter
-from ..shared.shapes import Shapes, spelled
+from ..shared.segmenters import stock_segmenter
+from ..shared.shapes import batch_padding, batch_size, first_in_batch, input_shapes, size_example, spelled
+from .pipelines import conventions_of
 from .windows import window_of
 
 if TYPE_CHECKING:
@@ -42,28 +42,39 @@ def preprocessor_size_invalid(job: Job) -> Iterator[Problem]:
     model = dict(data_preprocessor=dict(size=None, size_divisor=16))
     ```
     """
-    for dataset in segmentation_sets(job) if stock_segmenter(job) else ():
-        padding = batch_padding(job, dataset)
-        given = [key for key in ("size", "size_divisor") if padding and padding[key].value is not None]
-        if padding and given == ["size"] and padding["size"].get(int):
-            yield _one_side(job, padding["size"])
-        if not padding or len(given) == 1:
+    if stock_segmenter(job) is None:
+        return
+    for trace in traces(job):
+        padding = batch_padding(job, trace.dataset)
+        if not padding:
             continue
-        crops = [step["crop_size"].get(tuple) for step in dataset.pipeline if step.type == "RandomCrop"]
-        crop = crops[-1] if crops and not given else None
-        yield Problem(
-            "error",
-            f"{padding.key} has {'both size and' if given else 'neither size nor'} size_divisor",
-            at=padding["size_divisor" if given else "size"],
-            otherwise='the first batch fails with "only one of size and size_divisor should be valid"',
-            help=f"set size={crop} in {padding.key}" if crop else "give it exactly one of them; the other may be None",
-            fix=Fix({padding["size"].path: crop}, safe=True) if crop else None,
-        )
+        has_size, has_divisor = padding["size"].value is not None, padding["size_divisor"].value is not None
+        if has_size == has_divisor:
+            yield _not_exactly_one(trace, padding, has_both=has_size)
+        elif padding["size"].get(int):
+            yield _one_side(job, padding["size"])
+
+
+def _crop_sizes(trace: Trace) -> list[Node]:
+    return [step.node["crop_size"] for step in trace.with_role("crop")]
+
+
+def _not_exactly_one(trace: Trace, padding: Node, has_both: bool) -> Problem:
+    crops = _crop_sizes(trace)
+    crop = crops[-1].get(tuple) if crops and not has_both else None
+    return Problem(
+        "error",
+        f"{padding.key} has {'both size and' if has_both else 'neither size nor'} size_divisor",
+        at=padding["size_divisor" if has_both else "size"],
+        otherwise='the first batch fails with "only one of size and size_divisor should be valid"',
+        help=f"set size={crop} in {padding.key}" if crop else "give it exactly one of them; the other may be None",
+        fix=Fix({padding["size"].path: crop}, safe=True) if crop else None,
+    )
 
 
 def _one_side(job: Job, size: Node) -> Problem:
     sides = size.value, size.value
-    crops = [step["crop_size"].value for data in job.datasets for step in data.pipeline if step.type == "RandomCrop"]
+    crops = [crop.value for trace in traces(job) for crop in _crop_sizes(trace)]
     is_crop = bool(crops) and all(crop in (sides, size.value) for crop in crops)
     return Problem(
         "error",
@@ -98,41 +109,47 @@ def batch_sizes_differ(job: Job) -> Iterator[Problem]:
     _base_.train_dataloader.dataset.pipeline.insert(2, dict(type='RandomResize', scale=(48, 48), ratio_range=(1, 2)))
     ```
     """
-    for split in job.splits if stock_segmenter(job) else ():
-        if (split.batch_size.get(int) or 1) > 1 and not split.node["batch_sampler"] and not split.node["collate_fn"]:
-            yield from _in_training(job, split) if split.name == "train" else _in_evaluation(job, split)
+    if stock_segmenter(job) is None:
+        return
+    for split in job.splits:
+        if (split.batch_size.get(int) or 1) == 1 or split.node["batch_sampler"] or split.node["collate_fn"]:
+            continue
+        yield from _in_training(job, split) if split.name == "train" else _in_evaluation(job, split)
 
 
-def _example(dataset: Dataset, shapes: Shapes, sizes: Sizes, row: int) -> str:
-    return f"{dataset.image_path(shapes.first_sample(row))} can come out as {spelled(sizes[row])}"
+def _size_examples(job: Job, split: Split) -> list[str]:
+    """Returns an example of each dataset's largest size and of one other, without repeating a size."""
+    examples: dict[tuple[int, ...], str] = {}
+    for dataset in split.datasets:
+        shapes = input_shapes(job, dataset)
+        if shapes is None:
+            continue
+        largest = int(shapes.image.prod(axis=1).argmax())
+        other = int((shapes.image != shapes.image[largest]).any(axis=1).argmax())
+        for row in largest, other:
+            examples[tuple(shapes.image[row])] = size_example(dataset, shapes, shapes.image, row)
+    return list(examples.values())
 
 
 def _in_training(job: Job, split: Split) -> Iterator[Problem]:
-    examples: dict[tuple[int, ...], str] = {}
-    for dataset in split.datasets:
-        sized = input_sizes(job, dataset)
-        if sized:
-            areas = sized[1].prod(axis=1)
-            other = (sized[1] != sized[1][areas.argmax()]).any(axis=1).argmax()
-            examples.update(
-                {tuple(sized[1][row]): _example(dataset, *sized, int(row)) for row in (areas.argmax(), other)}
-            )
-    size = preprocessor_of(job)["size"]
-    if len(examples) > 1 and job.framework.era < 3:
+    examples, size = _size_examples(job, split), preprocessor_of(job)["size"]
+    if len(examples) < 2:
+        return
+    if not conventions_of(job).has_preprocessor:
         yield Problem(
             "warning",
             "the training pipeline gives images of different sizes",
             at=split.datasets[0].node["pipeline"],
-            details=list(examples.values())[:2],
+            details=examples[:2],
             otherwise="the batch is padded with zeros, which are learned as the first class",
             help="end it with RandomCrop, and a Pad of the same size",
         )
-    elif len(examples) > 1 and size:
+    elif size:
         yield Problem(
             "error",
             f"training images can be larger than the preprocessor's size={size.value}, which only pads",
             at=size,
-            details=list(examples.values())[:2],
+            details=examples[:2],
             otherwise='training stops with "stack expects each tensor to be equal size"',
             help=f"make the last step that changes their size a RandomCrop with crop_size={size.value}",
             about=[size, split.node],
@@ -140,28 +157,26 @@ def _in_training(job: Job, split: Split) -> Iterator[Problem]:
 
 
 def _in_evaluation(job: Job, split: Split) -> Iterator[Problem]:
-    """mmseg 0 wants the images of a batch to have been equal before the pipeline too."""
-    for dataset in split.datasets[:1]:
-        sized = input_sizes(job, dataset)
-        if not sized or (sized[0].kind < 0).any():
-            continue
-        shapes, step, length = sized[0], job.gpus or 1, batch_size(job, dataset)
-        sizes, samples = (
-            (shapes.image if job.framework.era == 3 else shapes.loaded)[shapes.kind],
-            np.arange(len(shapes.kind)),
+    """A preprocessor compares the images before it pads them. Without one, their original sizes must be equal."""
+    dataset = split.datasets[0]
+    shapes = trace_of(job, dataset).end.shapes
+    if input_shapes(job, dataset) is None or shapes is None or (shapes.group < 0).any():
+        return
+    sizes = (shapes.image if conventions_of(job).has_preprocessor else shapes.loaded)[shapes.group]
+    length, key = batch_size(job, dataset), split.batch_size
+    partners = first_in_batch(job, len(sizes), length)
+    differing = np.flatnonzero((sizes != sizes[partners]).any(axis=1))
+    if len(differing):
+        pair = int(partners[differing[0]]), int(differing[0])
+        yield Problem(
+            "error",
+            f"the {split_word(dataset)} {key.path[-1]} is {length}, but its images differ in size",
+            at=key,
+            details=[f"{dataset.image_path(one)} is {spelled(sizes[one])}" for one in pair],
+            otherwise="evaluation stops at that batch",
+            help=f"set {key.path[-1]}=1",
+            fix=Fix({key.path: 1}, safe=True),
         )
-        first_in_batch = samples - (samples // step % length) * step
-        for sample in np.flatnonzero((sizes != sizes[first_in_batch]).any(axis=1))[:1].tolist():
-            pair = first_in_batch[sample], sample
-            yield Problem(
-                "error",
-                f"the {split_word(dataset)} {split.batch_size.path[-1]} is {length}, but its images differ in size",
-                at=split.batch_size,
-                details=[f"{dataset.image_path(one)} is {spelled(sizes[one])}" for one in pair],
-                otherwise="evaluation stops at that batch",
-                help=f"set {split.batch_size.path[-1]}=1",
-                fix=Fix({split.batch_size.path: 1}, safe=True),
-            )
 
 
 @rule("size-not-divisible", follows=["preprocessor-size-invalid", "batch-sizes-differ"], needs_data=True)
@@ -197,24 +212,29 @@ def size_not_divisible(job: Job) -> Iterator[Problem]:
     model = dict(data_preprocessor=dict(test_cfg=dict(size_divisor=16)))
     ```
     """
-    model = stock_segmenter(job)
-    divisor = _downsampling(model["backbone"]) if model else 1
-    for dataset in job.datasets if divisor > 1 else ():
-        sized = input_sizes(job, dataset)
-        if sized:
-            window = None if dataset.split == "train" else window_of(job)
-            sizes = sized[1] if window is None else np.minimum(sized[1], window)
-            if (sizes % divisor).any():
-                yield _indivisible(job, dataset, sized[0], sizes, divisor)
+    backbone = job.config["model"]["backbone"]
+    if stock_segmenter(job) is None or not backbone.is_stock:
+        return
+    if backbone.type not in conventions_of(job).inputs.halving_backbones:
+        return
+    divisor = _downsampling(backbone)
+    for dataset in job.datasets:
+        shapes = input_shapes(job, dataset)
+        if shapes is None:
+            continue
+        window = None if dataset.split == "train" else window_of(job)
+        sizes = shapes.image if window is None else np.minimum(shapes.image, window)
+        if (sizes % divisor).any():
+            yield _indivisible(job, dataset, shapes, sizes, divisor)
 
 
 def _downsampling(backbone: Node) -> int:
-    if backbone.type != "UNet" or not backbone.is_stock:
-        return 1
-    stages = range(1, backbone["num_stages"].get(int) or 1)
-    return 1 << sum(
-        backbone["strides"][stage].value == 2 or bool(backbone["downsamples"][stage - 1]) for stage in stages
-    )
+    """Returns the factor by which the backbone's last stage is smaller than the image."""
+    divisor = 1
+    for stage in range(1, backbone["num_stages"].get(int) or 1):
+        if backbone["strides"][stage].value == 2 or backbone["downsamples"][stage - 1]:
+            divisor *= 2
+    return divisor
 
 
 def _indivisible(job: Job, dataset: Dataset, shapes: Shapes, sizes: Sizes, divisor: int) -> Problem:
@@ -230,15 +250,16 @@ def _indivisible(job: Job, dataset: Dataset, shapes: Shapes, sizes: Sizes, divis
     else:
         at, advice = padding, f"set {padding.key}=dict(size_divisor={divisor})"
         fix = Fix({padding.path: {"size_divisor": divisor}}) if padding.value is None else None
-    total = count(len(shapes.kind), f"{split_word(dataset)} image")
+    backbone, total = job.config["model"]["backbone"].type, count(len(shapes.group), f"{split_word(dataset)} image")
+    unfit = len(shapes.samples(rows))
     hides_in_batch = dataset.split == "train" and batch_size(job, dataset) > 1 and not rows.all()
     return Problem(
         "warning" if hides_in_batch and not (padding and padding["size"]) else "error",
-        f"UNet needs sides that are divisible by {divisor}, and {len(shapes.samples(rows)):,} of {total} lack them",
+        f"{backbone} needs sides that are divisible by {divisor}, and {unfit:,} of {total} lack them",
         at=at,
-        details=[_example(dataset, shapes, sizes, int(rows.argmax()))],
+        details=[size_example(dataset, shapes, sizes, int(rows.argmax()))],
         otherwise="the backbone's assertion stops the job there",
         help=advice,
-        about=[dataset.node, *([padding] if padding is not None else [])],
+        about=[dataset.node] if padding is None else [dataset.node, padding],
         fix=fix,
     )

@@ -1,24 +1,12 @@
 from __future__ import annotations
 
-from typing import Iterator, NamedTuple
+from itertools import islice
+from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem, rule
+from cfglint.plugin import Fix, Job, Node, Problem, Target, Trace, rule
 
-from ..shared.detectors import BOX_HEADS, MASK_HEADS, has_stock_heads, parts, scoring_class
-from .pipelines import Pipeline, pipelines
-
-
-class Target(NamedTuple):
-    noun: str
-    switch: str
-    collected_as: str
-
-
-BOXES = Target("boxes", "with_bbox", "gt_bboxes")
-LABELS = Target("labels", "with_label", "gt_labels")
-MASKS = Target("masks", "with_mask", "gt_masks")
-SEMANTIC_MAPS = Target("semantic maps", "with_seg", "gt_semantic_seg")
-WITHOUT_MASK_LOSS = ("BoxInstMaskHead", "mmyolo.RTMDetInsSepBNHead")
+from ..shared.detectors import has_stock_heads, parts, scoring_class
+from .pipelines import conventions_of, first_batch_stops, known_traces, mask_folder, name_of, values_of
 
 
 @rule(
@@ -48,87 +36,94 @@ def targets_not_loaded(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/voc_retinanet.py'
     ```
     """
-    for pipeline in pipelines(job) if job.task == "detection" else ():
-        if not pipeline.is_stock or not pipeline.dataset.source or pipeline.first("LoadEmptyAnnotations"):
+    if not conventions_of(job).targets:
+        return
+    for trace in known_traces(job):
+        if trace.dataset.source is None:
             continue
-        needs = _training_needs(job) if pipeline.is_training else _scoring_needs(job, pipeline)
-        yield from [problem for target, user in needs for problem in _check(job, pipeline, target, user)][:1]
-        yield from _surplus_masks(job, pipeline) if pipeline.is_training else _instances(job, pipeline)
+        yield from islice(_undelivered(job, trace), 1)
+        yield from _surplus_masks(job, trace) if trace.is_training else _instances(job, trace)
 
 
-def _training_needs(job: Job) -> Iterator[tuple[Target, Node]]:
-    if not has_stock_heads(job):
+def _metrics(job: Job, trace: Trace, kinds: tuple[str, ...]) -> list[Node]:
+    """Returns the evaluators of the pipeline's split that score as one of these classes does."""
+    own = [evaluator.node for evaluator in job.evaluators if evaluator.split == trace.dataset.split]
+    return [metric for metric in own if scoring_class(job, metric) in kinds]
+
+
+def _users(job: Job, trace: Trace, target: Target) -> list[Node]:
+    """Returns the heads or metrics that need the target from this pipeline, with the one to name first."""
+    if not trace.is_training:
+        return _metrics(job, trace, target.metrics)
+    heads = [head for head in parts(job, *target.heads) if not head.is_a(*target.other_heads)]
+    if not heads or not has_stock_heads(job):
+        return []
+    return heads[::-1] if target.metrics else heads  # A detector's last box head is the one that it predicts with.
+
+
+def _undelivered(job: Job, trace: Trace) -> Iterator[Problem]:
+    for target in conventions_of(job).targets:
+        fault = _fault(job, trace, target)
+        if fault is None:
+            continue
+        at, what, advice, fix = fault
+        for user in _users(job, trace, target)[:1]:
+            yield Problem(
+                "error",
+                f"{user.type} needs {target.noun}, but {name_of(trace)} {what}",
+                at=at,
+                otherwise=first_batch_stops(trace),
+                help=advice,
+                about=[trace.node],
+                related=[(f"{user.type} is here", user)],
+                fix=fix,
+            )
+
+
+def _fault(job: Job, trace: Trace, target: Target) -> tuple[Node, str, str, Fix | None] | None:
+    """Returns the key at fault, what is wrong, the advice and the fix; None if the target arrives."""
+    loaders, collect, folder = trace.with_role("load annotations"), trace.first("collect"), mask_folder(job, trace)
+    if not loaders and trace.end.lacks(target.key):
+        return trace.node, "has no LoadAnnotations", "add that step", None
+    if loaders and all(step.after.lacks(target.key) for step in trace.steps):
+        switch = loaders[0].node[target.switch]
+        return switch, "doesn't load them", f"set {target.switch}=True", Fix({switch.path: True})
+    if loaders and not folder and loaders[0].node.is_a(*target.folder_loaders):
+        return folder, "is given no folder to load them from", f"set {folder.key}", None
+    if collect is not None and target.key not in values_of(collect.node["keys"]):
+        keys = collect.node["keys"]
+        fix = Fix({keys.path: [*values_of(keys), target.key]}, safe=True)
+        return keys, "doesn't collect them", f"add {target.key!r} to Collect's keys", fix
+    return None
+
+
+def _surplus_masks(job: Job, trace: Trace) -> Iterator[Problem]:
+    """Every collected key is passed to the model by name."""
+    model, collect = job.config["model"], trace.first("collect")
+    if collect is None or not model.is_stock or model.definition is None:
         return
-    for head in parts(job, *BOX_HEADS)[-1:]:
-        yield from [(BOXES, head), (LABELS, head)]
-    yield from ((MASKS, head) for head in parts(job, *MASK_HEADS) if not head.is_a(*WITHOUT_MASK_LOSS))
-    yield from ((SEMANTIC_MAPS, head) for head in parts(job, "FusedSemanticHead", "PanopticFPNHead"))
-
-
-def _scoring_needs(job: Job, pipeline: Pipeline) -> Iterator[tuple[Target, Node]]:
-    for evaluator in job.evaluators:
-        if evaluator.split == pipeline.dataset.split and scoring_class(job, evaluator.node) == "mmdet.VOCMetric":
-            yield from [(BOXES, evaluator.node), (LABELS, evaluator.node)]
-
-
-def _check(job: Job, pipeline: Pipeline, target: Target, user: Node) -> Iterator[Problem]:
-    loaders = [step for step in pipeline.steps if step.is_a("LoadAnnotations") and "pre_transform" not in step.path]
-    collect, dataset = pipeline.first("Collect"), pipeline.dataset.node
-    folder = dataset["data_prefix"]["seg"] if job.framework.era == 3 else dataset["seg_prefix"]
-    is_derived = target is BOXES and any(loader["mask2bbox"] or loader["with_keypoints"] for loader in loaders)
-    fix = None
-    if not loaders:
-        at, fault, advice = pipeline.node, "has no LoadAnnotations", "add that step"
-    elif not is_derived and all(loader[target.switch].value is False for loader in loaders):
-        at, fault, advice = loaders[0][target.switch], "doesn't load them", f"set {target.switch}=True"
-        fix = Fix({at.path: True})
-    elif not folder and (target is SEMANTIC_MAPS or (target is MASKS and loaders[0].is_a("LoadPanopticAnnotations"))):
-        at, fault, advice = folder, "is given no folder to load them from", f"set {folder.key}"
-    elif collect is not None and target.collected_as not in [key.value for key in collect["keys"]]:
-        at, fault, advice = collect["keys"], "doesn't collect them", f"add {target.collected_as!r} to Collect's keys"
-        fix = Fix({at.path: [*(key.value for key in at), target.collected_as]}, safe=True)
-    else:
-        return
-    yield Problem(
-        "error",
-        f"{user.type} needs {target.noun}, but {pipeline.name} {fault}",
-        at=at,
-        otherwise="training stops at its first batch"
-        if pipeline.is_training
-        else "evaluation stops at its first batch",
-        help=advice,
-        about=[pipeline.node],
-        related=[(f"{user.type} is here", user)],
-        fix=fix,
-    )
-
-
-def _surplus_masks(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    """mmdet 2 passes every collected key to the model by name."""
-    model, collect = job.config["model"], pipeline.first("Collect")
-    trainer = model.definition.owner("forward_train") if model.definition and model.is_stock else None
-    keys = [key.value for key in collect["keys"]] if collect is not None else []
-    if collect is not None and trainer and trainer.name == "SingleStageDetector" and MASKS.collected_as in keys:
+    trainer, keys = model.definition.owner("forward_train"), collect.node["keys"]
+    if trainer and trainer.name in conventions_of(job).inputs.box_only_models and "gt_masks" in values_of(keys):
         yield Problem(
             "error",
-            f"{pipeline.name} collects 'gt_masks', which {model.type} doesn't take",
-            at=collect["keys"],
+            f"{name_of(trace)} collects 'gt_masks', which {model.type} doesn't take",
+            at=keys,
             otherwise="training stops at its first batch with a TypeError",
             help="take it out of Collect's keys, or use a model that predicts masks",
-            fix=Fix({collect["keys"].path: [key for key in keys if key != MASKS.collected_as]}, safe=True),
+            fix=Fix({keys.path: [key for key in values_of(keys) if key != "gt_masks"]}, safe=True),
         )
 
 
-def _instances(job: Job, pipeline: Pipeline) -> Iterator[Problem]:
-    packer = pipeline.first("PackDetInputs")
-    keys = [key.value for key in packer["meta_keys"]] if packer is not None else []
-    for evaluator in job.evaluators if packer is not None and "instances" not in keys else ():
-        is_ours = evaluator.split == pipeline.dataset.split and scoring_class(job, evaluator.node) == "mmdet.CocoMetric"
-        if is_ours and evaluator.node["ann_file"].value is None:
+def _instances(job: Job, trace: Trace) -> Iterator[Problem]:
+    packer = trace.first("pack")
+    if packer is None or "instances" in values_of(packer.node["meta_keys"]):
+        return
+    for metric in _metrics(job, trace, conventions_of(job).inputs.instance_metrics):
+        if metric["ann_file"].value is None:
             yield Problem(
                 "error",
-                f"{evaluator.node.type} has no ann_file, and {pipeline.name} doesn't pack 'instances' in its place",
-                at=evaluator.node["ann_file"],
+                f"{metric.type} has no ann_file, and {name_of(trace)} doesn't pack 'instances' in its place",
+                at=metric["ann_file"],
                 otherwise="evaluation stops at its first batch",
-                help="give the evaluator an ann_file, or add 'instances' to the meta_keys of PackDetInputs",
+                help=f"give the evaluator an ann_file, or add 'instances' to the meta_keys of {packer.name}",
             )

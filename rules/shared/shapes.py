@@ -1,231 +1,118 @@
-"""Follows the size of every image and mask through a pipeline. A random step is tried at its extremes."""
+"""What several rules ask about the sizes of images and masks, and about the labels that masks are padded with."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import product
-from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING, Iterator, NamedTuple
 
 import numpy as np
 
-from cfglint.plugin import Dataset, ImageStatus, Job, Node
-
-from .masks import is_scored_apart
+from cfglint.plugin import Dataset, Job, Node, Shapes, Trace, trace_of, traces
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Sizes = NDArray[np.int64]
-    # The new sizes of images or masks, from their own and from those of the images.
-    Resizing = Callable[[Sizes, Sizes], Sizes]
-
-RESIZES = ("Resize", "RandomResize", "RandomChoiceResize", "ResizeShortestEdge", "ResizeToMultiple")
-RESIZE_TYPES = ("Resize", "ResizeShortestEdge")
-CROPS = ("RandomCrop", "CenterCrop")
-KEEP_THE_SIZE = (
-    *("LoadImageFromFile", "LoadAnnotations", "RandomFlip", "RandomRotate", "RandomCutOut", "GenerateEdge"),
-    *("PhotoMetricDistortion", "Normalize", "CLAHE", "Rerange", "RGB2Gray", "AdjustGamma", "RandomGrayscale"),
-    *("PackSegInputs", "DefaultFormatBundle", "Collect", "ImageToTensor", "ToTensor", "MultiScaleFlipAug"),
-    *("Compose", "RandomChoice", "RandomApply"),
-)
-JUST_UNDER = 1 - 1e-9
 
 
-@dataclass
-class Shapes:
-    """A row for each size that a sample can have at the end of its pipeline, as width and height.
+class Fill(NamedTuple):
+    """A label that something writes into training masks.
 
     Attributes:
-        kind: for each sample, which distinct pair of image and mask sizes it has; -1 if one is unknown.
-        origin: the kind that each row began as.
-        loaded, stored: the size of each row's image as it was loaded, and of its mask on the disk.
-        torn: the rows that were cropped or padded while image and mask differed.
-        changed: for each step, the kinds whose size it may change.
+        happens: None where that depends on sizes that aren't known.
+        sample: one whose mask gets it, if that is known.
     """
 
-    kind: NDArray[np.intp]
-    origin: NDArray[np.intp]
-    loaded: Sizes
-    stored: Sizes
-    image: Sizes
-    mask: Sizes
-    torn: NDArray[np.bool_]
-    changed: dict[Node, NDArray[np.intp]] = field(default_factory=dict)
-
-    def samples(self, rows: NDArray[np.bool_]) -> NDArray[np.intp]:
-        return self.samples_of_kinds(self.origin[rows])
-
-    def first_sample(self, row: int) -> int:
-        return int(np.argmax(self.kind == self.origin[row]))
-
-    def samples_of_kinds(self, kinds: NDArray[np.intp]) -> NDArray[np.intp]:
-        return np.flatnonzero(np.isin(self.kind, kinds))
-
-    def apply(self, step: Node, outcomes: list[Resizing], has_mask: bool) -> None:
-        times, cuts = len(outcomes), step.is_a(*CROPS, "Pad")
-        image = np.concatenate([resize(self.image, self.image) for resize in outcomes])
-        is_changed = (image != np.tile(self.image, (times, 1))).any(axis=1)
-        differs = np.tile((self.image != self.mask).any(axis=1), times)
-        self.mask = np.concatenate([resize(self.mask, self.image) if has_mask else self.mask for resize in outcomes])
-        self.image, self.origin = image, np.tile(self.origin, times)
-        self.loaded, self.stored = np.tile(self.loaded, (times, 1)), np.tile(self.stored, (times, 1))
-        self.torn = np.tile(self.torn, times) | (differs & (has_mask and cuts))
-        self.changed[step] = self.origin[is_changed]
+    key: Node
+    label: int
+    writer: str
+    dataset: Dataset
+    happens: bool | None
+    sample: int | None = None
 
 
-_followed: WeakKeyDictionary[Dataset, Shapes | None] = WeakKeyDictionary()
+def final_shapes(job: Job, trace: Trace) -> Shapes | None:
+    """Returns the sizes at the end of the pipeline, or None. A step that hides them is recorded as a gap."""
+    if trace.end.shapes is None and trace.start.shapes is not None:
+        step = next(step for step in trace.steps if step.after.shapes is None)
+        job.skip(f"the image sizes in {trace.dataset.node.key}", f"cfglint can't follow them through {step.name}")
+    return trace.end.shapes
 
 
-def shapes_of(job: Job, dataset: Dataset) -> Shapes | None:
-    """None if the sizes weren't read, or a step can't be followed."""
-    if dataset not in _followed:
-        _followed[dataset] = _follow(job, dataset)
-    return _followed[dataset]
+def input_shapes(job: Job, dataset: Dataset) -> Shapes | None:
+    """Returns the sizes with which the samples reach the model, each in a batch of its own; None if unknown."""
+    trace = trace_of(job, dataset)
+    return None if final_shapes(job, trace) is None else trace.preprocessor.after.shapes
 
 
-def _follow(job: Job, dataset: Dataset) -> Shapes | None:
-    shapes, has_mask = as_loaded(dataset), False
-    if shapes is None:
+def batch_padding(job: Job, dataset: Dataset) -> Node | None:
+    """Returns the dict whose `size` and `size_divisor` pad this dataset's batches; None if there is no such."""
+    node = trace_of(job, dataset).preprocessor.node
+    if not node.is_stock or node.type != job.framework.description.pipeline.inputs.padding_preprocessor:
         return None
-    for step in dataset.pipeline:
-        has_mask |= step.is_a("LoadAnnotations") and not is_scored_apart(job, dataset)
-        if step.is_stock and step.type in KEEP_THE_SIZE and not step["auto_bound"]:
-            continue
-        try:
-            outcomes = list(_outcomes(job, step)) if step.is_stock and not _is_optional(dataset, step) else []
-            if outcomes:
-                with np.errstate(all="raise"):
-                    shapes.apply(step, outcomes, has_mask)
-        except (TypeError, ValueError, LookupError, ArithmeticError):  # An argument that is no size.
-            outcomes = []
-        if not outcomes:
-            job.skip(f"the image sizes in {dataset.node.key}", f"cfglint can't follow them through {step.type}")
-            return None
-    return shapes
+    return node if dataset.split == "train" else node["test_cfg"]
 
 
-def as_loaded(dataset: Dataset) -> Shapes | None:
-    facts, images = dataset.facts, dataset.images
-    if facts is None or facts.unit != "pixel" or facts.sizes is None or images is None:
-        return None
-    sizes = np.hstack([images.upright_sizes if turns_images(dataset) else images.sizes, facts.sizes]).astype(np.int64)
-    known = (images.status == ImageStatus.OK) & sizes.all(axis=1)
-    if not known.any():
-        return None
-    kinds, position = np.unique(sizes[known], axis=0, return_inverse=True)
-    kind = np.full(len(sizes), -1, np.intp)
-    kind[known] = position.reshape(-1)
-    image, mask = kinds[:, :2], kinds[:, 2:]
-    return Shapes(kind, np.arange(len(kinds)), image, mask, image, mask, np.zeros(len(kinds), bool))
+def batch_size(job: Job, dataset: Dataset) -> int:
+    split = job.split(dataset.split)
+    return (split.batch_size.get(int) if split else None) or 1
 
 
-def image_loader(dataset: Dataset) -> Node | None:
-    return next((step for step in dataset.pipeline if step.type == "LoadImageFromFile" and step.is_stock), None)
+def first_in_batch(job: Job, total: int, batch: int) -> NDArray[np.intp]:
+    """Returns, for each sample, the first one of its batch. Evaluation deals the samples out to the GPUs in turn."""
+    samples, gpus = np.arange(total), job.gpus or 1
+    place_in_batch = samples // gpus % batch
+    return samples - place_in_batch * gpus
 
 
-def turns_images(dataset: Dataset) -> bool:
-    """Whether the loader applies an image's EXIF orientation. That of the masks never does."""
-    loader = image_loader(dataset)
-    if loader is None or loader["imdecode_backend"].value not in ("cv2", "pillow"):
-        return False
-    return loader["color_type"].value in ("color", "grayscale")
-
-
-def _is_optional(dataset: Dataset, step: Node) -> bool:
-    return any(step.is_within(other) for other in dataset.pipeline if other.is_a("RandomChoice", "RandomApply"))
-
-
-def _outcomes(job: Job, step: Node) -> Iterator[Resizing]:
-    """What the step may do to sizes; nothing if that is unknown."""
-    is_old = job.framework.era < 3
-    if step.type == "RandomCrop":
-        yield lambda sizes, _: np.minimum(sizes, pair(step["crop_size"].value)[::-1])
-    elif step.type == "ResizeToMultiple":
-        yield lambda sizes, _: rounded_up(sizes, step["size_divisor"].value)
-    elif step.type == "Pad":
-        yield lambda sizes, _: _padded(step, sizes, is_old)
-    elif step.type == "ResizeShortestEdge":
-        yield partial(_resized, step, step["scale"].value)
-    elif step.type == "Resize" and is_old:
-        yield from _old_resize(step)
-    elif step.type == "Resize" and step["scale"]:
-        yield partial(_resized, step, step["scale"].value)
-    elif step.type == "Resize":
-        yield lambda sizes, image: _fitted(step, sizes, _by_factor(image, np.array(step["scale_factor"].value, float)))
-    elif step.type in ("RandomResize", "RandomChoiceResize") and step["resize_type"].value in RESIZE_TYPES:
-        scales = step["scales"].value or _within(step["scale"].value, step["ratio_range"].value)
-        yield from (partial(_resized, step, scale) for scale in scales)
-
-
-def _old_resize(step: Node) -> Iterator[Resizing]:
-    """Inside `MultiScaleFlipAug` the scale is the wrapper's. A second `Resize` takes over the first one's."""
-    assert step.parent is not None and step.parent.parent is not None
-    wrapper = step.parent.parent
-    if step["min_size"] or sum(other.type == "Resize" for other in step.parent) > 1:
+def fills(job: Job) -> Iterator[Fill]:
+    """Yields each label that a step or the data preprocessor may write into a segmenter's training masks."""
+    if job.framework.description.pipeline.mask_key is None:
         return
-    if wrapper.type == "MultiScaleFlipAug":
-        scale, ratios = wrapper["img_scale"].value, np.ravel(wrapper["img_ratios"].value or 1.0).tolist()
-    else:
-        scale, ratios = step["img_scale"].value, _extremes(step["ratio_range"].value or (1.0, 1.0))
-    for one, ratio in product(scale if isinstance(scale, list) else [scale], ratios):
-        yield partial(_resized_by_ratio, step, one, ratio)
+    for trace in traces(job):
+        if trace.is_training:
+            found = [*_pipeline_fills(job, trace), *_batch_fill(job, trace)]
+            yield from (fill for fill in found if fill.happens is not False)
 
 
-def _extremes(ratio_range: Sequence[float]) -> list[float]:
-    low, high = ratio_range
-    return [low] if low == high else [low, (2 * low + high) / 3, high * JUST_UNDER]
+def _pipeline_fills(job: Job, trace: Trace) -> Iterator[Fill]:
+    is_followed = final_shapes(job, trace) is not None
+    for step in trace.steps:
+        if step.effect.fill is None or not step.effect.is_on:
+            continue
+        fill = Fill(*step.effect.fill, step.name, trace.dataset, happens=None)
+        if step.effect.role != "pad":
+            is_kept = all(later.is_known for later in trace.after(step))
+            yield fill._replace(happens=True) if is_kept else fill
+        elif is_followed and step.after.shapes is not None:
+            yield _in_samples(fill, step.after.shapes.samples(step.after.shapes.changed))
+        else:
+            yield fill
 
 
-def _within(scale: Any, ratio_range: Sequence[float] | None) -> list[Any]:
-    if ratio_range is None or not isinstance(scale[0], int):
-        return list(scale)
-    return [[int(side * ratio) for side in scale] for ratio in _extremes(ratio_range)]
+def _batch_fill(job: Job, trace: Trace) -> Iterator[Fill]:
+    step = trace.preprocessor
+    if step.effect.fill is None:
+        return
+    fill = Fill(*step.effect.fill, "the data preprocessor", trace.dataset, happens=None)
+    before, after = step.before.shapes, step.after.shapes
+    if before is None or after is None:
+        yield fill
+        return
+    pads_to_largest = not step.node["size"] and batch_size(job, trace.dataset) > 1
+    padded = after.image.max(axis=0) if pads_to_largest else after.image
+    yield _in_samples(fill, before.samples((padded != before.image).any(axis=1)))
 
 
-def _resized_by_ratio(step: Node, scale: Any, ratio: float, sizes: Sizes, image: Sizes) -> Sizes:
-    return _fitted(step, sizes, ((image if scale is None else pair(scale)) * ratio).astype(np.int64))
+def _in_samples(fill: Fill, samples: NDArray[np.intp]) -> Fill:
+    return fill._replace(happens=True, sample=int(samples[0])) if len(samples) else fill._replace(happens=False)
 
 
-def _resized(step: Node, scale: Any, sizes: Sizes, image: Sizes) -> Sizes:
-    if "ResizeShortestEdge" not in (step.type, step["resize_type"].value):
-        return _fitted(step, sizes, pair(scale))
-    factor = np.minimum(pair(scale).min() / image.min(axis=1), step["max_size"].value / image.max(axis=1))
-    return _within_box(sizes, _by_factor(image, factor[:, None]))
+def padded_example(fill: Fill) -> list[str]:
+    return [] if fill.sample is None else [f"{fill.dataset.image_path(fill.sample)} is one image that gets padded"]
 
 
-def _fitted(step: Node, sizes: Sizes, box: Sizes) -> Sizes:
-    return _within_box(sizes, box) if step["keep_ratio"] else np.broadcast_to(box, sizes.shape)
-
-
-def _within_box(sizes: Sizes, box: Sizes) -> Sizes:
-    """As large as fits the box, in either orientation."""
-    factor = np.minimum(box.max(axis=-1) / sizes.max(axis=1), box.min(axis=-1) / sizes.min(axis=1))
-    return _by_factor(sizes, factor[:, None])
-
-
-def _by_factor(sizes: Sizes, factor: Any) -> Sizes:
-    scaled: Sizes = (sizes * factor + 0.5).astype(np.int64)
-    return scaled
-
-
-def _padded(step: Node, sizes: Sizes, is_old: bool) -> Sizes:
-    """mmseg 0 gives its `size` as height and width, and mmcv 2 as width and height."""
-    if step["pad_to_square"]:
-        sizes = np.repeat(sizes.max(axis=1, keepdims=True), 2, axis=1)
-    if step["size_divisor"]:
-        return rounded_up(sizes, step["size_divisor"].value)
-    return np.maximum(sizes, pair(step["size"].value)[:: -1 if is_old else 1]) if step["size"] else sizes
-
-
-def pair(value: Any) -> Sizes:
-    """Two sides, from two or from one. Raises ValueError or TypeError on anything else."""
-    return np.broadcast_to(np.array(value, np.int64), 2)
-
-
-def rounded_up(sizes: Sizes, divisor: int) -> Sizes:
-    return -(-sizes // divisor) * divisor
+def size_example(dataset: Dataset, shapes: Shapes, sizes: Sizes, row: int) -> str:
+    return f"{dataset.image_path(shapes.first_sample(row))} can come out as {spelled(sizes[row])}"
 
 
 def spelled(size: Sizes) -> str:

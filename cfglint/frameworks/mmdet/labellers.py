@@ -13,13 +13,13 @@ from ...model.facts import Facts, Flag
 from ...model.job import Dataset, Gap, Job
 from ...model.labels import Labels
 from ...model.planner import Labelled
-from ..datasets import may_relabel
+from ..effects import relabelling
 
 Reasons = Dict[str, NDArray[np.bool_]]
 
 FIXED_MIN_SIZE = 32
 SIZELESS_DEFECTS = ("no-size", "xml-size", "image-size")
-LABEL_KEYS = ("gt_bboxes_labels", "gt_labels", "gt_ignore_flags", "instances", "bbox_label", "ann_info")
+
 OBJECTS365_V2_EXCLUDED = (
     "patch16/objects365_v2_00908726.jpg",
     "patch6/objects365_v1_00320532.jpg",
@@ -192,7 +192,9 @@ def _doubt(job: Job, dataset: Dataset) -> str | None:
         return "`indices` takes only a part of it"
     if job.framework.era == 1:
         return None
-    return next((f"{step.type} may change them" for step in dataset.pipeline if may_relabel(step, LABEL_KEYS)), None)
+    may_relabel = job.framework.description.pipeline.may_relabel
+    changer = next((step for step in dataset.pipeline if relabelling(step, may_relabel) is None), None)
+    return None if changer is None else f"{changer.type} may change them"
 
 
 def _number(node: Node) -> float | None:

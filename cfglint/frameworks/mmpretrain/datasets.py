@@ -11,7 +11,8 @@ from ...model.job import Classes, Dataset, Gap, Job
 from ...model.labels import Labels
 from ...model.planner import Files, Labelled
 from ...model.sources import ClassFolderSource, DataListSource, LabelListSource, Source
-from ..datasets import as_names, may_relabel, names_in_file, project_changes, under_root
+from ..datasets import as_names, names_in_file, project_changes, under_root
+from ..effects import relabelling
 from ..generations.planner import mmengine_classes
 from .heads import preprocessor_of, skips_unlabelled
 
@@ -20,7 +21,6 @@ LABELLING_METHODS = ("get_data_info", "prepare_data", "__getitem__", "filter_dat
 LISTING_ATTRIBUTES = ("data_list", "data_infos", "data_prefix", "ann_file", "extensions")
 LISTS_OR_FOLDERS = ("mmpretrain.CustomDataset", "mmcls.CustomDataset")
 DATA_LIST_MODULES = tuple(f"mmpretrain.datasets.{name}" for name in ("base_dataset", "multi_label", "multi_task"))
-LABEL_KEYS = ("gt_label", "gt_score")
 TORCH_IGNORES = -100
 # What CustomDataset takes by default, and what its stock subclasses hand it.
 EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif")
@@ -125,7 +125,7 @@ def _changers(job: Job, dataset: Dataset) -> list[Node]:
     steps = [*dataset.pipeline, *dataset.wrappers]
     if preprocessor.type:
         steps.append(preprocessor)
-    found = [step for step in steps if step.is_a("KeyMapper", "PackMultiTaskInputs") or may_relabel(step, LABEL_KEYS)]
+    found = [step for step in steps if relabelling(step, job.framework.description.pipeline.may_relabel) is None]
     return [dataset.node, *found] if project_changes(dataset.node, LABELLING_METHODS) else found
 
 

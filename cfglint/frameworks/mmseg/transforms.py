@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Mapping, Sequence
 
 from ...config.node import Node
-from ..extended import described_relabelling
+from .. import effects
 
 VOID = 255
 Relabelling = Mapping[int, int]
@@ -15,19 +15,22 @@ RELABELLING_TRANSFORMS = ("KeyMapper", "LoadBiomedicalAnnotation", "LoadBiomedic
 MASK_KEYS = ("gt_seg_map", "gt_semantic_seg", "seg_fields", "gt_sem_seg", "seg_map_path", "label_map")
 
 
-def relabelling(step: Node) -> Relabelling | None:
-    """The labels that a transform changes, and into what; None if cfglint can't tell. Padding doesn't count."""
-    definition, described = step.definition, described_relabelling(step)
-    if described is not None:
-        return described
+def may_relabel(step: Node) -> bool:
+    """A class of the project's leaves the masks alone only if it is plainly about the image. Padding doesn't count."""
+    definition = step.definition
     if definition is None or step.is_a(*RELABELLING_TRANSFORMS):
-        return None
+        return True
     if definition.is_stock:
-        return {}
+        return False
     own_classes = [ancestor for ancestor in definition.lineage if not ancestor.is_stock]
     is_for_images = any(ancestor.mentions("img") for ancestor in own_classes) and not step.is_a("LoadAnnotations")
     touches_masks = any(ancestor.mentions(*MASK_KEYS) for ancestor in own_classes)
-    return {} if is_for_images and definition.is_complete and not touches_masks else None
+    return touches_masks or not (is_for_images and definition.is_complete)
+
+
+def relabelling(step: Node) -> Relabelling | None:
+    """Returns the labels that a transform changes, and into what; None if cfglint can't tell."""
+    return effects.relabelling(step, may_relabel)
 
 
 def subset_of(built_in: Sequence[str], chosen: Sequence[str]) -> Relabelling:
