@@ -1,12 +1,14 @@
 """The API for plugins, and all that the built-in rules use. See docs/plugins.md."""
 
 from .analysis.network import network_of
+from .analysis.scorers import Scorer, scorers_of
 from .analysis.trace import trace_of, traces
 from .config.node import Node
 from .engine.rules import rule
 from .guest.values import UNKNOWN
 from .model.conventions.config import Loops
 from .model.conventions.data import DataConventions, MaskLoading
+from .model.conventions.evaluation import FaultyLine, Metric, TopK
 from .model.conventions.labels import IgnoreKey
 from .model.conventions.losses import ClassLosses, LossFault, PixelLosses
 from .model.conventions.network import Needs
@@ -44,6 +46,7 @@ __all__ = [
     "Evaluator",
     "Evidence",
     "Facts",
+    "FaultyLine",
     "Features",
     "Fix",
     "Flag",
@@ -63,6 +66,7 @@ __all__ = [
     "LossFault",
     "MaskLoading",
     "MaskSource",
+    "Metric",
     "Needs",
     "Network",
     "Node",
@@ -71,6 +75,7 @@ __all__ = [
     "Problem",
     "Refusal",
     "Requirement",
+    "Scorer",
     "Severity",
     "Shapes",
     "Signature",
@@ -80,6 +85,7 @@ __all__ = [
     "Step",
     "StrideList",
     "Target",
+    "TopK",
     "Trace",
     "Unreadable",
     "Widths",
@@ -91,6 +97,7 @@ __all__ = [
     "quoted",
     "reader",
     "rule",
+    "scorers_of",
     "trace_of",
     "traces",
     "transform",

@@ -1,17 +1,12 @@
+"""Figures that a classifier's evaluation can't give."""
+
 from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Job, Node, Problem, near_match, quoted, rule
+from cfglint.plugin import Job, Node, Problem, near_match, quoted, rule, scorers_of
 
-from ..shared.classifiers import old_scorer
-
-ITEMS = ("precision", "recall", "f1-score", "support")
-OLD_OPTIONS = ("topk", "thrs", "thr", "average_mode")
-OLD_METRICS = {
-    "BaseDataset": ("accuracy", "precision", "recall", "f1_score", "support"),
-    "MultiLabelDataset": ("mAP", "CP", "CR", "CF1", "OP", "OR", "OF1"),
-}
+from .settings import one_or_many
 
 
 @rule("cls-metric-unknown", explains=["topk-invalid"])
@@ -39,19 +34,19 @@ def cls_metric_unknown(job: Job) -> Iterator[Problem]:
     ```
     """
     yield from _without_predictions(job)
-    for evaluator in job.evaluators if job.task == "classification" else ():
-        if evaluator.node.is_stock and evaluator.node.is_a("SingleLabelMetric", "MultiLabelMetric"):
-            yield from _unknown(evaluator.node["items"], ITEMS)
-        elif (owner := old_scorer(job)) in OLD_METRICS:
-            yield from _unknown(evaluator.node["metric"], OLD_METRICS[str(owner)])
-            yield from _misplaced(evaluator.node)
+    for scorer in scorers_of(job):
+        metric = scorer.metric
+        if metric.compares == "labels" and metric.names and scorer.has_stock_settings:
+            yield from _unknown(scorer.settings[metric.names_key], metric.names)
+            yield from _misplaced(scorer.settings, metric.nested_options)
 
 
 def _without_predictions(job: Job) -> Iterator[Problem]:
     model, loop = job.config["model"], job.config["val_cfg"]
     owner = model.definition.owner("forward") if model.definition else None
     is_validated = job.split("val") is not None and loop.get(dict) is not None and loop.type in (None, "ValLoop")
-    if is_validated and model.is_stock and owner and owner.name == "BaseSelfSupervisor":
+    unpredicting = job.framework.description.evaluation.unpredicting_models
+    if is_validated and model.is_stock and owner and owner.name in unpredicting:
         yield Problem(
             "error",
             f"{model.type} is self-supervised, and makes no predictions to validate",
@@ -61,9 +56,11 @@ def _without_predictions(job: Job) -> Iterator[Problem]:
         )
 
 
-def _misplaced(evaluation: Node) -> Iterator[Problem]:
-    for key in (evaluation[name] for name in OLD_OPTIONS if evaluation[name].written):
-        name = key.path[-1]
+def _misplaced(evaluation: Node, options: tuple[str, ...]) -> Iterator[Problem]:
+    for name in options:
+        key = evaluation[name]
+        if not key.written:
+            continue
         yield Problem(
             "error",
             f"{name} belongs in evaluation.metric_options, and evaluate() doesn't take it directly",
@@ -75,7 +72,7 @@ def _misplaced(evaluation: Node) -> Iterator[Problem]:
 
 
 def _unknown(key: Node, known: tuple[str, ...]) -> Iterator[Problem]:
-    for name in [key] if key.get(str) else key:
+    for name in one_or_many(key):
         if isinstance(name.value, str) and name.value not in known:
             meant = near_match(name.value, known)
             yield Problem(

@@ -1,11 +1,12 @@
+"""A table of scores whose rows have the wrong names."""
+
 from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Job, Problem, listing, rule
+from cfglint.plugin import Job, Problem, listing, rule, scorers_of
 
 from ..common import source_of
-from ..shared.detectors import scorers, scoring_class
 
 
 @rule("classwise-scores-misnamed", needs_data=True)
@@ -40,20 +41,18 @@ def classwise_scores_misnamed(job: Job) -> Iterator[Problem]:
     val_evaluator = dict(classwise=True)
     ```
     """
-    for split in job.splits if job.task == "detection" else ():
-        for evaluator, (settings, scorer) in zip(split.evaluators, scorers(job, split)):
-            part = evaluator if job.framework.era == 3 else split.datasets[0]
-            is_coco = scoring_class(job, scorer) in ("mmdet.CocoMetric", "mmdet.CocoDataset")
-            if not (is_coco and settings["classwise"] and part.labels):
-                continue
-            labelled = [(label, value) for value, label in zip(part.labels.facts.values, part.labels.of_value)]
-            ids = [value for _, value in sorted(pair for pair in labelled if pair[0] is not None)]
-            if ids != sorted(ids, key=lambda value: (isinstance(value, str), value)):
-                yield Problem(
-                    "warning",
-                    f"the class-wise scores get the wrong names, as the category ids of {source_of(part)} don't ascend",
-                    at=settings["classwise"],
-                    details=[f"its categories have the ids {listing(ids, limit=6)}, in that order"],
-                    otherwise="mAP is right, but each row of the table has another class's score",
-                    help='sort the "categories" of every split by id, and give the classes in that order',
-                )
+    for scorer in scorers_of(job):
+        part, classwise = scorer.part, scorer.settings["classwise"]
+        if not scorer.metric.coco_items or not classwise or not part.labels:
+            continue
+        labelled = [(label, value) for value, label in zip(part.labels.facts.values, part.labels.of_value)]
+        ids = [value for _, value in sorted(pair for pair in labelled if pair[0] is not None)]
+        if ids != sorted(ids, key=lambda value: (isinstance(value, str), value)):
+            yield Problem(
+                "warning",
+                f"the class-wise scores get the wrong names, as the category ids of {source_of(part)} don't ascend",
+                at=classwise,
+                details=[f"its categories have the ids {listing(ids, limit=6)}, in that order"],
+                otherwise="mAP is right, but each row of the table has another class's score",
+                help='sort the "categories" of every split by id, and give the classes in that order',
+            )

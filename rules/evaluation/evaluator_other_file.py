@@ -1,3 +1,5 @@
+"""An evaluator whose annotations are not those of the images that it scores."""
+
 from __future__ import annotations
 
 import os
@@ -34,13 +36,18 @@ def evaluator_other_file(job: Job) -> Iterator[Problem]:
     val_evaluator = dict(ann_file='sample_configs/data/coco/val.json')
     ```
     """
-    for split in job.splits if job.task == "detection" else ():
-        for evaluator in split.evaluators if len(split.datasets) == 1 else ():
-            ours, theirs = split.datasets[0].source, evaluator.source
-            if ours and theirs and ours.reader == theirs.reader and not _is_same(ours.path, theirs.path):
+    for split in job.splits:
+        for evaluator in split.evaluators:
+            if len(split.datasets) == 1 and _reads_another_file(split.datasets[0], evaluator):
                 yield from _problem(job, split.datasets[0], evaluator)
-        if len(split.datasets) > 1 and split.needed:
-            yield from (problem for evaluator in split.evaluators for problem in _of_a_part(split, evaluator))
+            elif len(split.datasets) > 1 and split.needed:
+                yield from _of_a_part(split, evaluator)
+
+
+def _reads_another_file(dataset: Dataset, evaluator: Evaluator) -> bool:
+    """Whether the two read different files of one format."""
+    ours, theirs = dataset.source, evaluator.source
+    return bool(ours and theirs and ours.reader == theirs.reader and not _is_same(ours.path, theirs.path))
 
 
 def _of_a_part(split: Split, evaluator: Evaluator) -> Iterator[Problem]:
@@ -73,19 +80,22 @@ def _is_same(path: str, other: str) -> bool:
     return os.path.realpath(path) == os.path.realpath(other)
 
 
-def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Problem]:
-    ours, theirs = dataset.facts, evaluator.facts
-    verdict: tuple[Severity, str] | None
+def _verdict(job: Job, ours: Facts | None, evaluator: Evaluator) -> tuple[Severity, str] | None:
+    """How grave the difference between the two files is, and why; None if it is harmless or can't be judged."""
+    theirs = evaluator.facts
     if evaluator.node["format_only"] and (theirs is None or theirs.complete):
-        verdict = None
-    elif ours is None:
-        verdict = None if job.reads_data else ("warning", "under --no-data, their images weren't compared")
-    elif not ours.complete:
-        verdict = None
-    elif theirs is None or "missing" in theirs.defects:
-        verdict = "error", f"{source_of(evaluator)} doesn't exist"
-    else:
-        verdict = _compared(ours, theirs) if theirs.complete else None
+        return None
+    if ours is None:
+        return None if job.reads_data else ("warning", "under --no-data, their images weren't compared")
+    if not ours.complete:
+        return None
+    if theirs is None or "missing" in theirs.defects:
+        return "error", f"{source_of(evaluator)} doesn't exist"
+    return _compared(ours, theirs) if theirs.complete else None
+
+
+def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Problem]:
+    verdict = _verdict(job, dataset.facts, evaluator)
     if verdict and dataset.source_node is not None and evaluator.source_node is not None:
         right = os.path.join(dataset.node["data_root"].get(str) or "", dataset.source_node.value)
         advice, fix = _remedy(job, dataset, evaluator, right, is_certain=verdict[0] == "error")
@@ -103,7 +113,10 @@ def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Probl
 
 
 def _remedy(job: Job, dataset: Dataset, evaluator: Evaluator, right: str, is_certain: bool) -> tuple[str, Fix | None]:
-    """The evaluator is the one to change if its path is left over, is training's, or leads nowhere and is not new."""
+    """The advice and the fix.
+
+    The evaluator is the one to change if its path is left over, is training's, or leads nowhere and is not new.
+    """
     ours, theirs = dataset.source_node, evaluator.source_node
     assert ours is not None and theirs is not None
     other_way = f"point {dataset.node.key} at {source_of(evaluator)}"
@@ -116,9 +129,9 @@ def _remedy(job: Job, dataset: Dataset, evaluator: Evaluator, right: str, is_cer
     trained = [data for data in job.datasets if data.split == "train"]
     is_trainings = any(_is_same(source_of(data), source_of(evaluator)) for data in trained)
     is_safe = is_certain and (is_stale or is_trainings)
-    return advice if is_safe else f"{advice}; or, if its file is right, {other_way}", Fix(
-        {theirs.path: right}, safe=is_safe
-    )
+    if not is_safe:
+        advice += f"; or, if its file is right, {other_way}"
+    return advice, Fix({theirs.path: right}, safe=is_safe)
 
 
 def _is_trained_on(job: Job, dataset: Dataset) -> bool:
@@ -136,7 +149,7 @@ def _image_paths(dataset: Dataset) -> set[str]:
 
 
 def _renumbered(ours: Facts, theirs: Facts) -> list[str]:
-    """Predictions reach the evaluator under the dataset's image ids."""
+    """The images that have another id in the evaluator's file. Predictions reach it under the dataset's ids."""
     if ours.image_ids is None or theirs.image_ids is None:
         return []
     their_names = dict(zip(theirs.image_ids.tolist(), map(os.path.basename, theirs.images)))

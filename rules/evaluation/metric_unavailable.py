@@ -1,27 +1,15 @@
+"""Scores that a detector's evaluation can't give."""
+
 from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem, Split, count, quoted, rule
+from cfglint.plugin import Fix, Job, Node, Problem, Scorer, Split, count, quoted, rule, scorers_of
 
-from ..data.dataset_settings import VOC_YEARS, voc_folder
-from ..shared.detectors import MASK_HEADS, as_list, has_stock_heads, parts, scorers, scoring_class
+from ..data.dataset_settings import voc_folder
+from ..shared.detectors import as_list, has_stock_heads, parts
+from .settings import one_or_many
 
-COCO_METRICS = ("bbox", "segm", "proposal", "proposal_fast")
-VOC_METRICS = ("mAP", "recall")
-METRICS = {
-    **dict.fromkeys(
-        ["mmdet.CocoMetric", "mmdet.LVISMetric", "mmdet.CocoDataset", "mmdet.LVISV05Dataset"], COCO_METRICS
-    ),
-    **dict.fromkeys(["mmdet.VOCMetric", "mmdet.VOCDataset", "mmdet.CustomDataset"], VOC_METRICS),
-    "mmdet.CityscapesDataset": (*COCO_METRICS, "cityscapes"),
-    "mmdet.CocoPanopticDataset": ("PQ", "pq", "bbox", "segm", "proposal"),
-}
-COCO_ITEMS = (
-    *("mAP", "mAP_50", "mAP_75", "mAP_s", "mAP_m", "mAP_l"),
-    *("AR@100", "AR@300", "AR@1000", "AR_s@1000", "AR_m@1000", "AR_l@1000"),
-)
-RECALLS = ("proposal_fast", "recall")
 VOC_CLASSES = 20
 SUMMARY_DETECTIONS = 100
 
@@ -50,35 +38,36 @@ def metric_unavailable(job: Job) -> Iterator[Problem]:
     val_evaluator = dict(metric='bbox')
     ```
     """
-    for split in job.splits if job.task == "detection" else ():
-        for settings, scorer in scorers(job, split):
-            allowed = METRICS.get(scoring_class(job, scorer) or "")
-            if allowed:
-                yield from _names(settings["metric"], scorer, allowed)
-            if allowed and "segm" in allowed and not settings["format_only"]:
-                yield from _masks(job, settings["metric"])
-            if scoring_class(job, scorer) in ("mmdet.CocoMetric", "mmdet.CocoDataset"):
-                yield from _detection_limits(settings)
-                yield from _items(settings)
-                yield from _thresholds(settings)
-            if allowed and job.framework.era == 2:
-                yield from _recall_of_classes(job, settings["metric"], allowed)
-            if scoring_class(job, scorer) in ("mmdet.VOCMetric", "mmdet.VOCDataset"):
-                yield from _voc_table(job, split, settings)
-        if job.framework.era == 2 and split.needed:
-            yield from _joint_scores(split)
+    for scorer in scorers_of(job):
+        metric, settings = scorer.metric, scorer.settings
+        if metric.compares != "objects" or not metric.names:
+            continue
+        yield from _names(scorer)
+        if "segm" in metric.names and not settings["format_only"]:
+            yield from _masks(job, settings["metric"])
+        if metric.coco_items:
+            yield from _detection_limits(settings)
+            yield from _items(settings, metric.coco_items)
+            yield from _thresholds(settings)
+        yield from _recall_of_classes(job, scorer)
+        if metric.voc_years:
+            yield from _voc_table(job, scorer)
+    for split in job.splits:
+        if split.needed and split.datasets:
+            yield from _joint_scores(job, split)
 
 
-def _names(metric: Node, scorer: Node, allowed: tuple[str, ...]) -> Iterator[Problem]:
+def _names(scorer: Scorer) -> Iterator[Problem]:
+    metric, kind = scorer.settings["metric"], scorer.part.node.type
+    allowed, takes_one = scorer.metric.names, scorer.metric.takes_one
     asked = as_list(metric.value) if metric.written else []
     unknown = [name for name in asked if name not in allowed]
-    takes_one = allowed == VOC_METRICS
     if unknown or (takes_one and len(asked) > 1):
         only = f"only one of {quoted(allowed)}" if takes_one else f"only {quoted(allowed, limit=6)}"
         kept = [name for name in asked if name in allowed][: 1 if takes_one else None] or [allowed[0]]
         yield Problem(
             "error",
-            f"{scorer.type} can't give metric={metric.value!r}: it has {only}",
+            f"{kind} can't give metric={metric.value!r}: it has {only}",
             at=metric,
             otherwise="the job stops when it builds the evaluator, or at its first validation",
             help=f"set metric={kept[0] if len(kept) == 1 else kept!r}",
@@ -87,7 +76,7 @@ def _names(metric: Node, scorer: Node, allowed: tuple[str, ...]) -> Iterator[Pro
     elif isinstance(metric.value, tuple) and not takes_one:
         yield Problem(
             "error",
-            f"{scorer.type} takes several metrics as a list, and reads the tuple {metric.value!r} as one name",
+            f"{kind} takes several metrics as a list, and reads the tuple {metric.value!r} as one name",
             at=metric,
             otherwise="the job stops when it builds the evaluator, or at its first validation",
             help=f"set metric={asked!r}",
@@ -97,7 +86,11 @@ def _names(metric: Node, scorer: Node, allowed: tuple[str, ...]) -> Iterator[Pro
 
 def _masks(job: Job, metric: Node) -> Iterator[Problem]:
     asked = as_list(metric.value)
-    if "segm" in asked and has_stock_heads(job) and not parts(job, *MASK_HEADS):
+    if (
+        "segm" in asked
+        and has_stock_heads(job)
+        and not parts(job, *job.framework.description.network.heads.predict_masks)
+    ):
         kept = [name for name in asked if name != "segm"] or ["bbox"]
         yield Problem(
             "error",
@@ -128,16 +121,16 @@ def _detection_limits(settings: Node) -> Iterator[Problem]:
         )
 
 
-def _items(settings: Node) -> Iterator[Problem]:
+def _items(settings: Node, known: tuple[str, ...]) -> Iterator[Problem]:
     items = settings["metric_items"]
-    unknown = [item for item in as_list(items.value) if item not in COCO_ITEMS] if items.written else []
+    unknown = [item for item in as_list(items.value) if item not in known] if items.written else []
     if unknown and _runs_cocoeval(settings):
         yield Problem(
             "error",
             f"COCO's scores have no {quoted(unknown)}",
             at=items,
             otherwise="the first validation stops with a KeyError",
-            help=f"choose from {quoted(COCO_ITEMS, limit=len(COCO_ITEMS))}",
+            help=f"choose from {quoted(known, limit=len(known))}",
         )
 
 
@@ -154,23 +147,25 @@ def _thresholds(settings: Node) -> Iterator[Problem]:
         )
 
 
-def _recall_of_classes(job: Job, metric: Node, allowed: tuple[str, ...]) -> Iterator[Problem]:
-    """mmdet 2 takes one array of proposals for each image, and these detectors give one for each class."""
-    asked, model = [name for name in as_list(metric.value) if name in RECALLS and name in allowed], job.config["model"]
-    if asked and has_stock_heads(job) and model.is_a("SingleStageDetector", "TwoStageDetector"):
+def _recall_of_classes(job: Job, scorer: Scorer) -> Iterator[Problem]:
+    """The metric takes one array of proposals for each image, and these detectors give one for each class."""
+    metric, recalls, model = scorer.settings["metric"], scorer.metric.recalls, job.config["model"]
+    asked = [name.value for name in one_or_many(metric) if name.get(str) in recalls]
+    if asked and has_stock_heads(job) and model.is_a(*job.framework.description.evaluation.classifying_detectors):
         yield Problem(
             "error",
             f"in mmdet 2 the metric {asked[0]!r} scores only proposals, and this {model.type} predicts classes",
             at=metric,
             otherwise="the first validation stops with \"'list' object has no attribute 'ndim'\"",
-            help=f"use {'mAP' if asked[0] == 'recall' else 'proposal'!r}, which reports recall too",
+            help=f"use {recalls[asked[0]]!r}, which reports recall too",
         )
 
 
-def _joint_scores(split: Split) -> Iterator[Problem]:
+def _joint_scores(job: Job, split: Split) -> Iterator[Problem]:
     joint, first = split.node["separate_eval"], split.datasets[0]
     is_joined = isinstance(first.node["ann_file"].value, (list, tuple)) or split.node.type == "ConcatDataset"
-    if joint.value is False and is_joined and any(dataset.node.is_a("CocoDataset") for dataset in split.datasets):
+    unjoinable = job.framework.description.evaluation.unjoinable_datasets
+    if joint.value is False and is_joined and any(dataset.node.is_a(*unjoinable) for dataset in split.datasets):
         yield Problem(
             "error",
             "mmdet 2 can't score several COCO files as one, which separate_eval=False asks for",
@@ -181,10 +176,10 @@ def _joint_scores(split: Split) -> Iterator[Problem]:
         )
 
 
-def _voc_table(job: Job, split: Split, settings: Node) -> Iterator[Problem]:
-    dataset = split.datasets[0]
+def _voc_table(job: Job, scorer: Scorer) -> Iterator[Problem]:
+    dataset, settings = scorer.split.datasets[0], scorer.settings
     folder, names = voc_folder(job, dataset) or "", dataset.classes.names or ()
-    years = [year for year in (VOC_YEARS if job.framework.era == 3 else VOC_YEARS[:1]) if year in folder]
+    years = [year for year in scorer.metric.voc_years if year in folder]
     if years and len(names) > VOC_CLASSES and as_list(settings["metric"].value) != ["recall"]:
         yield Problem(
             "error",

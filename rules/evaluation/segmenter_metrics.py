@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Problem, near_match, quoted, rule
+from cfglint.plugin import Fix, Job, Node, Problem, near_match, quoted, rule, scorers_of
 
 from ..common import split_word
-from ..shared.masks import is_scored, replaces, segmentation_sets
-
-METRICS: tuple[str, ...] = ("mIoU", "mDice", "mFscore")
+from ..shared.masks import is_scored, segmentation_sets
+from .settings import one_or_many
 
 
 @rule("single-class", explains=["label-out-of-range", "num-classes-mismatch", "loss-channels-mismatch"])
@@ -45,8 +44,9 @@ def single_class(job: Job) -> Iterator[Problem]:
             help=f"set classes=('background', {name!r}) and num_classes=2",
             about=[data.node for data in single],
         )
+    classless = job.framework.description.evaluation.classless_datasets
     for dataset in segmentation_sets(job):
-        has_none = dataset.node.type in ("BaseSegDataset", "CustomDataset") and dataset.classes.node.value is None
+        has_none = dataset.node.type in classless and dataset.classes.node.value is None
         if has_none and dataset.node.is_stock and is_scored(job, dataset):
             yield Problem(
                 "error",
@@ -80,25 +80,22 @@ def iou_metric_unknown(job: Job) -> Iterator[Problem]:
     val_evaluator = dict(iou_metrics=['mIoU'])
     ```
     """
-    for evaluator in job.evaluators if job.task == "segmentation" else ():
-        datasets = [dataset.node for dataset in job.datasets if dataset.split == evaluator.split]
-        if job.framework.era == 3:
-            key, known = evaluator.node["iou_metrics"], METRICS if evaluator.node.type == "IoUMetric" else ()
-        else:
-            is_stock = not any(replaces(node, "evaluate") for node in datasets)
-            extra = ("cityscapes",) if any(node.is_a("CityscapesDataset") for node in datasets) else ()
-            key, known = evaluator.node["metric"], (*METRICS, *extra) if is_stock else ()
-        for name in [key] if isinstance(key.value, str) else list(key):
-            if known and name.value not in known and not evaluator.node["format_only"]:
-                meant = near_match(str(name.value), known) or near_match(f"m{name.value}", known)
-                is_slip = str(meant).casefold() in (str(name.value).casefold(), f"m{name.value}".casefold())
-                yield Problem(
-                    "error",
-                    f"{key.path[-1]} holds {name.value!r}, which is none of {quoted(known, limit=4)}",
-                    at=name,
-                    otherwise="the first evaluation ends in a KeyError",
-                    help=f"write {meant!r}, or take it out"
-                    if meant
-                    else "take it out; accuracy, precision and recall come with those",
-                    fix=Fix({name.path: meant}, safe=is_slip) if meant else None,
-                )
+    for scorer in scorers_of(job):
+        if scorer.metric.compares != "pixels" or not scorer.has_stock_settings or scorer.settings["format_only"]:
+            continue
+        key, known = scorer.settings[scorer.metric.names_key], scorer.metric.names
+        yield from (_unknown(key, name, known) for name in one_or_many(key) if name.value not in known)
+
+
+def _unknown(key: Node, name: Node, known: tuple[str, ...]) -> Problem:
+    meant = near_match(str(name.value), known) or near_match(f"m{name.value}", known)
+    is_slip = str(meant).casefold() in (str(name.value).casefold(), f"m{name.value}".casefold())
+    removal = "take it out; accuracy, precision and recall come with those"
+    return Problem(
+        "error",
+        f"{key.path[-1]} holds {name.value!r}, which is none of {quoted(known, limit=4)}",
+        at=name,
+        otherwise="the first evaluation ends in a KeyError",
+        help=f"write {meant!r}, or take it out" if meant else removal,
+        fix=Fix({name.path: meant}, safe=is_slip) if meant else None,
+    )

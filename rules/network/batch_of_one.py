@@ -67,7 +67,7 @@ def batch_of_one(job: Job) -> Iterator[Problem]:
             "error" if job.gpus else "warning",
             f"{count(_length(split), 'image')} with batch_size={split.batch_size.value} leave a last batch of one",
             at=split.batch_size,
-            details=[reason, *([] if job.gpus else on_one_gpu)],
+            details=[reason] if job.gpus else [reason, *on_one_gpu],
             otherwise=f"at the end of the first epoch, {CRASH}",
             help=f"set drop_last=True in {split.node.key}",
             fix=Fix({split.node["drop_last"].path: True}, safe=job.gpus is not None),

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from cfglint.plugin import Dataset, Head, Job, Node
-
-LOSSES_WITH_A_COUNT = ("LabelSmoothLoss", "SeesawLoss")
-ONE_HOT_METRICS = ("SingleLabelMetric", "MultiLabelMetric", "AveragePrecision")
+from cfglint.plugin import Dataset, Head, Job, Node, scorers_of
 
 
 def scorer(job: Job) -> Head | None:
-    """The part of a classifier that holds its count."""
-    return job.heads[0] if job.task == "classification" and job.heads else None
+    """The part of a classifier that holds its count; None for any other model."""
+    return job.heads[0] if job.framework.description.network.class_losses and job.heads else None
 
 
 def outputs(job: Job) -> int | None:
+    """How many classes a classifier scores, if that is known."""
     head = scorer(job)
     return head.count.get(int) if head else None
 
@@ -28,30 +26,21 @@ def stock_head(job: Job) -> Node | None:
 
 def one_hot_makers(job: Job) -> list[Node]:
     """The preprocessor or the batch augments that turn training labels into vectors."""
-    return [head.node for head in job.heads if head.copy_of and not head.node.is_a(*LOSSES_WITH_A_COUNT)]
+    return [head.node for head in job.heads if head.copy_of and head.node.path[-1] != "loss"]
 
 
 def batch_augments(job: Job) -> Node:
     """The dict that holds `augments`."""
-    own = (maker["batch_augments"] for maker in one_hot_makers(job) if job.framework.era == 3)
+    own = (maker["batch_augments"] for maker in one_hot_makers(job))
     return next((given for given in own if given.written), job.config["model"]["train_cfg"])
-
-
-def old_scorer(job: Job) -> str | None:
-    """In mmcls, the stock dataset class whose `evaluate` scores the validation split."""
-    split = job.split("val")
-    definition = split.datasets[0].node.definition if split and job.framework.era < 3 else None
-    owner = definition.owner("evaluate") if definition else None
-    return owner.name if owner and owner.is_stock else None
 
 
 def indexes_by_label(job: Job, dataset: Dataset) -> bool:
     """Whether evaluation makes one-hot vectors of this dataset's labels, which raises for one out of range."""
-    metrics = [evaluator.node for evaluator in job.evaluators if evaluator.split == dataset.split]
-    if job.framework.era == 3:
-        return bool(one_hot_makers(job)) or any(metric.is_stock and metric.is_a(*ONE_HOT_METRICS) for metric in metrics)
-    asked = {name.value for metric in metrics for name in [metric["metric"], *metric["metric"]] if name.get(str)}
-    return old_scorer(job) == "BaseDataset" and bool(asked & {"precision", "recall", "f1_score"})
+    if any(maker.path[-1] == "data_preprocessor" for maker in one_hot_makers(job)):
+        return True
+    scorers = [one for one in scorers_of(job) if one.split.name == dataset.split and one.has_stock_settings]
+    return any(one.metric.makes_one_hot(one.settings) for one in scorers)
 
 
 def reads(dataset: Dataset, *readers: str) -> bool:

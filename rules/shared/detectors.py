@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cfglint.plugin import Job, Node, Split
+from cfglint.plugin import Job, Node
 
 BOX_HEADS = ("BBoxHead", "AnchorHead", "FCOSHead", "DETRHead", "YOLOXHead", "YOLOV3Head", "YOLOv5Head")
 MASK_HEADS = (
@@ -34,16 +34,9 @@ def has_stock_heads(job: Job) -> bool:
     return model.is_stock and bool(job.heads) and all(node.is_stock for node in heads)
 
 
-def scorers(job: Job, split: Split) -> list[tuple[Node, Node]]:
-    """Each evaluator's settings, and the class that scores with them: before mmengine, that is the dataset."""
-    if job.framework.era == 3:
-        return [(evaluator.node, evaluator.node) for evaluator in split.evaluators]
-    return [(evaluator.node, dataset.node) for evaluator in split.evaluators for dataset in split.datasets[:1]]
-
-
 def scoring_class(job: Job, scorer: Node) -> str | None:
     """The name of the stock class whose method computes the scores."""
-    method = "compute_metrics" if job.framework.era == 3 else "evaluate"
+    method = job.framework.description.evaluation.scoring_method
     owner = scorer.definition.owner(method) if scorer.definition else None
     return f"{owner.package}.{owner.name}" if owner and owner.is_stock else None
 

@@ -62,7 +62,7 @@ CONCATENATES = "input_transform='resize_concat'"
 MULTI_LEVEL = "neck=dict(type='MultiLevelNeck', in_channels={}, out_channels={}, scales=[1, 1, 1, 1])"
 MIT = "backbone=dict(_delete_=True, type='MixVisionTransformer', embed_dims=8, num_layers=[1, 1, 1, 1]), "
 FUSED = (
-    "backbone=dict(out_indices=(2, 3)), "
+    "backbone=dict(out_indices=(0, 1, 2, 3)), "
     "neck=[dict(type='HRFuseScales', in_channels={}, out_channels={}), dict(type='GlobalAveragePooling')]"
 )
 TWO_NECKS = (
@@ -109,7 +109,7 @@ FAULTS = {
             segmenter(MULTI_LEVEL.format([16, 32, 64], 64)), SHAPE, "neck.in_channels", [8, 16, 32, 64], "Assertion"
         ),
         "classifier": Fault(
-            classifier(FUSED.format([16, 32, 64], 64)), SHAPE, "neck.0.in_channels", [32, 64], "Assert"
+            classifier(FUSED.format([16, 32, 64], 64)), SHAPE, "neck.0.in_channels", [8, 16, 32, 64], "Assert"
         ),
     },
     "another framework's backbone": {
@@ -122,7 +122,7 @@ FAULTS = {
         "segmenter": Fault(
             segmenter(pyramid(width=8).replace("neck=", "neck=[") + "]"), SHAPE, "decode_head.in_channels", 8
         ),
-        "classifier": Fault(classifier(FUSED.format([32, 64], 8)), LINEAR, "head.in_channels", 8, PRODUCT),
+        "classifier": Fault(classifier(FUSED.format([8, 16, 32, 64], 8)), LINEAR, "head.in_channels", 8, PRODUCT),
     },
     "another kind of head": {
         "two-stage detector": Fault(
