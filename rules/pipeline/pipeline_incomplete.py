@@ -8,7 +8,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, Step, Trace, quoted, rule, traces
 
 from ..common import split_word
-from ..shared.detectors import class_of, has_stock_heads, parts, scoring_class
+from ..shared.detectors import has_stock_heads, parts, scoring_class
 from .pipelines import conventions_of, first_batch_stops, known_traces, name_of, values_of
 
 PUTS_BOXES_BACK = "the model needs to put its boxes back on the image"
@@ -158,7 +158,7 @@ def _meta_keys(job: Job, trace: Trace) -> Iterator[Problem]:
     packer, read_by = trace.first("pack"), conventions_of(job).inputs.meta_keys
     if packer is None or not packer.node["meta_keys"].written or not has_stock_heads(job):
         return
-    readers = [(head, class_of(head)) for head in parts(job, *read_by)]
+    readers = [(head, head.class_name) for head in parts(job, *read_by)]
     for evaluator in job.evaluators:
         if evaluator.split == trace.dataset.split:
             readers.append((evaluator.node, scoring_class(job, evaluator.node) or ""))

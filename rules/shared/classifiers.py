@@ -44,6 +44,7 @@ def indexes_by_label(job: Job, dataset: Dataset) -> bool:
 
 
 def reads(dataset: Dataset, *readers: str) -> bool:
+    """Whether one of these readers reads the dataset's files."""
     return dataset.source is not None and dataset.source.reader in readers
 
 

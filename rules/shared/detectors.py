@@ -4,26 +4,10 @@ from __future__ import annotations
 
 from cfglint.plugin import Job, Node
 
-BOX_HEADS = ("BBoxHead", "AnchorHead", "FCOSHead", "DETRHead", "YOLOXHead", "YOLOV3Head", "YOLOv5Head")
-MASK_HEADS = (
-    "FCNMaskHead",
-    "BaseMaskHead",
-    "YOLACTProtonet",
-    "MaskFormerHead",
-    "RTMDetInsHead",
-    "YOLOv5InsHead",
-    "RTMDetInsSepBNHead",
-)
-
 
 def parts(job: Job, *kinds: str) -> list[Node]:
     """The parts of the model that are of these classes."""
     return [node for node in job.config["model"].walk() if node.type and node.is_a(*kinds)]
-
-
-def class_of(node: Node) -> str:
-    """The package and name of the class that a dict builds, as in "mmdet.Mosaic"; empty if it isn't found."""
-    return f"{node.definition.package}.{node.definition.name}" if node.definition else ""
 
 
 def has_stock_heads(job: Job) -> bool:
@@ -35,16 +19,14 @@ def has_stock_heads(job: Job) -> bool:
 
 
 def scoring_class(job: Job, scorer: Node) -> str | None:
-    """The name of the stock class whose method computes the scores."""
+    """The package and name of the stock class whose method computes the scores; None if it is the project's."""
     method = job.framework.description.evaluation.scoring_method
     owner = scorer.definition.owner(method) if scorer.definition else None
     return f"{owner.package}.{owner.name}" if owner and owner.is_stock else None
 
 
 def as_list(value: object) -> list[object]:
-    return list(value) if isinstance(value, (list, tuple)) else [] if value is None else [value]
-
-
-def whole_numbers(node: Node) -> list[int] | None:
-    is_known = isinstance(node.value, (list, tuple)) and all(type(item) is int for item in node.value)
-    return list(node.value) if is_known else None
+    """The entries of a setting that takes one value or several; empty for None."""
+    if isinstance(value, (list, tuple)):
+        return list(value)
+    return [] if value is None else [value]
