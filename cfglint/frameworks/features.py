@@ -13,6 +13,9 @@ T = TypeVar("T")
 RESNET_SETTINGS = ("type", "depth", "base_channels", "num_stages", "out_indices", "expansion")
 RESNET_BASE_CHANNELS = 64
 FIRST_BOTTLENECK_DEPTH = 50
+RESNET_STAGES = 4
+# No image can be halved more often, so a larger `num_outs` is a slip that is not worth following.
+MOST_LEVELS = 64
 
 
 def of_package(package: str, names: str, declaration: T) -> dict[str, T]:
@@ -54,7 +57,7 @@ def resnet(backbone: Node, stem_stride: int = 4) -> Features | None:
     if not depth or not stages or not base:
         return None
     expansion = backbone["expansion"].get(int) or (4 if depth >= FIRST_BOTTLENECK_DEPTH else 1)
-    channels = [base * expansion * 2**stage for stage in range(min(stages, 4))]
+    channels = [base * expansion * 2**stage for stage in range(min(stages, RESNET_STAGES))]
     return stage_outputs(backbone, channels, stage_strides(backbone, stem_stride), RESNET_SETTINGS)
 
 
@@ -76,7 +79,7 @@ def takes_each_level(neck: Node, given: Features) -> Intake | None:
 def one_width(neck: Node, levels_key: Node, levels: int, strides: Sequence[int] = ()) -> Features | None:
     """The output of a neck whose levels all have `out_channels`. Each level past `strides` halves the one before."""
     key = neck["out_channels"]
-    if not key.get(int) or levels < 1:
+    if not key.get(int) or not 1 <= levels <= MOST_LEVELS:
         return None
     extra = [strides[-1] * 2**step for step in range(1, levels - len(strides) + 1)] if strides else []
     widths = Widths(neck, key, (key.value,) * levels)

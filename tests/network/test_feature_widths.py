@@ -206,6 +206,11 @@ def test_an_unknown_part_hides_only_its_own_output(check, model, keys):
     assert [finding.key for finding in report.findings] == keys
 
 
+def test_an_absurd_number_of_levels_is_not_followed(project, warm_loader):
+    (project / "config.py").write_text(detector("neck=dict(num_outs=1000)"))
+    assert network_of(job_of("config.py", sys.executable)).features is None
+
+
 def test_a_plugin_sees_the_features(project, warm_loader):
     (project / "config.py").write_text(detector("neck=dict(num_outs=4)"))
     network = network_of(job_of("config.py", sys.executable))
