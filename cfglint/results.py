@@ -23,7 +23,7 @@ def spell_key(path: KeyPath) -> str:
 
 @dataclass(frozen=True)
 class Location:
-    """A place in a file, or the `--cfg-options` entry that set a value. Lines and columns count from 1."""
+    """A place in a `file`, or the `--cfg-options` entry that set a value. `line` and `column` count from 1."""
 
     file: Optional[str] = None
     line: Optional[int] = None
@@ -51,7 +51,7 @@ class Fix:
 
 @dataclass(frozen=True)
 class Evidence:
-    """A sample that shows a finding: the raw `values` to highlight in `mask`, or a `box` as x1, y1, x2, y2."""
+    """An `image` that shows a finding: the raw `values` to highlight in `mask`, or a `box` as x1, y1, x2, y2."""
 
     image: Optional[str]
     caption: str = ""

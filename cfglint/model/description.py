@@ -17,7 +17,9 @@ from .planner import Planner
 class Description:
     """A framework's conventions, by subject. A rule asks these for a fact, and doesn't test the generation.
 
-    `planner` turns the framework's configs into jobs.
+    Attributes:
+        planner: turns the framework's configs into jobs.
+        config, data, labels, pipeline, network, evaluation: the conventions of each subject.
     """
 
     planner: Planner

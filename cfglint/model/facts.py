@@ -32,8 +32,8 @@ class Flag(enum.IntFlag):
 class Defect:
     """One kind of flaw in the files, such as `missing` or `repeated-id`, with its first few instances in words.
 
-    `file` and `line` are those of the first. `samples` and `rows` hold all that it touches, where that is known, in
-    the order of the examples.
+    `count` is how many there are, and `file` and `line` are those of the first. `samples` and `rows` hold all that it
+    touches, where that is known, in the order of the examples.
     """
 
     kind: str

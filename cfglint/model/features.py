@@ -28,6 +28,7 @@ class Widths:
 
     @property
     def factor(self) -> Node:
+        """The part's `widen_factor`."""
         return self.part["widen_factor"]
 
     def channels(self, factor: float | None = None) -> list[int]:
@@ -84,7 +85,7 @@ class Intake:
 
 @dataclass(frozen=True)
 class Joint:
-    """A place where features enter a neck or a head."""
+    """A place where features enter a neck or a head: what is `given` to it, and what is `taken`."""
 
     given: Features
     taken: Intake
@@ -116,6 +117,7 @@ class StrideList:
     """A setting of a head that lists a stride for each level.
 
     Attributes:
+        key: the setting.
         needs_each_level: whether the head raises if there are fewer levels than strides.
         needs_each_stride: whether it raises if there are more.
         companion: another list of the head's that must be as long.

@@ -51,7 +51,7 @@ class Images:
     """One entry for each sample. `sizes` are width and height as stored, before any EXIF `orientation` (1 to 8).
 
     A dataset's `status` and `orientation` are as its loader has them. `decoder` names that loader's library, where
-    any file has an `ImageTrait`. The arrays are read-only.
+    any file has an `ImageTrait`. `trait` holds those bits, and `channels` are as stored. The arrays are read-only.
     """
 
     status: NDArray[np.int32]

@@ -74,6 +74,9 @@ class Dataset:
     """One dataset that reads files, inside any wrappers.
 
     Attributes:
+        split: the name of its split.
+        node, wrappers: its dict, and those of its wrappers, outermost first.
+        classes: the names that it has before any file is read.
         pipeline: its transforms and then its wrappers', in order, with nested ones spliced in after their parent.
         source: what to read; None if cfglint can't read it, which `Job.skipped` then explains.
         source_node: the key that names `source.path`.
@@ -97,6 +100,7 @@ class Dataset:
     images: Images | None = field(default=None, repr=False)
 
     def image_path(self, sample: int) -> str:
+        """The path of a sample's image."""
         assert self.facts
         return os.path.join(self.image_folder or "", self.facts.images[sample])
 
@@ -107,7 +111,12 @@ class Dataset:
 
 @dataclass(frozen=True, eq=False)
 class Evaluator:
-    """A metric. `source` is set where it reads annotations of its own; the rest is as for `Dataset`."""
+    """A metric.
+
+    Attributes:
+        split, node: the name of its split, and its dict.
+        source, source_node, facts, labels: as for `Dataset`, where it reads annotations of its own.
+    """
 
     split: str
     node: Node
@@ -125,6 +134,7 @@ class Split:
         name: "train", "val" or "test".
         node: its dataloader, or its entry in `data`.
         batch_size: for each GPU.
+        datasets, evaluators: those that it builds.
         needed: False if the job runs without it, as training does without the test split.
     """
 
@@ -141,6 +151,7 @@ class Head:
     """A part of the model that holds a class count.
 
     Attributes:
+        node: its dict.
         count: its `num_classes`, or whatever key stands for that.
         covers: which classes the count must match; None for a head that rightly differs from the dataset.
         background: how much the count adds for a background class that the dataset doesn't list.
@@ -173,6 +184,9 @@ class Job:
     Attributes:
         file: the config, as it was named.
         config: the merged config's root.
+        framework, task: the package that trains it, and what its model predicts.
+        heads: the parts of the model that hold a class count.
+        path_map: the prefixes that `--path-map` replaces.
         splits: those that the config defines. A test split that only repeats the validation one is left out.
         gpus: how many the job will use, if that is known.
         reads_data: False under `--no-data`, when no rule may look at the disk.
@@ -196,14 +210,17 @@ class Job:
         return map_path(path, self.path_map)
 
     def split(self, name: str) -> Split | None:
+        """The split of this name, or None."""
         return next((split for split in self.splits if split.name == name), None)
 
     @property
     def datasets(self) -> list[Dataset]:
+        """Those of every split, training first."""
         return [dataset for split in self.splits for dataset in split.datasets]
 
     @property
     def evaluators(self) -> list[Evaluator]:
+        """Those of every split."""
         return [evaluator for split in self.splits for evaluator in split.evaluators]
 
     def labelled(self) -> Iterator[tuple[Dataset, Facts, Labels]]:

@@ -14,6 +14,7 @@ class Problem:
     """What a rule yields. The engine adds the rule's name and the line.
 
     Attributes:
+        severity: "error" only if the job is certain to crash, or to be materially wrong.
         summary: a short lower-case headline that stands alone.
         at: the config key to change, or a place in another file.
         details: the counts and the first files at fault.
@@ -22,6 +23,8 @@ class Problem:
         about: the datasets, evaluators or heads concerned, by their nodes; by default `at`. It decides whether the
             problem follows from another, and whether it lies in a split that the job can do without.
         related: other places that bear on it, each with a label. An ignore comment counts at any of them.
+        fix: the change that mends it.
+        evidence: samples that show it, for the HTML report.
     """
 
     severity: Severity

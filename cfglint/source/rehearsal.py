@@ -26,7 +26,7 @@ MOST_STEPS = 5000
 class Refusal:
     """`code` is a condition that doesn't hold, or with `error`, one that leads to it or a statement that raises it.
 
-    `values` are those that it reads, by name, without any `self.`.
+    `values` are those that it reads, by name, without any `self.`. `location` is the place of `code`.
     """
 
     location: Location

@@ -129,7 +129,7 @@ def _shifts_labels(dataset: Dataset, absent: tuple[str, ...]) -> bool:
 
 def _outruns_categories(job: Job, dataset: Dataset, labels: Labels) -> bool:
     """Whether a head can predict a label for which scoring finds no category in this file."""
-    scores_itself = not job.framework.description.config.builders.builds_evaluators
+    scores_itself = job.framework.description.data.dataset_scores_itself
     is_scored = scores_itself or any(part.split == dataset.split and part.source for part in job.evaluators)
     counts = [head.count.value for head in job.heads if head.covers == "classes" and head.when_larger]
     is_looked_up = is_scored and dataset.split != "train" and not is_xml(dataset)

@@ -249,3 +249,16 @@ def test_a_schedule_against_its_loop(check, config, expected):
 def test_a_normalization_for_another_range(check, mean, std, expected):
     line = f"model = dict(data_preprocessor=dict(mean=[{mean}] * 3, std=[{std}] * 3))"
     assert rules_of(check(CASCADE + line)) == expected
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "harm"),
+    [
+        ("type='MultiImageMixDataset', pipeline=[]", "the job stops with an unexpected keyword argument 'classes'"),
+        ("type='RepeatDataset', times=2", "annotations are dropped or renumbered"),
+    ],
+)
+def test_mmdet_2_ignores_classes_only_on_the_wrappers_that_it_builds_by_hand(check, wrapper, harm):
+    config = (Path(__file__).parents[1] / "detection/configs/mmdet2.py").read_text()
+    config += f"data['train'] = dict({wrapper}, classes=data['train'].pop('classes'), dataset=data['train'])"
+    assert only(check(config, select=["classes-not-applied"])).otherwise == harm

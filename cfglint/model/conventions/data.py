@@ -109,6 +109,7 @@ class DataConventions:
         mask_metrics: the evaluators that compare predictions with those masks.
         may_omit_labels: a dataset of folders takes `with_label=False`.
         data_list_datasets: how to ask for a dataset that reads a `data_list` file, as advice; None if there is none.
+        detection, wrappers: see their classes.
     """
 
     checkpoint_keys: tuple[str, ...] = ()

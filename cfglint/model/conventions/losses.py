@@ -25,7 +25,7 @@ class BoxLosses:
 
 @dataclass(frozen=True)
 class LossFault:
-    """Why a loss can't work as it is set, in the words of a `Problem`."""
+    """Why a loss can't work as it is set, as a `Problem`'s `at`, `summary`, `otherwise` and `help`."""
 
     at: Node
     summary: str
@@ -61,6 +61,7 @@ class PixelLosses:
         is_sigmoid_entropy: whether a loss is the binary cross-entropy of each channel.
         channel_fault: a function of a loss and of its head's channels, if those are known.
         sampler_faults: a function of a head's `sampler`, its losses and its channels.
+        class_weight_bugs: None if no release has any.
     """
 
     package: str

@@ -17,7 +17,8 @@ class Needs:
     """The keys that a head reads, with no default, from `train_cfg` and from `test_cfg`.
 
     Attributes:
-        training: None if it does without that dict.
+        training: those of `train_cfg`; None if it does without that dict.
+        prediction: those of `test_cfg`.
         proposes: whether it also predicts while training, with the settings in `train_cfg.rpn_proposal`.
     """
 
@@ -28,7 +29,7 @@ class Needs:
 
 @dataclass(frozen=True)
 class Queries:
-    """The keys that give a head's number of queries, and how many of their predictions it keeps."""
+    """A head's `number` of queries, which make `predictions_each`, and the `limit` on how many of those it keeps."""
 
     number: Node
     predictions_each: int
@@ -91,6 +92,7 @@ class StageConventions:
 class NetworkConventions:
     """
     Attributes:
+        features, heads, stages, box_losses: see their classes.
         pixel_losses: None unless the framework's heads give each pixel a class.
         class_losses: None unless they give classes to whole images.
         normalises_one_pixel: whether a stock part has its `norm_cfg` layer after a global pooling.
