@@ -94,6 +94,8 @@ class State:
 class Step:
     """
     Attributes:
+        node, effect: its dict, and what it needs and does.
+        before, after: the state that it gets, and the one that it leaves.
         is_known: whether it is the framework's own class, or a plugin gives its `Effect`.
         is_nested: whether it stands inside another step.
         side_steps: those that it runs on the other images that it mixes in.
@@ -109,6 +111,7 @@ class Step:
 
     @property
     def name(self) -> str:
+        """Its `type`, or an empty string."""
         return self.node.type or ""
 
     @property
@@ -144,10 +147,12 @@ class Trace:
 
     @property
     def end(self) -> State:
+        """The state after the last step."""
         return self.steps[-1].after if self.steps else self.start
 
     @property
     def is_training(self) -> bool:
+        """Whether its dataset is in the training split."""
         return self.dataset.split == "train"
 
     @property

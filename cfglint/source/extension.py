@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 @dataclass(frozen=True)
 class Extension:
-    """A plugin's function for the classes with these names, and for those derived from them.
+    """A plugin's function for the classes that `types` names, and for those derived from them.
 
     `kind` is the name of its decorator. `file`, `arguments`, `images` and `cache` are as given to `@reader`.
     """

@@ -80,3 +80,13 @@ def test_rules_read_nothing_private(reads):
 def test_what_rules_read_is_documented(members_read):
     assert {"Node.written", "Installation.version"} <= {f"{one.owner}.{one.name}" for one in members_read}
     assert sorted({f"{one.owner}.{one.name}" for one in members_read if not one.is_documented}) == []
+
+
+def test_few_lines_of_the_rules_test_the_generation():
+    lines = {
+        f"{file.name}:{node.lineno}"
+        for file, tree in parsed("rules", "**/*.py").items()
+        for node in ast.walk(tree)
+        if "era" in (getattr(node, "attr", None), getattr(node, "id", None))
+    }
+    assert len(lines) <= 30, f"ask job.framework.description for the fact instead: {sorted(lines)}"

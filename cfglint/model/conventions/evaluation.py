@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TopK:
-    """A `topk` that is really used: its key, the types that it may have, and its value if the key has none."""
+    """A `topk` that is really used: its key, the types that it may have, and its `default` if the key has none."""
 
     key: Node
     types: tuple[type, ...]
@@ -50,7 +50,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class ScoreSetting:
-    """A key that names a validation score, and whether a wrong name stops the job."""
+    """A key that names a validation score, and whether a wrong name `is_fatal` to the job."""
 
     key: Node
     is_fatal: bool = True
@@ -58,7 +58,7 @@ class ScoreSetting:
 
 @dataclass(frozen=True)
 class FaultyLine:
-    """A regular expression for a line with a bug, and the file that may hold it, from its package's folder."""
+    """The `pattern` of a line with a bug, and the file that may hold it, from its package's folder."""
 
     file: str
     pattern: str
