@@ -12,6 +12,7 @@ from ..model.effect import ASPECTS, Aspect, Effect
 from ..model.extensions import extension_for
 from ..model.job import Dataset
 from ..system.blame import blaming
+from .generations.transforms import fill_from
 
 IMAGE_KEYS = frozenset({"img", "img_fields"})
 ANNOTATION_KEYS = frozenset(
@@ -29,6 +30,8 @@ def effect_of(conventions: PipelineConventions, step: Node) -> Effect:
     if isinstance(described, Effect):
         return replace(described, may_set=described.may_set | _meta_keys(step))
     effect = _of_stock_step(conventions, step) if step.is_stock else _of_own_step(conventions, step)
+    if effect.fill is None and conventions.fill_argument:
+        effect = replace(effect, fill=fill_from(step[conventions.fill_argument]))
     labels = relabelling(step, conventions.may_relabel)
     if labels is None:
         return replace(effect, unknown=(*effect.unknown, "labels"))

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem, rule
+from cfglint.plugin import Fix, Job, Node, Problem, rule, traces
 
+from ..common import preprocessor_of
 from ..shared.masks import WHITE
 from .head_counts import TORCH_IGNORE_INDEX
 
@@ -62,14 +63,13 @@ def semantic_void_not_ignored(job: Job) -> Iterator[Problem]:
 
 
 def _written(job: Job) -> Iterator[tuple[Node, int]]:
-    preprocessor = job.config["model"]["data_preprocessor"]
-    padders = [node for node in (preprocessor, *preprocessor["batch_augments"].each()) if node["pad_seg"]]
-    values = [(node, node["seg_pad_value"].get(int)) for node in padders]
-    for step in (step for dataset in job.datasets if dataset.split == "train" for step in dataset.pipeline):
-        if step.is_a("LoadPanopticAnnotations"):
-            values.append((step, WHITE))
-        elif step.is_a("Pad"):
-            values.append((step, step["pad_val"]["seg"].get(int)))
-        elif step["seg_ignore_label"].get(int) is not None:
-            values.append((step, step["seg_ignore_label"].value))
-    return ((node, value) for node, value in values if value is not None)
+    """Each part of training that writes a label where a semantic map has none, with that label."""
+    preprocessor = preprocessor_of(job)
+    for padder in (preprocessor, *preprocessor["batch_augments"].each()):
+        if padder["pad_seg"] and (label := padder["seg_pad_value"].get(int)) is not None:
+            yield padder, label
+    for step in (step for trace in traces(job) if trace.is_training for step in trace.steps):
+        if step.node.is_a(*job.framework.description.data.detection.panoptic_loaders):
+            yield step.node, WHITE
+        elif step.effect.fill and step.effect.is_on:
+            yield step.node, step.effect.fill.label

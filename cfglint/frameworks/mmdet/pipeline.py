@@ -84,6 +84,7 @@ MMDET_3 = replace(
     switches=_switches,
     path_datasets=("BaseDetDataset", "CustomDataset"),
     packer="PackDetInputs",
+    fill_argument="seg_ignore_label",
     mask_folder=("data_prefix", "seg"),
     targets=_TARGETS,
     inputs=ModelInputs(
@@ -109,6 +110,7 @@ MMDET_2 = replace(
     switches=_mmcv_switches,
     path_datasets=("CustomDataset",),
     test_wrapper="MultiScaleFlipAug",
+    fill_argument="seg_ignore_label",
     mask_folder=("seg_prefix",),
     targets=_MMCV_TARGETS,
     inputs=ModelInputs(plain_models=("BaseDetector",), box_only_models=("SingleStageDetector",)),

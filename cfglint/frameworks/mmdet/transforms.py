@@ -113,6 +113,11 @@ def _single_resize(step: Node) -> Effect:
     return replace(effect, refuses=("scale_factor",)) if step["override"].value is False else effect
 
 
+def _pad(step: Node) -> Effect:
+    """mmdet 2's takes the label in `pad_val`. Without one there, releases differ on what it writes."""
+    return replace(shared.MMCV["Pad"](step), fill=shared.fill_from(step.at("pad_val.seg")))
+
+
 _MMDET: Mapping[str, Declaration] = {
     "Albu": _albu,
     "mmdet.Mosaic": _mmdet_mosaic,
@@ -156,6 +161,7 @@ MMDET_1: Mapping[str, Declaration] = {**shared.MMCV, **_MMDET}
 MMDET_2: Mapping[str, Declaration] = {
     **MMDET_1,
     "Resize": _single_resize,
+    "Pad": _pad,
     "Collect": shared.strict_collect,
     **always(COPY_PASTE, "mmdet.CopyPaste"),  # It makes masks from the boxes unasked.
 }

@@ -30,6 +30,7 @@ class Target(NamedTuple):
     """One kind of annotation that a pipeline can load.
 
     Attributes:
+        noun: its name in a finding.
         key: where the sample holds it.
         switch: the loader's argument that turns it on.
         heads, other_heads: the classes of head that learn from it, and their subclasses that don't.
@@ -131,6 +132,7 @@ class PipelineConventions:
         test_wrapper: the step that an evaluation pipeline must hold; None if it needs none.
         undone: the roles of the steps that a segmenter undoes in its prediction.
         has_preprocessor: whether the model has a data preprocessor, which normalizes and stacks the images.
+        fill_argument: the argument that gives any transform's `Effect.fill`, unless its declaration does.
         mask_key: where a sample holds its segmentation mask.
         mask_folder: the path, within a dataset's dict, of the key that names the folder of those masks.
         listing_method: the method by which `path_datasets` pair images with the masks in that folder.
@@ -138,6 +140,7 @@ class PipelineConventions:
         packs_every_target: whether annotations that no head learns from are packed, and so must fit each other.
         suppliers: for a meta key, the step that sets it.
         targets: what a detector's pipeline can load.
+        inputs, batch_augments: see their classes. The latter is None if the framework has none.
     """
 
     transforms: Mapping[str, Declaration] = field(default_factory=dict)
@@ -150,6 +153,7 @@ class PipelineConventions:
     test_wrapper: str | None = None
     undone: tuple[Role, ...] = ()
     has_preprocessor: bool = False
+    fill_argument: str | None = None
     mask_key: str | None = None
     mask_folder: tuple[str, ...] = ()
     listing_method: str = ""
