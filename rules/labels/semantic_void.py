@@ -39,11 +39,12 @@ def semantic_void_not_ignored(job: Job) -> Iterator[Problem]:
             loss_seg=dict(type='CrossEntropyLoss', ignore_index=255))))
     ```
     """
-    key = job.framework.description.labels.semantic_loss
+    conventions = job.framework.description.labels
+    key = conventions.semantic_loss
     if key is None:
         return
     for head in job.heads:
-        if head.ignore is None or head.node[key].type != "CrossEntropyLoss":
+        if head.ignore is None or head.node[key].type != conventions.semantic_entropy:
             continue
         ignored = TORCH_IGNORE_INDEX if head.ignore.value is None else head.ignore.get(int)
         unignored = [(writer, value) for writer, value in _written(job) if value != ignored]

@@ -11,6 +11,7 @@ MMDET_2 = replace(
     keep_every_category=("LVISV05Dataset", "CocoPanopticDataset"),
     need_names=("XMLDataset",),
     semantic_loss="loss_seg",
+    semantic_entropy="CrossEntropyLoss",
 )
 MMDET_3 = replace(
     MMDET_2,

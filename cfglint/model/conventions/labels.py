@@ -57,6 +57,7 @@ class LabelsConventions:
         loader_reduces_zero: whether training obeys the loader's `reduce_zero_label`, and not the dataset's.
         ignoring_losses, ignoring_transforms, ignoring_metrics: the classes that have their own ignored label.
         semantic_loss: the key of the loss of a detector's semantic head; None if there is no such head.
+        semantic_entropy: the class of that loss which raises on a label that it doesn't ignore.
         open_vocabulary_heads: the heads whose configs may be meant only for scoring, on classes that they never saw.
         multi_label: see its class.
     """
@@ -80,6 +81,7 @@ class LabelsConventions:
     ignoring_transforms: Mapping[str, IgnoreKey] = field(default_factory=dict)
     ignoring_metrics: Mapping[str, IgnoreKey] = field(default_factory=dict)
     semantic_loss: str | None = None
+    semantic_entropy: str = ""
     open_vocabulary_heads: tuple[str, ...] = ()
     multi_label: MultiLabel = MultiLabel()
 
