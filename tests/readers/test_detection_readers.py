@@ -13,7 +13,9 @@ from cfglint.model.facts import Flag
 from cfglint.model.sources import CocoSource, PanopticSource, VocSource
 from cfglint.readers import limits
 from cfglint.readers.coco import reader as coco_reader
+from cfglint.readers.coco.annotations import Annotation, Annotations, Part
 from cfglint.readers.large_json import chunks as json_chunks
+from cfglint.scan.packing import pack, unpack
 from cfglint.scan.scanner import Scanner
 from cfglint.system.store import Store
 
@@ -205,3 +207,10 @@ def test_files_past_a_limit_are_refused_under_caps_on_memory_and_time():
     assert len(reasons) == len(files)
     for (_, expected), reason in zip(files.values(), reasons):
         assert expected in reason
+
+
+def test_an_id_of_over_64_bits_comes_back_from_a_worker():
+    gathered = Annotations.gather([[Annotation(id=2**70)]])
+    whole = Annotations("data.json")
+    whole.add_part(unpack(pack(gathered), Part))
+    assert whole.codes.decode(whole.column("id")) == [2**70]

@@ -210,3 +210,18 @@ def test_a_cut_jpeg_is_named(check, project):
 def test_names_files_as_people_save_them(check, content, expected):
     names = "dict(dataset=dict(metainfo=dict(classes='names.txt')))"
     assert rules_of(check(CASCADE + f"train_dataloader = val_dataloader = {names}", {"names.txt": content})) == expected
+
+
+@pytest.mark.parametrize(
+    ("scope", "model", "dataset"),
+    [("mmpretrain", "MAE", "CustomDataset"), ("mmseg", "DepthEstimator", "BaseSegDataset")],
+)
+def test_joined_datasets_must_agree_even_if_the_model_has_no_classes(check, scope, model, dataset):
+    parts = [{"type": dataset, "metainfo": {"classes": classes}} for classes in (("a", "b"), ("a", "c"))]
+    config = f"""
+default_scope = {scope!r}
+model = dict(type={model!r})
+train_dataloader = dict(dataset=dict(type='ConcatDataset', datasets={parts}))
+"""
+    finding = only(check(config, select=["concat-metainfo-differs"], data=False))
+    assert (finding.severity, finding.summary.endswith("in classes")) == ("error", True)

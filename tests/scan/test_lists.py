@@ -96,3 +96,19 @@ def test_a_line_longer_than_a_block_is_one_line(scan, tmp_path):
     name = "a" * (2 * label_list._BLOCK - 2)
     (tmp_path / "list.txt").write_text(f"{name} 1x.jpg 2\n")
     assert list(scan().facts(LabelListSource(str(tmp_path / "list.txt"))).images) == [f"{name} 1x.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "first", "defects"),
+    [
+        ("utf-8", "é.jpg 0", []),
+        ("utf-8-sig", "é.jpg 0", ["list-byte-order-mark"]),
+        ("utf-16", "é.jpg 0", ["list-encoding"]),
+        ("cp1252", "\udce9.jpg 0", ["list-encoding"]),
+    ],
+)
+def test_a_list_is_read_as_meant_and_its_encoding_is_noted(tmp_path, encoding, first, defects):
+    (tmp_path / "list.txt").write_bytes("é.jpg 0\r\nb.jpg 1\rc.jpg 2\n".encode(encoding))
+    noted = Defects()
+    assert read_lines(str(tmp_path / "list.txt"), noted) == [first, "b.jpg 1", "c.jpg 2"]
+    assert list(noted.found()) == defects

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from itertools import chain
-from typing import Any, Dict, List, NamedTuple, Sequence, Union
+from typing import Any, Dict, List, Mapping, NamedTuple, Sequence, Union
 
 from msgspec import Raw
 
@@ -77,7 +77,7 @@ def is_numeric(polygon: list[Any]) -> bool:
         return False
 
 
-def _of_rle(rle: dict[str, Any], total: float) -> Verdict:
+def _of_rle(rle: Mapping[str, object], total: float) -> Verdict:
     counts, size = rle.get("counts"), rle.get("size")
     if size is None or not isinstance(counts, (list, str)):
         return Verdict(Flag.RLE | Flag.BAD_SEGMENTATION, "malformed-mask", 'RLE that lacks "counts" or "size"')
