@@ -150,7 +150,9 @@ def _of_own_step(conventions: PipelineConventions, step: Node) -> Effect:
         return Effect(unknown=anything)
     arguments = [item.value for argument in step for item in (argument, *argument) if item.get(str)]
     named = _named_keys(step).union(arguments)
-    return Effect(unknown=IMAGE_ASPECTS if named & IMAGE_KEYS else (), may_set=named)
+    if named & IMAGE_KEYS:
+        return Effect(unknown=IMAGE_ASPECTS, may_set=named)
+    return Effect(unknown=("size",) if conventions.mask_key in named or "seg_fields" in named else (), may_set=named)
 
 
 def _declaration(conventions: PipelineConventions, step: Node) -> tuple[Declaration | None, bool]:

@@ -83,7 +83,7 @@ class Effect:
     needs: tuple[str, ...] = ()
     refuses: tuple[str, ...] = ()
     needs_channels: int | None = None
-    needs_dtype: Dtype | None = None
+    needs_dtype: Literal["uint8"] | None = None
     mask_limit: MaskLimit | None = None
     needs_wrapper: str | None = None
     needs_dataset: str | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import TYPE_CHECKING, Iterator, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ class Mismatch(NamedTuple):
     """A step or a setting that can't take the channels that a dataset's images have, and why they have them."""
 
     key: Node
+    limit: str
     dataset: Dataset
     channels: int
     cause: str
@@ -57,7 +59,7 @@ def input_channels_mismatch(job: Job) -> Iterator[Problem]:
             about.append(key)
         yield Problem(
             "error",
-            f"images are loaded with {count(group[0].channels, 'channel')}, but {_taken_by(key)}",
+            f"images are loaded with {count(group[0].channels, 'channel')}, but {group[0].limit}",
             at=key,
             details=[group[0].cause],
             otherwise="the job stops at the first such image",
@@ -66,19 +68,12 @@ def input_channels_mismatch(job: Job) -> Iterator[Problem]:
         )
 
 
-def _taken_by(key: Node) -> str:
-    if key.type:
-        return f"{key.type} works only on three"
-    return f"{key.key} has {count(len(key.value), 'entry')}" if list(key) else f"{key.key} is {key.value!r}"
-
-
 def _mismatches(job: Job, trace: Trace) -> Iterator[Mismatch]:
     if not _reaches_backbone(job, trace) or len(_wrong_files(job, trace)):
         return
     for channels, cause in _channels(job, trace):
-        key = next(_refusals(job, trace, channels), None)
-        if key is not None:
-            yield Mismatch(key, trace.dataset, channels, cause)
+        for key, limit in islice(_refusals(job, trace, channels), 1):
+            yield Mismatch(key, limit, trace.dataset, channels, cause)
 
 
 def _reaches_backbone(job: Job, trace: Trace) -> bool:
@@ -109,21 +104,21 @@ def _channels(job: Job, trace: Trace) -> Iterator[tuple[int, str]]:
                 yield channels, f"color_type='unchanged' keeps them in {count(len(samples), 'file')}, such as {first}"
 
 
-def _refusals(job: Job, trace: Trace, channels: int) -> Iterator[Node]:
-    """Yields what can't take so many channels, in the order in which an image meets it."""
+def _refusals(job: Job, trace: Trace, channels: int) -> Iterator[tuple[Node, str]]:
+    """Yields what can't take so many channels, with the words for its limit, in the order that an image meets it."""
     for step in trace.steps:
-        if step.effect.needs_channels not in (None, step.before.channels or channels):
-            yield step.node
+        needed = step.effect.needs_channels
+        if needed not in (None, step.before.channels or channels):
+            yield step.node, f"{step.name} works only on {'three' if needed == 3 else needed}"
     key, taken = _backbone_channels(job)
-    lengths = {
-        scaler: len(list(scaler)) for scaler in (trace.preprocessor.node["mean"], trace.preprocessor.node["std"])
-    }
+    preprocessor = trace.preprocessor.node
+    lengths = {scaler: len(list(scaler)) for scaler in (preprocessor["mean"], preprocessor["std"])}
     is_broadcast = channels == 1 and taken != 1
     for scaler, length in lengths.items():
         if length > 1 and length != channels and not is_broadcast:
-            yield scaler
+            yield scaler, f"{scaler.key} has {count(length, 'entry')}"
     if taken is not None and taken == key.value and taken != max(channels, *lengths.values()):
-        yield key
+        yield key, f"{key.key} is {taken}"
 
 
 def _backbone_channels(job: Job) -> tuple[Node, int | None]:

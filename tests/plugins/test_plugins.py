@@ -14,7 +14,7 @@ from cfglint.system import store
 
 EXAMPLE = REPOSITORY / "examples/csv_plugin"
 GUIDE = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/plugins.md").read_text(), re.DOTALL)
-READER, DESCRIPTIONS, RULE, _ = GUIDE
+READER, DESCRIPTIONS, _, RULE, _ = GUIDE
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
 SEGMENTER = "_base_ = 'sample_configs/segmenter.py'\ncustom_imports = dict(imports=['lab'])\n"
 LAB = """
