@@ -50,7 +50,8 @@ def _trace(job: Job, dataset: Dataset, pipeline: Node, nodes: Sequence[Node]) ->
     own = job.config["model"]["data_preprocessor"]
     node = own if own.written else job.config["data_preprocessor"]
     effect = conventions.preprocessing(node, dataset.split == "train")
-    preprocessor = Step(node, effect, end, _apply(conventions, end, node, effect), is_known=node.is_stock)
+    at_model = _apply(conventions, end, node, effect)
+    preprocessor = Step(node, effect, end, at_model, at_model, is_known=node.is_stock)
     return Trace(dataset, pipeline, steps, start, preprocessor)
 
 
@@ -67,8 +68,9 @@ def _fold(conventions: PipelineConventions, start: State, effects: Mapping[Node,
             side = {inner: effects[inner] for inner in effects if inner.is_within(node[SIDE_PIPELINE])}
             side_steps = _fold(conventions, start, side)
         is_optional = any(parent.effect.role not in RUN_EVERY_NESTED_STEP for parent in parents)
-        after = _apply(conventions, state, node, _uncertain(effect) if is_optional else effect)
-        steps.append(Step(node, effect, state, after, is_known(node), is_nested=bool(parents), side_steps=side_steps))
+        after_running = _apply(conventions, state, node, effect)
+        after = _apply(conventions, state, node, _uncertain(effect)) if is_optional else after_running
+        steps.append(Step(node, effect, state, after, after_running, is_known(node), bool(parents), side_steps))
         state = after
     return tuple(steps)
 

@@ -93,18 +93,20 @@ class State:
 @dataclass(frozen=True, eq=False)
 class Step:
     """
-    Attributes:
-        node, effect: its dict, and what it needs and does.
-        before, after: the state that it gets, and the one that it leaves.
-        is_known: whether it is the framework's own class, or a plugin gives its `Effect`.
-        is_nested: whether it stands inside another step.
-        side_steps: those that it runs on the other images that it mixes in.
+        Attributes:
+            node, effect: its dict, and what it needs and does.
+            before, after: the state that it gets, and the one that it leaves.
+            after_running: as `after`, but only of the samples that it runs on, where a parent may leave it out.
+            is_known: whether it is the framework's own class, or a plugin gives its `Effect`.
+            is_nested: whether it stands inside another step.
+            side_steps: those that it runs on the other images that it mixes in.
     """
 
     node: Node
     effect: Effect
     before: State
     after: State
+    after_running: State
     is_known: bool
     is_nested: bool = False
     side_steps: tuple[Step, ...] = ()
@@ -123,7 +125,8 @@ class Step:
             return True
         if self.effect.role not in ("resize", "crop", "pad"):
             return False
-        return None if self.after.shapes is None else bool(self.after.shapes.changed.any())
+        shapes = self.after_running.shapes
+        return None if shapes is None else bool(shapes.changed.any())
 
 
 @dataclass(frozen=True, eq=False)

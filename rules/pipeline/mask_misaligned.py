@@ -15,7 +15,7 @@ from .pipelines import conventions_of
 WRONG_PIXELS = "the labels lie on the wrong pixels"
 
 
-@rule("mask-misaligned")
+@rule("mask-misaligned", follows=["pipeline-order"])
 def mask_misaligned(job: Job) -> Iterator[Problem]:
     """The order of a pipeline moves an image without its mask, or a mask away from the prediction.
 
@@ -54,8 +54,7 @@ def _last_setter(trace: Trace, key: str | None) -> Step | None:
 
 
 def _active(steps: tuple[Step, ...]) -> list[Step]:
-    """Returns the steps that are known to run on an image. One before the loader is `pipeline-order`'s."""
-    return [step for step in steps if step.is_known and step.effect.is_on and not step.before.lacks("img")]
+    return [step for step in steps if step.is_known and step.effect.is_on]
 
 
 def _changes(step: Step, end: Shapes | None) -> bool | None:

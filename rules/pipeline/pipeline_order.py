@@ -101,10 +101,20 @@ def _second_resize(job: Job, trace: Trace) -> Iterator[Problem]:
     if trace.is_training or len(resizes) < 2 or not conventions_of(job).has_preprocessor:
         return
     first, last = resizes[0], resizes[-1]
-    if "scale_factor" in last.effect.sets and first.moves is not False:
+    rescales = _rescales(first)
+    if "scale_factor" in last.effect.sets and rescales is not False:
         harm = "only the last resize is undone, so the predictions are scored at the wrong scale"
-        problem = _misplaced(trace, last, "after", first.node, harm, is_certain=bool(first.moves))
+        problem = _misplaced(trace, last, "after", first.node, harm, is_certain=bool(rescales))
         yield replace(problem, help="resize once in this pipeline")
+
+
+def _rescales(step: Step) -> bool | None:
+    """Returns whether a resize scales any image; None if unknown. A letterbox only pads an image that just fits."""
+    shapes, size = step.before.shapes, step.effect.size
+    if "pad_param" not in step.effect.sets or shapes is None or size is None:
+        return step.moves
+    just_fits = (shapes.image <= size).all(axis=1) & (shapes.image == size).any(axis=1)
+    return not just_fits.all()
 
 
 def _after_tensor(trace: Trace) -> Iterator[Problem]:

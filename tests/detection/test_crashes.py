@@ -183,6 +183,18 @@ FAULTS = {
         "    dict(type='YOLOv5RandomAffine', border=(-40, -40))]",
         *("image-size-indivisible", "(80, 80)", "Sizes of tensors"),
     ),
+    "mosaic-alone-indivisible": Fault(
+        YOLO + f"{TRAIN_STEPS}[2] = dict(type='Mosaic', img_scale=(40, 40), pre_transform={TRAIN_STEPS}[:2])",
+        *("image-size-indivisible", "(80, 80)", "Sizes of tensors"),
+    ),
+    "resized-indivisible": Fault(
+        YOLO + f"{TRAIN_STEPS}[2] = dict(type='mmdet.Resize', scale=(96, 80))",
+        *("image-size-indivisible", "(96, 80)", "Sizes of tensors"),
+    ),
+    "collate-chosen-sizes": Fault(
+        YOLO + f"{TRAIN_STEPS}[2] = dict(type='RandomChoiceResize', scales=[(n, n) for n in range(32, 256, 32)])",
+        *("collate-mismatch", "RandomChoiceResize leaves", "equal size"),
+    ),
     "mosaic-unlabelled": Fault(
         YOLO + f"{TRAIN_STEPS}[2] = dict(type='Mosaic', img_scale=(64, 64), pre_transform={TRAIN_STEPS}[:1])",
         *("mixing-unsupported", "add LoadAnnotations", "gt_bboxes"),

@@ -75,6 +75,11 @@ FAULTS = {
         everywhere("pipeline-order", MMCV, mmcls="collected-input-invalid"),
         "DataContainer|copyMakeBorder",
     ),
+    "a flip after the tensor": Fault(
+        "steps.insert(-1, dict(type='RandomFlip', **{'flip_prob' if 'head' in model else 'flip_ratio': 1.0}))",
+        everywhere("pipeline-order", MMCV, mmcls="collected-input-invalid"),
+        "DataContainer|step must be|axis",
+    ),
     "no tensor": Fault(
         f"steps[:] = [step for step in steps if step['type'] not in {TO_TENSOR}]",
         everywhere("pipeline-incomplete", MMCV, mmcls="collected-input-invalid"),
@@ -86,7 +91,8 @@ FAULTS = {
         "Byte|unsigned char",
     ),
     "bytes in validation": Fault(
-        "data['val']['pipeline'][1]['transforms'].remove(normalize); steps.remove(normalize)",
+        "tested = data['val']['pipeline'][1]['transforms']; tested.remove(normalize); steps.remove(normalize)\n"
+        "tested[-1]['meta_keys'] = ('ori_shape', 'img_shape', 'pad_shape', 'scale_factor')",
         {"mmdet 2": "pipeline-incomplete"},
         "Byte|unsigned char",
     ),

@@ -12,6 +12,7 @@ from ...config.node import Node
 from ...model.conventions.pipeline import Declaration, Target
 from ...model.effect import Effect, MaskForm, MaskLimit
 from .. import resizing
+from ..effects import ANNOTATION_KEYS
 from ..generations import transforms as shared
 from ..generations.transforms import IMAGE, always
 from ..resizing import sides
@@ -155,7 +156,7 @@ MMDET_3: Mapping[str, Declaration] = {
     "mmdet.CopyPaste": _copy_paste,
     **always(MIX, "CachedMixUp"),
     **always(Effect("warp", unknown=("size", "dtype"), moves=True), "GeomTransform"),
-    **always(Effect(unknown=("keys",)), "LoadEmptyAnnotations"),
+    **always(Effect(may_set=ANNOTATION_KEYS), "LoadEmptyAnnotations"),
 }
 MMDET_1: Mapping[str, Declaration] = {**shared.MMCV, **_MMDET}
 MMDET_2: Mapping[str, Declaration] = {
