@@ -93,13 +93,13 @@ class State:
 @dataclass(frozen=True, eq=False)
 class Step:
     """
-        Attributes:
-            node, effect: its dict, and what it needs and does.
-            before, after: the state that it gets, and the one that it leaves.
-            after_running: as `after`, but only of the samples that it runs on, where a parent may leave it out.
-            is_known: whether it is the framework's own class, or a plugin gives its `Effect`.
-            is_nested: whether it stands inside another step.
-            side_steps: those that it runs on the other images that it mixes in.
+    Attributes:
+        node, effect: its dict, and what it needs and does.
+        before, after: the state that it gets, and the one that it leaves.
+        after_running: as `after`, but only of the samples that it runs on, where a parent may leave it out.
+        is_known: whether it is the framework's own class, or a plugin gives its `Effect`.
+        is_nested: whether it stands inside another step.
+        side_steps: those that it runs on the other images that it mixes in.
     """
 
     node: Node

@@ -325,8 +325,12 @@ def other_annotations(project):
 
 
 @pytest.fixture
-def train(real3, real2):
-    return lambda config: (real2 if config.startswith((MMDET2, MMDET2_TEXT)) else real3).ask("train")
+def train(project, real3, real2):
+    def run(config):
+        (project / "config.py").write_text(config)
+        (real2 if config.startswith((MMDET2, MMDET2_TEXT)) else real3).ask("train")
+
+    return run
 
 
 @pytest.mark.parametrize("name", FAULTS)
