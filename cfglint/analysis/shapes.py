@@ -33,7 +33,7 @@ def loaded_shapes(dataset: Dataset, applies_exif: bool) -> Shapes | None:
         is_read = images.status == ImageStatus.OK
         image = np.where(is_read[:, None], images.upright_sizes if applies_exif else images.sizes, image)
     mask = stated if has_masks else image
-    known = np.flatnonzero(image.all(axis=1) & mask.all(axis=1))
+    known = np.flatnonzero((image > 0).all(axis=1) & (mask > 0).all(axis=1))
     if not len(known):
         return None
     pairs = _ranks(image[known]) * len(known) + _ranks(mask[known]) if has_masks else _ranks(image[known])

@@ -169,7 +169,7 @@ def _declaration(conventions: PipelineConventions, step: Node) -> tuple[Declarat
 def _declared(declaration: Declaration, step: Node) -> Effect:
     try:
         effect = declaration(step)
-    except (TypeError, ValueError, LookupError):  # An argument of the wrong form, which other rules report.
+    except (TypeError, ValueError, LookupError, ArithmeticError):  # An argument of the wrong form.
         return Effect(unknown=("keys", *IMAGE_ASPECTS))
     return effect if _is_on(step, effect) else replace(effect, is_on=False, moves=False)
 

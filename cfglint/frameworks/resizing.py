@@ -11,6 +11,7 @@ from ..config.node import Node
 if TYPE_CHECKING:
     from ..model.effect import Resizing, Sizes
 
+LONGEST_SIDE = 2**31
 JUST_UNDER = 1 - 1e-9
 
 
@@ -20,7 +21,9 @@ def sides(key: Node) -> tuple[int, int] | None:
     if len(values) != 2:
         return None
     first, second = values
-    return (first, second) if first and second and min(first, second) > 0 else None
+    if first is None or second is None or not (0 < first < LONGEST_SIDE and 0 < second < LONGEST_SIDE):
+        return None
+    return first, second
 
 
 def pair(value: Any) -> Sizes:

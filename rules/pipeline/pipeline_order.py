@@ -98,7 +98,7 @@ def _scored_boxes_resized(job: Job, trace: Trace) -> Iterator[Problem]:
 
 def _second_resize(job: Job, trace: Trace) -> Iterator[Problem]:
     resizes = [step for step in trace.with_role("resize") if not step.is_nested]
-    if trace.is_training or len(resizes) < 2 or not conventions_of(job).has_preprocessor:
+    if trace.is_training or len(resizes) < 2 or not conventions_of(job).undoes_only_last_resize:
         return
     first, last = resizes[0], resizes[-1]
     rescales = _rescales(first)
@@ -159,7 +159,7 @@ def pipeline_for_other_split(job: Job) -> Iterator[Problem]:
     if conventions.test_wrapper is not None:
         for trace in known_traces(job):
             yield from _against_test_mode(trace, conventions.test_wrapper)
-    elif conventions.has_preprocessor:
+    elif conventions.undoes_only_last_resize:
         for trace in traces(job):
             yield from _augmented_in_evaluation(trace)
 

@@ -76,6 +76,7 @@ def described(name, effect):
         ("type='RandomFlip', prob=0.5", "", {}),
         ("type='Pad', size=(96, 80)", "", {"size": [96, 80], "sizes": [[96, 80]]}),
         ("type='RandomApply', transforms=[dict(type='Pad', size=(96, 80))]", "", {"sizes": None}),
+        ("type='Pad', size=(10**30, 80)", "", {"sizes": None}),
         ("type='DropSmall'", "", {}),
         ("type='AddDepth'", "", NO_IMAGE),
         ("type='Opaque'", "", {**NO_IMAGE, "lacks_masks": False}),

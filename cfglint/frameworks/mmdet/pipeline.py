@@ -84,6 +84,7 @@ MMDET_3 = replace(
     switches=_switches,
     path_datasets=("BaseDetDataset", "CustomDataset"),
     packer="PackDetInputs",
+    undoes_only_last_resize=True,
     fill_argument="seg_ignore_label",
     mask_folder=("data_prefix", "seg"),
     targets=_TARGETS,

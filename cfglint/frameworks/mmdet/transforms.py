@@ -56,7 +56,7 @@ def _square(key: Node) -> int | None:
 def _mosaic(step: Node) -> Effect:
     """A mosaic is twice its scale."""
     side = _square(step["img_scale"])
-    if side is None or step["prob"].value != 1:
+    if side is None or sides(step["img_scale"]) is None or step["prob"].value != 1:
         return Effect("mix", unknown=("size",), moves=True)
     return Effect("mix", size=(2 * side, 2 * side), size_key=step["img_scale"], moves=True)
 

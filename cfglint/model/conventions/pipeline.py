@@ -131,6 +131,7 @@ class PipelineConventions:
         packer: the step that must end a pipeline.
         test_wrapper: the step that an evaluation pipeline must hold; None if it needs none.
         undone: the roles of the steps that a segmenter undoes in its prediction.
+        undoes_only_last_resize: whether a detector is scored on any pipeline, of which it undoes nothing else.
         has_preprocessor: whether the model has a data preprocessor, which normalizes and stacks the images.
         fill_argument: the argument that gives any transform's `Effect.fill`, unless its declaration does.
         mask_key: where a sample holds its segmentation mask.
@@ -152,6 +153,7 @@ class PipelineConventions:
     packer: str | None = None
     test_wrapper: str | None = None
     undone: tuple[Role, ...] = ()
+    undoes_only_last_resize: bool = False
     has_preprocessor: bool = False
     fill_argument: str | None = None
     mask_key: str | None = None
