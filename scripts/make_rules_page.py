@@ -41,5 +41,7 @@ def documents() -> dict[Path, str]:
 
 if __name__ == "__main__":
     (DOCS / "rules").mkdir(exist_ok=True)
+    for old in (DOCS / "rules").glob("*.md"):
+        old.unlink()
     for file, text in documents().items():
         file.write_text(text, encoding="utf-8")

@@ -12,6 +12,7 @@ PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 def test_the_rule_pages_are_current():
     documents = runpy.run_path(str(REPOSITORY / "scripts/make_rules_page.py"))["documents"]()
     stale = [file.name for file, text in documents.items() if file.read_text(encoding="utf-8") != text]
+    stale += [file.name for file in (REPOSITORY / "docs/rules").iterdir() if file not in documents]
     assert not stale, "run scripts/make_rules_page.py"
 
 

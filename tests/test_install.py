@@ -52,7 +52,8 @@ def test_an_install_works(clone, programs, project, route, variables, decoder):
     run(programs / "pip", "install", target, env=environment)
     cfglint = programs / "cfglint"
     assert run(cfglint, "--version").endswith(f"(mask decoder: {decoder})\n")
-    assert "no problems found" in run(cfglint, "sample_configs/cascade_rcnn.py", "sample_configs/segmenter.py")
+    output = run(cfglint, "sample_configs/cascade_rcnn.py", "sample_configs/segmenter.py")
+    assert "incomplete: found nothing in the static checks; skipped dry run" in output
     override = ["--cfg-options", "model.roi_head.bbox_head.1.num_classes=1"]
     broken = subprocess.run([cfglint, "sample_configs/cascade_rcnn.py", *override], capture_output=True, text=True)
     assert (broken.returncode, "error[num-classes-mismatch]" in broken.stdout) == (1, True)
