@@ -54,7 +54,8 @@ class LabelPath:
             if evaluator.source:
                 return evaluator.labels.names if evaluator.labels else None
         dataset, labels = split.datasets[0], split.datasets[0].labels
-        if labels and labels.facts.categories and self._job.task == "detection" and self._job.framework.era < 3:
+        datasets_score = self._job.framework.description.evaluation.datasets_score
+        if labels and labels.facts.categories and self._job.task == "detection" and datasets_score:
             return labels.names
         return self._listed_by(dataset) or (labels.names if labels else None)
 
