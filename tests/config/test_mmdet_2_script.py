@@ -10,7 +10,7 @@ from cfglint.config.loader import Loader
 from cfglint.frameworks.recognition import script_edits
 from cfglint.source.environment import Environment, find_environment
 
-WORKING = (REPOSITORY / "tests/detection/configs/mmdet2.py").read_text()
+WORKING = (REPOSITORY / "tests/frameworks/detection/configs/mmdet2.py").read_text()
 MOVED = WORKING.replace("sample_configs/data/", "elsewhere/") + "data_root = 'elsewhere/'\n"
 REFERRING = WORKING.replace("sample_configs/data/", "${place.root}") + "place = dict(root='sample_configs/data/')\n"
 

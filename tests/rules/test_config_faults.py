@@ -259,7 +259,7 @@ def test_a_normalization_for_another_range(check, mean, std, expected):
     ],
 )
 def test_mmdet_2_ignores_classes_only_on_the_wrappers_that_it_builds_by_hand(check, wrapper, harm):
-    config = (Path(__file__).parents[1] / "detection/configs/mmdet2.py").read_text()
+    config = (Path(__file__).parents[1] / "frameworks/detection/configs/mmdet2.py").read_text()
     config += "data['train']['type'] = 'CocoDataset'\n"
     config += f"data['train'] = dict({wrapper}, classes=data['train'].pop('classes'), dataset=data['train'])"
     assert only(check(config, select=["classes-not-applied"], data=False)).otherwise == harm

@@ -52,7 +52,7 @@ def check_all(linter, monkeypatch, config, all_values):
 
 
 @pytest.mark.parametrize(
-    "file", [*CONFIGS, REPOSITORY / "tests/detection/configs/mmdet2.py"], ids=lambda f: Path(f).stem
+    "file", [*CONFIGS, REPOSITORY / "tests/frameworks/detection/configs/mmdet2.py"], ids=lambda f: Path(f).stem
 )
 def test_odd_values_in_a_config(linter, monkeypatch, file):
     config = linter.loader.load(str(file))

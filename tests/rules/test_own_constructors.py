@@ -69,6 +69,6 @@ def test_without_a_preprocessor_anywhere_it_is_refused(check, mm3, real):
 
 @pytest.mark.parametrize(("files", "findings"), [(["a.txt", "b.txt"], []), ("a.csv", ["error argument-invalid"])])
 def test_mmdet_2_builds_a_dataset_for_each_file_of_a_list(check, files, findings):
-    config = f"_base_ = '{Path(__file__).parents[1] / 'detection/configs/mmdet2.py'}'\n"
+    config = f"_base_ = '{Path(__file__).parents[1] / 'frameworks/detection/configs/mmdet2.py'}'\n"
     config += f"custom_imports = dict(imports=['parts'])\ndata = dict(train=dict(type='OneFile', ann_file={files!r}))"
     assert rules_of(check(config, {"parts.py": CHECKED_LIST}, select=["argument-invalid"])) == findings

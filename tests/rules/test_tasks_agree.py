@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import pytest
 import segmenters
-from classification.conftest import MMCLS
-from detection.bases import MMDET2_TEXT
+from frameworks.classification.conftest import MMCLS
+from frameworks.detection.bases import MMDET2_TEXT
 from oracle import FrameworkError, Oracle
 from support import REPOSITORY, rules_of
 
-TESTS = Path(__file__).parents[1]
+ORACLES = Path(__file__).parents[1] / "frameworks"
 
 
 def sample(name):
@@ -128,7 +128,7 @@ def test_the_frameworks_agree(project, mm2, mm3, framework):
         "mmdet": ("detection", "real_mmdet.py", {}),
         "mmseg": ("segmentation", "real_mmseg.py", {}),
     }.get(framework.split()[0], ("classification", "real_classifier.py", {"config": "config.py"}))
-    with Oracle(mm3 if framework in MMENGINE else mm2, TESTS / folder / script) as real:
+    with Oracle(mm3 if framework in MMENGINE else mm2, ORACLES / folder / script) as real:
         for fault in FAULTS.values():
             if not fault.crash or not fault.rules.get(framework):
                 continue

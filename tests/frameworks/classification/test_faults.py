@@ -1,8 +1,8 @@
 """Each job is checked statically, and then trained by its real framework, which must crash just where it says."""
 
 import pytest
-from classification import plain_cases, unusual_cases
-from classification.classifier_jobs import (
+from frameworks.classification import plain_cases, unusual_cases
+from frameworks.classification.classifier_jobs import (
     BASES,
     TRAIN,
     UNVALIDATED,

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 import pytest
-from detection.bases import (
+from frameworks.detection.bases import (
     CASCADE,
     MASK_HEAD,
     MMDET2,

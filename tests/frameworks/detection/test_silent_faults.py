@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from detection.bases import CASCADE, MASK_HEAD, MMDET2_TEXT, TRAIN_STEPS, VAL_STEPS, VOC, YOLO, with_classes
+from frameworks.detection.bases import CASCADE, MASK_HEAD, MMDET2_TEXT, TRAIN_STEPS, VAL_STEPS, VOC, YOLO, with_classes
 from support import only, rules_of
 
 VAL = "sample_configs/data/coco/val.json"

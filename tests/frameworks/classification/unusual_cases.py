@@ -1,6 +1,6 @@
 """Scores, tasks, wrappers, a project's own parts, and what only one generation does."""
 
-from classification.classifier_jobs import (
+from frameworks.classification.classifier_jobs import (
     BALANCED,
     BEST,
     CHANNELS,

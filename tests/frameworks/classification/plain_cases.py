@@ -2,7 +2,7 @@
 
 import json
 
-from classification.classifier_jobs import (
+from frameworks.classification.classifier_jobs import (
     COUNT,
     COUNTED,
     FOLDERS,

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from detection.bases import YOLO
+from frameworks.detection.bases import YOLO
 from support import REPOSITORY, only, rules_of
 
 from cfglint import CfglintError

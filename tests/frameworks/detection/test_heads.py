@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from detection.bases import CASCADE, CASCADE_2019, MASK_HEAD, MMDET2, STAGES, VOC, YOLO
+from frameworks.detection.bases import CASCADE, CASCADE_2019, MASK_HEAD, MMDET2, STAGES, VOC, YOLO
 from support import only, rules_of
 
 MASK = "model['roi_head']['mask_head']"

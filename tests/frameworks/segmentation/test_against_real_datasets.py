@@ -6,13 +6,14 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from cfglint_rules.network.batch_of_one import ALWAYS_POOL, POOL_BY_SCALE
 from cfglint_rules.shared.shapes import shapes_of
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from oracle import FrameworkError, job_of
 from PIL import Image
 from segmenters import MMSEG_0, MMSEG_1, encoded, mask, photo, write
+
+from cfglint.frameworks.mmseg.network import ALWAYS_POOL, POOL_BY_SCALE
 
 GENERATIONS = pytest.mark.parametrize("generation", [0, 1])
 POTSDAM = ("impervious_surface", "building", "low_vegetation", "tree", "car", "clutter")
