@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from cfglint_rules.shared.shapes import shapes_of
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from oracle import FrameworkError, job_of
@@ -14,6 +13,7 @@ from PIL import Image
 from segmenters import MMSEG_0, MMSEG_1, encoded, mask, photo, write
 
 from cfglint.frameworks.mmseg.network import ALWAYS_POOL, POOL_BY_SCALE
+from cfglint.plugin import trace_of
 
 GENERATIONS = pytest.mark.parametrize("generation", [0, 1])
 POTSDAM = ("impervious_surface", "building", "low_vegetation", "tree", "car", "clutter")
@@ -119,8 +119,8 @@ def test_sizes_after_the_pipeline(real, warm_loader, generation, data):
         for number, size in enumerate(data.draw(st.lists(SIDES, min_size=1, max_size=3))):
             write({f"images/train/{number}.jpg": photo(size), f"masks/train/{number}.png": mask(size=size)})
         job = job_of("config.py")
-        shapes = shapes_of(job, job.datasets[0])
-        assert np.hstack([shapes.image, shapes.mask])[shapes.kind].tolist() == real[generation].ask("sizes")
+        shapes = trace_of(job, job.datasets[0]).end.shapes
+        assert np.hstack([shapes.image, shapes.mask])[shapes.group].tolist() == real[generation].ask("sizes")
 
 
 SMALL_MODULES = {
