@@ -196,4 +196,6 @@ def _wrong_files(job: Job, trace: Trace) -> NDArray[np.intp]:
         return np.zeros(0, np.intp)
     channels = _channels_of_files(trace)
     wrong = (channels > 0) & (channels != taken)
+    if taken == 3 and (trace.preprocessor.node["bgr_to_rgb"] or trace.preprocessor.node["rgb_to_bgr"]):
+        wrong &= channels < 3  # The swap picks out three channels, and so drops a fourth.
     return np.flatnonzero(wrong & labels.kept_samples if labels and len(wrong) else wrong)

@@ -3,7 +3,7 @@ from __future__ import annotations
 import math
 from typing import Iterator
 
-from cfglint.plugin import Job, Problem, rule
+from cfglint.plugin import Job, Problem, Trace, rule
 
 from .pipelines import conventions_of, known_traces, name_of
 
@@ -55,7 +55,8 @@ def image_size_indivisible(job: Job) -> Iterator[Problem]:
         is_sized_by_batch = not trace.is_training and trace.dataset.node["batch_shapes_cfg"]
         if padded_size is None or is_sized_by_batch:
             continue
-        finest_map = [math.ceil(side / FINEST_STRIDE) for side in padded_size]
+        sides = [side for axis, side in enumerate(padded_size) if _may_be_reached(trace, axis)]
+        finest_map = [math.ceil(side / FINEST_STRIDE) for side in sides]
         if any(side % coarsening for side in finest_map):
             yield Problem(
                 "error",
@@ -64,3 +65,9 @@ def image_size_indivisible(job: Job) -> Iterator[Problem]:
                 otherwise='its first batch raises "Sizes of tensors must match"',
                 help=f"use multiples of {stride}",
             )
+
+
+def _may_be_reached(trace: Trace, axis: int) -> bool:
+    """Returns whether any image may end with the configured width (0) or height (1). A `Pad` leaves a larger one."""
+    shapes, size = trace.end.shapes, trace.end.size
+    return shapes is None or size is None or bool((shapes.image[:, axis] == size[axis]).any())
