@@ -163,7 +163,7 @@ class Linter:
             self.dry_runner.run(job, report)
         if turned_off := len(self.plugins.rules) - len(self.selection.for_config(job.file)):
             job.skip(count(turned_off, "rule"), "--select, --ignore or their settings", "chosen")
-        report.skipped += job.skipped
+        report.skipped += [Skipped(job.file, *gap) for gap in job.all_gaps]
         if self.options.static:
             report.checked.append(_coverage(job))
         if self.options.label_tables:

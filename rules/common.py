@@ -79,17 +79,6 @@ def moved_inward(wrapper: Node, keys: Sequence[str], inner: Node) -> Fix:
     return Fix(assign, tuple(wrapper[key].path for key in keys), safe=is_clear)
 
 
-def preprocessor_of(job: Job) -> Node:
-    """The model's data preprocessor, or the top-level one where the model has none."""
-    own = job.config["model"]["data_preprocessor"]
-    return own if own.written else job.config["data_preprocessor"]
-
-
-def class_names(dataset: Dataset) -> tuple[str, ...] | None:
-    """The classes that the config or the dataset's class gives, or else those that the files do."""
-    return dataset.classes.names or (dataset.labels.names if dataset.labels else None)
-
-
 def found_in(dataset: Dataset, rows: NDArray[np.bool_]) -> str:
     """Where these rows are: "2 of 2,975 training masks: a.png (31 px) and b.png (4 px)"."""
     facts = dataset.facts

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..model.effect import Effect
+from ..model.effect import BAD_ARGUMENT, Effect
 from ..model.images import ImageStatus
 from ..model.job import Dataset
 from ..model.trace import Shapes, State
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from ..model.effect import Resizing, Sizes
 
 # What a transform's arithmetic raises on an argument that is no size.
-BAD_ARGUMENT = (TypeError, ValueError, LookupError, ArithmeticError)
 
 
 def loaded_shapes(dataset: Dataset, applies_exif: bool) -> Shapes | None:

@@ -47,8 +47,7 @@ def _trace(job: Job, dataset: Dataset, pipeline: Node, nodes: Sequence[Node]) ->
     steps = _fold(conventions, start, effects)
 
     end = steps[-1].after if steps else start
-    own = job.config["model"]["data_preprocessor"]
-    node = own if own.written else job.config["data_preprocessor"]
+    node = job.preprocessor
     effect = conventions.preprocessing(node, dataset.split == "train")
     at_model = _apply(conventions, end, node, effect)
     preprocessor = Step(node, effect, end, at_model, at_model, is_known=node.is_stock)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import operator
 from dataclasses import replace
-from typing import Callable, Mapping
+from typing import Callable, Mapping, get_args
 
 from ..config.node import Node
 from ..model.conventions.pipeline import Declaration, PipelineConventions
-from ..model.effect import ASPECTS, Aspect, Effect
+from ..model.effect import ASPECTS, BAD_ARGUMENT, Aspect, Dtype, Effect, Role
 from ..model.extensions import extension_for
 from ..model.job import Dataset
 from ..system.blame import blaming
@@ -74,6 +74,12 @@ def described_by_plugin(step: Node) -> Effect | Mapping[int, int] | None:
                 raise TypeError(f"an Effect's `{name}` is a tuple of strings, and not one string")
         if not set(described.unknown) <= set(ASPECTS):
             raise ValueError(f"an Effect's `unknown` takes only {', '.join(ASPECTS)}")
+        for name, allowed in ("role", get_args(Role)), ("dtype", (None, *get_args(Dtype))):
+            if getattr(described, name) not in allowed:
+                raise ValueError(f"an Effect's `{name}` is one of {', '.join(map(repr, allowed))}")
+        for name in ("channels", "needs_channels"):
+            if not isinstance(getattr(described, name), (int, type(None))):
+                raise TypeError(f"an Effect's `{name}` is a whole number")
         size = None
         if described.size is not None:
             width, height = map(operator.index, described.size)
@@ -169,7 +175,7 @@ def _declaration(conventions: PipelineConventions, step: Node) -> tuple[Declarat
 def _declared(declaration: Declaration, step: Node) -> Effect:
     try:
         effect = declaration(step)
-    except (TypeError, ValueError, LookupError, ArithmeticError):  # An argument of the wrong form.
+    except BAD_ARGUMENT:
         return Effect(unknown=("keys", *IMAGE_ASPECTS))
     return effect if _is_on(step, effect) else replace(effect, is_on=False, moves=False)
 

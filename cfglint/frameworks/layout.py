@@ -83,5 +83,9 @@ def _nested_transforms(step: Node) -> Iterator[Node]:
     if (step.type or "").startswith("Albu"):  # Its `transforms` are another library's.
         return
     for key in NESTED_TRANSFORMS:
-        if step[key].written:
-            yield from transforms_in(step[key])
+        nested = step[key]
+        if nested.written and nested.type:  # One step needs no list around it.
+            yield nested
+            yield from _nested_transforms(nested)
+        elif nested.written:
+            yield from transforms_in(nested)

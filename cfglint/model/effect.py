@@ -38,6 +38,8 @@ Role = Literal[
     "other",
 ]
 ASPECTS: tuple[Aspect, ...] = ("keys", "size", "channels", "dtype", "labels")
+# What working out an effect raises when a setting has the wrong form.
+BAD_ARGUMENT = (TypeError, ValueError, LookupError, ArithmeticError)
 
 
 class Fill(NamedTuple):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Callable, Iterator, Literal, Mapping, NamedTuple
 
 from ..guest.paths import map_path
-from ..results import SkipKind, Skipped
+from ..results import SkipKind
 
 if TYPE_CHECKING:
     from ..config.node import Node
@@ -232,6 +232,17 @@ class Job:
         self._later_gaps.append(Gap(what, why, kind))
 
     @property
-    def skipped(self) -> list[Skipped]:
-        """Each thing that could not be checked, once."""
-        return [Skipped(self.file, *gap) for gap in dict.fromkeys([*self.gaps, *self._later_gaps])]
+    def all_gaps(self) -> list[Gap]:
+        """Those of planning, of reading and of the checks so far, each once."""
+        return list(dict.fromkeys([*self.gaps, *self._later_gaps]))
+
+    @property
+    def skipped(self) -> list[tuple[str, str]]:
+        """What could not be checked, and why."""
+        return [(gap.what, gap.why) for gap in self.all_gaps]
+
+    @property
+    def preprocessor(self) -> Node:
+        """The model's data preprocessor, or the top-level one where the model has none."""
+        own = self.config["model"]["data_preprocessor"]
+        return own if own.written else self.config["data_preprocessor"]

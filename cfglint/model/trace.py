@@ -63,7 +63,8 @@ class State:
         channels, dtype: those of the image.
         has_file_channels: True while each image has as many channels as its file.
         masks: the form of the instance masks.
-        labels: {label as loaded: label now}, for those that the steps so far have changed.
+        labels: {label: what the steps so far have made of it}, for those that they change. What the dataset and its
+            loader do before that, such as `reduce_zero_label`, is in `Dataset.labels`.
         tensor_by, packed_by: the step that made the image a tensor, and the one that packed or collected the sample.
     """
 

@@ -6,7 +6,6 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, listing
 
-from ..common import preprocessor_of
 from ..shared.built import builder_of, data_parts, has_stock_runner, norm_layers, optimizer_of
 
 
@@ -98,7 +97,7 @@ def _optimizer(job: Job) -> Iterator[Problem]:
 def _preprocessor(job: Job) -> Iterator[Problem]:
     """A problem if the model falls back on a preprocessor that leaves the images in a list."""
     model, is_collated = job.config["model"], any(split.node["collate_fn"] for split in job.splits)
-    if preprocessor_of(job).value is not None or is_collated or not model.is_stock:
+    if job.preprocessor.value is not None or is_collated or not model.is_stock:
         return
     for name, bases in job.framework.description.config.builders.preprocessors.items():
         if model.is_a(*bases):

@@ -40,7 +40,10 @@ def setting_unused(job: Job) -> Iterator[Problem]:
         if variable.key in settings or variable.value is None:
             continue
         uses = [use for use in variable.uses() if use.path[0] in settings]
-        yield from _set_too_late(variable, uses) if uses else _never_read(job, variable)
+        if uses:
+            yield from _set_too_late(variable, uses)
+        else:
+            yield from _never_read(job, variable)
     for wrapper in ignored_wrappers(job):
         yield from _ignored_by(job, wrapper)
 

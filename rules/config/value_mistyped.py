@@ -106,7 +106,8 @@ def _slip(job: Job, node: Node) -> Slip | None:
         entries = [entry for dataset, entry in types.prefix_dicts.items() if owner.is_a(dataset)]
         return Slip(f"the string {value!r}, where {owner.type} needs a dict", {entries[0]: value}) if entries else None
     if key == "pipeline" and isinstance(value, list) and any(isinstance(step, list) for step in value):
-        steps = [step for item in value for step in (item if isinstance(item, list) else [item])]
+        groups = [item if isinstance(item, list) else [item] for item in value]
+        steps = [step for group in groups for step in group]
         return Slip("a list that holds another list, where it needs the steps themselves", steps)
     return None
 

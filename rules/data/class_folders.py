@@ -24,7 +24,8 @@ def _class_folders(job: Job) -> list[tuple[Dataset, list[str]]]:
 
 def _affected(job: Job, at_fault: list[Dataset]) -> list[Node]:
     """The datasets in which the fault shows. That is all of them if it is in the training one, their reference."""
-    return [data.node for data in (job.datasets if at_fault[0].split == "train" else at_fault)]
+    affected = job.datasets if at_fault[0].split == "train" else at_fault
+    return [data.node for data in affected]
 
 
 def _strays(dataset: Dataset, folders: list[str]) -> list[str]:

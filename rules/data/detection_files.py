@@ -207,7 +207,8 @@ def detection_files(job: Job, *readers: str) -> Iterator[DetectionFile]:
                 continue
             metrics: set[str] = set()
             if part.source.reader == "coco":
-                for evaluator in without_file if isinstance(part, Dataset) else [part]:
+                scored_by = without_file if isinstance(part, Dataset) else [part]
+                for evaluator in scored_by:
                     metrics |= _metrics(job, evaluator)
             converts = isinstance(part, Dataset) and not job.framework.description.data.dataset_scores_itself
             yield DetectionFile(job, part, part.facts, part.source.reader, frozenset(metrics), converts)

@@ -4,7 +4,6 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, rule, traces
 
-from ..common import preprocessor_of
 from ..shared.masks import WHITE
 from .head_counts import TORCH_IGNORE_INDEX
 
@@ -65,7 +64,7 @@ def semantic_void_not_ignored(job: Job) -> Iterator[Problem]:
 
 def _written(job: Job) -> Iterator[tuple[Node, int]]:
     """Each part of training that writes a label where a semantic map has none, with that label."""
-    preprocessor = preprocessor_of(job)
+    preprocessor = job.preprocessor
     for padder in (preprocessor, *preprocessor["batch_augments"].each()):
         if padder["pad_seg"] and (label := padder["seg_pad_value"].get(int)) is not None:
             yield padder, label

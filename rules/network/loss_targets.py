@@ -6,7 +6,6 @@ from typing import Iterator
 
 from cfglint.plugin import ClassLosses, Job, Node, Problem, listing, rule
 
-from ..common import preprocessor_of
 from ..labels.multi_label import several_labels
 from ..shared.classifiers import batch_augments, has_plain_labels, one_hot_makers, outputs, stock_head
 
@@ -59,7 +58,7 @@ def loss_target_mismatch(job: Job) -> Iterator[Problem]:
             otherwise="the classes compete in training, and the scores mean nothing against a threshold",
             help="set use_sigmoid=True in the loss",
         )
-    preprocessor = preprocessor_of(job)
+    preprocessor = job.preprocessor
     if not all(map(has_plain_labels, split.datasets)) or (preprocessor.type and not preprocessor.is_stock):
         return
     if one_hot_makers(job):

@@ -4,7 +4,7 @@ from typing import Iterator
 
 from cfglint.plugin import BatchAugments, Fix, Job, Node, Problem, count, quoted, rule
 
-from ..common import AGAINST_A_COUNT, preprocessor_of
+from ..common import AGAINST_A_COUNT
 from ..shared.classifiers import batch_augments, has_plain_labels, has_scores, one_hot_makers, outputs, scorer
 from .pipelines import conventions_of
 
@@ -48,7 +48,7 @@ def batch_augment_invalid(job: Job) -> Iterator[Problem]:
 
 def _other_keys(job: Job, form: BatchAugments) -> Iterator[Problem]:
     """Early releases of mmcls read `mixup` and `cutmix` from `train_cfg`."""
-    model, preprocessor, inputs = job.config["model"], preprocessor_of(job), conventions_of(job).inputs
+    model, preprocessor, inputs = job.config["model"], job.preprocessor, conventions_of(job).inputs
     given, definition = model["train_cfg"], model.definition
     if definition is None or not model.is_stock or not model.is_a(*inputs.plain_models) or not given.get(dict):
         return

@@ -108,7 +108,8 @@ def _refusals(job: Job, trace: Trace, channels: int) -> Iterator[tuple[Node, str
     """Yields what can't take so many channels, with the words for its limit, in the order that an image meets it."""
     for step in trace.steps:
         needed = step.effect.needs_channels
-        if needed not in (None, step.before.channels or channels):
+        given = channels if step.before.has_file_channels else step.before.channels
+        if needed is not None and given not in (None, needed):
             yield step.node, f"{step.name} works only on {'three' if needed == 3 else needed}"
     key, taken = _backbone_channels(job)
     preprocessor = trace.preprocessor.node

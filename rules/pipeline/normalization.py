@@ -6,7 +6,6 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, Trace, rule
 
-from ..common import preprocessor_of
 from .pipelines import conventions_of, known_traces, name_of
 
 MATERIAL_RATIO = 10  # Pixels from 0 to 1 against pixels from 0 to 255, and not one recipe against another.
@@ -89,7 +88,7 @@ def _problem(at: Node, scored: Trace, summary: str, is_material: bool) -> Proble
 
 
 def _twice(job: Job, known: list[Trace]) -> Iterator[Problem]:
-    preprocessor = preprocessor_of(job)
+    preprocessor = job.preprocessor
     steps = [step for step in map(_normalizer, known) if step is not None and _changes_range(step)]
     if conventions_of(job).has_preprocessor and steps and _changes_range(preprocessor):
         yield Problem(
@@ -107,7 +106,7 @@ def _unit_range(job: Job, trained: Trace) -> Iterator[Problem]:
     if loader is None or loader.node["color_type"].value not in ("color", "grayscale"):
         return
     steps = [step.node for step in trained.with_role("normalize")]
-    scalers = [node for node in (*steps, preprocessor_of(job)) if _changes_range(node)]
+    scalers = [node for node in (*steps, job.preprocessor) if _changes_range(node)]
     if len(scalers) != 1 or not (scalers[0].is_stock or scalers[0].type is None):
         return
     means, deviations = _numbers(scalers[0]["mean"]), _numbers(scalers[0]["std"])

@@ -46,7 +46,7 @@ def pipeline_incomplete(job: Job) -> Iterator[Problem]:
     for trace in known_traces(job):
         if not trace.start.lacks("img"):
             continue
-        checks = [_ends(job, trace), _collected(job, trace)]
+        checks = [_ends(job, trace), _collected(job, trace), _described_needs(trace)]
         if job.task != "classification":  # `collected-input-invalid` asks the same of a classifier.
             checks.append(_tensor(job, trace))
         if job.task == "detection":
@@ -92,6 +92,15 @@ def _collected(job: Job, trace: Trace) -> Iterator[Problem]:
         step = f"add a {supplier} step, or " if supplier else ""
         what = f"collects {quoted(unset)}, which none of its steps sets"
         yield _lacking(trace, what, f"{step}give Collect `keys` and `meta_keys` without them")
+
+
+def _described_needs(trace: Trace) -> Iterator[Problem]:
+    """For the steps that a plugin describes. A step before the image's loader is left to `pipeline-order`."""
+    for step in trace.steps:
+        unset = [key for key in step.effect.needs if key != "img" and step.before.lacks(key)]
+        if unset and step.effect.is_on and not step.node.is_stock and step.is_known:
+            what = f"gives {step.name} no {quoted(unset)}, which it needs"
+            yield _lacking(trace, what, "put a step that sets it before that one")
 
 
 def _tensor(job: Job, trace: Trace) -> Iterator[Problem]:
@@ -148,7 +157,7 @@ def _letterbox(job: Job, trace: Trace) -> Iterator[Problem]:
     if letterbox is None or not parts(job, *conventions_of(job).inputs.unpadding_heads):
         return
     shapes, scale = trace.start.shapes, letterbox["scale"].value
-    if not isinstance(scale, (list, tuple)):
+    if not isinstance(scale, (list, tuple)) or [type(side) for side in scale] != [int, int]:
         return
     if shapes is None or (shapes.loaded[:, 0] * scale[1] != shapes.loaded[:, 1] * scale[0]).any():
         yield _dropped_key(trace, packer, "pad_param", "every box is off by the padding, and the scores collapse")

@@ -8,7 +8,7 @@ import numpy as np
 
 from cfglint.plugin import Dataset, Fix, Job, Node, Problem, Shapes, Split, Trace, count, rule, trace_of, traces
 
-from ..common import preprocessor_of, split_word
+from ..common import split_word
 from ..shared.segmenters import stock_segmenter
 from ..shared.shapes import batch_padding, batch_size, first_in_batch, input_shapes, size_example, spelled
 from .pipelines import conventions_of
@@ -114,7 +114,10 @@ def batch_sizes_differ(job: Job) -> Iterator[Problem]:
     for split in job.splits:
         if (split.batch_size.get(int) or 1) == 1 or split.node["batch_sampler"] or split.node["collate_fn"]:
             continue
-        yield from _in_training(job, split) if split.name == "train" else _in_evaluation(job, split)
+        if split.name == "train":
+            yield from _in_training(job, split)
+        else:
+            yield from _in_evaluation(job, split)
 
 
 def _size_examples(job: Job, split: Split) -> list[str]:
@@ -132,7 +135,7 @@ def _size_examples(job: Job, split: Split) -> list[str]:
 
 
 def _in_training(job: Job, split: Split) -> Iterator[Problem]:
-    examples, size = _size_examples(job, split), preprocessor_of(job)["size"]
+    examples, size = _size_examples(job, split), job.preprocessor["size"]
     if len(examples) < 2:
         return
     if not conventions_of(job).has_preprocessor:

@@ -42,7 +42,10 @@ def targets_not_loaded(job: Job) -> Iterator[Problem]:
         if trace.dataset.source is None:
             continue
         yield from islice(_undelivered(job, trace), 1)
-        yield from _surplus_masks(job, trace) if trace.is_training else _instances(job, trace)
+        if trace.is_training:
+            yield from _surplus_masks(job, trace)
+        else:
+            yield from _instances(job, trace)
 
 
 def _metrics(job: Job, trace: Trace, kinds: tuple[str, ...]) -> list[Node]:

@@ -125,3 +125,23 @@ def test_declared_labels_are_followed(plugged):
 def test_a_faulty_description_is_blamed_on_its_plugin(plugged, effect):
     with pytest.raises(CfglintError, match=r"the transform .* of plugin\.py failed on train_dataloader"):
         plugged(f"{CASCADE}{TRAIN}.insert(3, dict(type='Opaque'))", described("Opaque", effect))
+
+
+def test_a_key_that_a_described_step_needs_must_be_set_before_it(plugged):
+    config = f"{CASCADE}{TRAIN}.insert(3, dict(type='AddDepth'))"
+    finding = only(plugged(config, described("AddDepth", "Effect(needs=('img', 'depth'))")))
+    assert (finding.rule, "gives AddDepth no 'depth'" in finding.summary) == ("pipeline-incomplete", True)
+    assert plugged(config, described("AddDepth", "Effect(needs=('img', 'gt_bboxes'))")).findings == []
+
+
+def test_channels_that_come_later_are_not_held_against_an_earlier_step(plugged):
+    steps = "[dict(type=name) for name in ('Opaque', 'PhotoMetricDistortion', 'AddDepth')]"
+    config = f"{SEGMENTER}{TRAIN}[3:3] = {steps}\n{VAL}.insert(1, dict(type='AddDepth'))\n"
+    config += "model = dict(backbone=dict(in_channels=4), data_preprocessor=dict(mean=[0] * 4, std=[255] * 4))"
+    assert plugged(config, EFFECTS).exit_code == 0
+
+
+@pytest.mark.parametrize("field", ["channels='4'", "role='Resize'", "dtype='float32'"])
+def test_a_value_that_an_effect_can_not_hold_is_the_plugins_fault(plugged, field):
+    with pytest.raises(CfglintError, match=f"plugin.py failed.*`{field.partition('=')[0]}`"):
+        plugged(f"{CASCADE}{TRAIN}.insert(3, dict(type='AddDepth'))", described("AddDepth", f"Effect({field})"))

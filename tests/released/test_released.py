@@ -40,6 +40,15 @@ def test_the_plugin_reads_and_reports(stored):
     assert {finding.rule for finding in report.findings} == {"csv-split-leak", "label-out-of-range"}
 
 
+def test_a_jobs_skips_are_pairs(check):
+    plugin = (
+        "from cfglint.plugin import Problem, rule\n@rule('own')\ndef own(job):\n    job.skip('this', 'that')\n"
+        "    yield Problem('info', str([why for what, why in job.skipped if what == 'this']))"
+    )
+    report = check("_base_ = 'sample_configs/segmenter.py'", {"own.py": plugin}, plugins=["own.py"])
+    assert [finding.summary for finding in report.findings] == ["['that']"]
+
+
 def test_every_setting_is_read(stored, project):
     assert Options(**read_settings(project / "cfglint.toml")) == Options(
         gpus=2,

@@ -22,7 +22,16 @@ _base_ = 'sample_configs/cascade_rcnn.py'
 _base_.train_dataloader.dataset.pipeline[0].color_type = 'unchanged'
 model = dict(data_preprocessor=dict(bgr_to_rgb={swaps}))
 """
-LOOK_ALIKES = {"a pad below every image's size": SMALL_PAD, "a swap that drops alpha": WITH_ALPHA.format(swaps=True)}
+LONE_STEP = """
+_base_ = 'sample_configs/cascade_rcnn.py'
+_base_.val_dataloader.dataset.pipeline[1] = dict(
+    type='RandomApply', prob=1.0, transforms=dict(type='Resize', scale=(64, 64), keep_ratio=True))
+"""
+LOOK_ALIKES = {
+    "a pad below every image's size": SMALL_PAD,
+    "a swap that drops alpha": WITH_ALPHA.format(swaps=True),
+    "a wrapper around one step with no list": LONE_STEP,
+}
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from ...model.sources import ClassFolderSource, DataListSource, LabelListSource,
 from ..datasets import as_names, names_in_file, project_changes, under_root
 from ..effects import relabelling
 from ..generations.planner import mmengine_classes
-from .heads import preprocessor_of, skips_unlabelled
+from .heads import skips_unlabelled
 
 LISTING_METHODS = ("load_data_list", "load_annotations", "_find_samples", "is_valid_file", "parse_data_info")
 LABELLING_METHODS = ("get_data_info", "prepare_data", "__getitem__", "filter_data", "full_init")
@@ -121,7 +121,7 @@ def _labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
 
 def _changers(job: Job, dataset: Dataset) -> list[Node]:
     """What may change a label between the file and the head."""
-    preprocessor = preprocessor_of(job)
+    preprocessor = job.preprocessor
     steps = [*dataset.pipeline, *dataset.wrappers]
     if preprocessor.type:
         steps.append(preprocessor)

@@ -115,12 +115,6 @@ def _copies(job: Job, model: Node, owner: Node) -> Iterator[Node]:
         yield from (augment for augment in model["train_cfg"]["augments"].each() if augment["prob"].value != 0)
 
 
-def preprocessor_of(job: Job) -> Node:
-    """The top-level one applies only to a model that has none."""
-    own = job.config["model"]["data_preprocessor"]
-    return own if own.written else job.config["data_preprocessor"]
-
-
 def skips_unlabelled(job: Job) -> bool:
     """Whether the class numbers go straight to torch's cross-entropy, which passes over the label -100."""
     head = job.config["model"]["head"]
@@ -131,7 +125,7 @@ def skips_unlabelled(job: Job) -> bool:
 
 def _one_hot_preprocessor(job: Job, model: Node) -> Iterator[Node]:
     """Its count is unused without one-hot labels."""
-    preprocessor = preprocessor_of(job)
+    preprocessor = job.preprocessor
     given = preprocessor["batch_augments"]
     augments = given if given.written else model["train_cfg"]
     if preprocessor.type in (None, "ClsDataPreprocessor") and (augments["augments"] or preprocessor["to_onehot"]):
