@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
     from ..model.effect import Resizing, Sizes
 
-# What a transform's arithmetic raises on an argument that is no size.
-
 
 def loaded_shapes(dataset: Dataset, applies_exif: bool) -> Shapes | None:
     """Returns the sizes with which the samples enter the pipeline; None if none was read."""
@@ -26,26 +24,44 @@ def loaded_shapes(dataset: Dataset, applies_exif: bool) -> Shapes | None:
     if facts is None:
         return None
     has_masks = facts.unit == "pixel"
-    stated = np.zeros((len(facts.images), 2), np.int64) if facts.sizes is None else facts.sizes.astype(np.int64)
+    stated = np.zeros(len(facts.images), np.int64) if facts.sizes is None else _packed(facts.sizes)
     image = np.zeros_like(stated) if has_masks else stated
     if images is not None:
-        is_read = images.status == ImageStatus.OK
-        image = np.where(is_read[:, None], images.upright_sizes if applies_exif else images.sizes, image)
-    mask = stated if has_masks else image
-    known = np.flatnonzero((image > 0).all(axis=1) & (mask > 0).all(axis=1))
-    if not len(known):
+        is_turned = applies_exif and (images.orientation > 1).any()
+        read = _packed(images.upright_sizes if is_turned else images.sizes)
+        np.copyto(image, read, where=images.status == ImageStatus.OK)
+    is_known = (image > 0) & (stated > 0) if has_masks else image > 0
+    if not is_known.any():
         return None
-    pairs = _ranks(image[known]) * len(known) + _ranks(mask[known]) if has_masks else _ranks(image[known])
-    _, firsts, groups = np.unique(pairs, return_index=True, return_inverse=True)
-    group = np.full(len(image), -1, np.intp)
-    group[known] = groups
-    image, mask, no_rows = image[known[firsts]], mask[known[firsts]], np.zeros(len(firsts), bool)
-    return Shapes(group, np.arange(len(firsts)), image, mask, image, mask, misaligned=no_rows, changed=no_rows)
+    image_sizes, group = _ranked(image, is_known)
+    mask_sizes = image_sizes
+    if has_masks:
+        mask_sizes, mask_group = _ranked(stated, is_known)
+        pairs, group = _ranked(group * len(mask_sizes) + mask_group, is_known)
+        image_sizes, mask_sizes = image_sizes[pairs // len(mask_sizes)], mask_sizes[pairs % len(mask_sizes)]
+    loaded, stored, no_rows = _unpacked(image_sizes), _unpacked(mask_sizes), np.zeros(len(image_sizes), bool)
+    return Shapes(group, np.arange(len(loaded)), loaded, stored, loaded, stored, misaligned=no_rows, changed=no_rows)
 
 
-def _ranks(sizes: Sizes) -> NDArray[np.intp]:
-    """Returns each size's place among the distinct ones. Sorting numbers is many times faster than sorting rows."""
-    return np.unique(sizes[:, 0] << 32 | sizes[:, 1], return_inverse=True)[1]
+def _packed(sizes: NDArray[np.int32]) -> NDArray[np.int64]:
+    """Returns each size as one number, which sorts many times faster than a row does; 0 where it isn't known."""
+    packed = sizes[:, 0].astype(np.int64)
+    packed <<= 32
+    packed |= sizes[:, 1]
+    packed[(sizes[:, 0] <= 0) | (sizes[:, 1] <= 0)] = 0
+    return packed
+
+
+def _unpacked(packed: NDArray[np.int64]) -> Sizes:
+    return np.stack(np.divmod(packed, 1 << 32), axis=1)
+
+
+def _ranked(values: NDArray[np.int64], is_known: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """Returns the distinct known values in order, and each value's place among them; -1 for one that isn't known."""
+    distinct = np.unique(values[is_known])
+    places = np.searchsorted(distinct, values)
+    places[~is_known] = -1
+    return distinct, places
 
 
 def shapes_after(before: State, effect: Effect, resizes_mask: bool) -> Shapes | None:

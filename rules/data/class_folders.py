@@ -9,7 +9,7 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Defect, Facts, Job, Node, Problem, Severity, count, listing, quoted, rule
 
 from ..common import grouped, severity_of_loss, source_of, split_word
-from ..shared.classifiers import key_of, outputs, reads, scorer
+from ..shared.classifiers import classifier_head, key_of, outputs, reads
 
 LEFT_BY_TOOLS = ("__MACOSX", "__pycache__", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information")
 SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "test", "testing"}
@@ -76,7 +76,7 @@ def stray_class_folder(job: Job) -> Iterator[Problem]:
     """
     every = _class_folders(job)
     found = [(dataset, folders) for dataset, folders in every if _strays(dataset, folders)]
-    if not found or not scorer(job):
+    if not found or not classifier_head(job):
         return
     dataset, folders = found[0]
     strays = _strays(dataset, folders)
@@ -218,7 +218,7 @@ def _outside_classes(job: Job, dataset: Dataset, facts: Facts, defect: Defect) -
     severity: Severity = "warning" if facts.images else "error"  # Beside class folders, pictures are often figures.
     problem = _skipped(severity, dataset, facts, defect, "since they are in no class's folder")
     advice = "move each into its class's folder, or name a list of labels with ann_file"
-    if job.framework.description.data.may_omit_labels and not scorer(job):
+    if job.framework.description.data.may_omit_labels and not classifier_head(job):
         advice = "set with_label=False if the model needs no labels, or else move each into its class's folder"
     return replace(problem, help=advice)
 

@@ -11,13 +11,13 @@ import numpy as np
 from cfglint.plugin import Dataset, Fix, Job, Labels, Problem, count, listing, quoted, rule
 
 from ..common import source_of
-from ..shared.classifiers import key_of, reads, scorer
+from ..shared.classifiers import classifier_head, key_of, reads
 from .class_names import plain
 
 
 def _single_labelled(job: Job) -> list[tuple[Dataset, Labels]]:
     """Each dataset of a classifier that is known to give every image exactly one label."""
-    if not scorer(job):
+    if not classifier_head(job):
         return []
     found = [(data, labels) for data, _, labels in job.labelled() if reads(data, "label_list", "class_folders")]
     whole = [(data, labels) for data, labels in found if labels.exact and labels.facts.complete]
@@ -85,7 +85,7 @@ def class_names_misordered(job: Job) -> Iterator[Problem]:
     8 x 8
     ```
     """
-    if not scorer(job):
+    if not classifier_head(job):
         return
     self_named = [
         (data, labels) for data, facts, labels in job.labelled() if reads(data, "data_list") and facts.categories

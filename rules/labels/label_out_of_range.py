@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Iterator
 from cfglint.plugin import Dataset, Head, Job, Problem, count, listing, rule
 
 from ..common import evidence_of, found_in, is_needed, severity_of_loss
-from ..shared.classifiers import indexes_by_label, scorer
+from ..shared.classifiers import classifier_head, indexes_by_label
 from .head_counts import rows_outside
 from .mask_advice import advice_on_bare_masks, advice_on_masks
 
@@ -59,11 +59,11 @@ def label_out_of_range(job: Job) -> Iterator[Problem]:
 
 def _may_be_harmed(job: Job, head: Head) -> bool:
     """Whether the head is a classifier's with several outputs, which likely has one for each label under any loss."""
-    return scorer(job) is not None and head.count.value != 1
+    return classifier_head(job) is not None and head.count.value != 1
 
 
 def _stops_evaluation(job: Job, dataset: Dataset) -> bool:
-    return scorer(job) is not None and indexes_by_label(job, dataset)
+    return classifier_head(job) is not None and indexes_by_label(job, dataset)
 
 
 def _is_certain(job: Job, dataset: Dataset, rows: NDArray[np.bool_]) -> bool:

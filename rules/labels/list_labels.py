@@ -8,7 +8,7 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Fix, Head, Job, Labels, Problem, count, listing, rule
 
 from ..common import found_in, source_of
-from ..shared.classifiers import key_of, reads, scorer
+from ..shared.classifiers import classifier_head, key_of, reads
 from .head_counts import reference_dataset, reference_names
 
 EFFECTS = ["label-out-of-range", "num-classes-mismatch", "class-empty"]
@@ -126,7 +126,7 @@ def label_count_mismatch(job: Job) -> Iterator[Problem]:
     model = dict(head=dict(num_classes=3))
     ```
     """
-    head, counts, dataset = scorer(job), _training_counts(job), reference_dataset(job)
+    head, counts, dataset = classifier_head(job), _training_counts(job), reference_dataset(job)
     limit = head.count.get(int) if head and head.when_smaller else None
     if not head or not limit or not counts or not dataset or not dataset.labels or reference_names(job):
         return
@@ -183,7 +183,7 @@ def class_names_inherited(job: Job) -> Iterator[Problem]:
     train_dataloader = val_dataloader = dict(dataset=dict(type='ImageNet'))
     ```
     """
-    head, counts, dataset = scorer(job), _training_counts(job), reference_dataset(job)
+    head, counts, dataset = classifier_head(job), _training_counts(job), reference_dataset(job)
     if not head or not counts or not dataset or not dataset.classes.owner or not dataset.classes.names:
         return
     built_in, used = len(dataset.classes.names), len(counts)

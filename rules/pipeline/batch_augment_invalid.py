@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import BatchAugments, Fix, Job, Node, Problem, count, quoted, rule
 
 from ..common import AGAINST_A_COUNT
-from ..shared.classifiers import batch_augments, has_plain_labels, has_scores, one_hot_makers, outputs, scorer
+from ..shared.classifiers import batch_augments, classifier_head, has_plain_labels, has_scores, one_hot_makers, outputs
 from .pipelines import conventions_of
 
 
@@ -34,7 +34,7 @@ def batch_augment_invalid(job: Job) -> Iterator[Problem]:
     ```
     """
     form = conventions_of(job).batch_augments
-    if form is None or not scorer(job) or job.split("train") is None:
+    if form is None or not classifier_head(job) or job.split("train") is None:
         return
     yield from _other_keys(job, form)
     makers = one_hot_makers(job)

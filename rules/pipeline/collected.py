@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, Trace, rule, traces
 
 from ..common import split_word
-from ..shared.classifiers import scorer
+from ..shared.classifiers import classifier_head
 from .pipelines import array_steps_after_tensor, conventions_of, name_of, values_of
 
 
@@ -46,7 +46,7 @@ def collected_input_invalid(job: Job) -> Iterator[Problem]:
         dict(type='Collect', keys=['img', 'gt_label'])]))
     ```
     """
-    if not scorer(job) or not job.config["model"].is_stock:
+    if not classifier_head(job) or not job.config["model"].is_stock:
         return
     for trace in traces(job):
         collect = trace.first("collect")

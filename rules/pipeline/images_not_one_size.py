@@ -7,7 +7,7 @@ import numpy as np
 from cfglint.plugin import Dataset, Job, Problem, Shapes, rule, trace_of
 
 from ..common import split_word
-from ..shared.classifiers import scorer
+from ..shared.classifiers import classifier_head
 from ..shared.shapes import first_in_batch, size_example, spelled
 
 
@@ -41,7 +41,7 @@ def images_not_one_size(job: Job) -> Iterator[Problem]:
     _base_.val_dataloader.dataset.pipeline.insert(2, dict(type='CenterCrop', crop_size=48))
     ```
     """
-    if not scorer(job):
+    if not classifier_head(job):
         return
     for split in job.splits:
         batch = split.batch_size.get(int) or job.config["data"]["samples_per_gpu"].get(int) or 1
@@ -69,7 +69,7 @@ def _unequal_pair(job: Job, dataset: Dataset, shapes: Shapes, batch: int) -> str
 
     Training shuffles, so any two images may meet. Evaluation deals them out in order.
     """
-    if len(shapes.group) < 2 or (shapes.group < 0).any():
+    if len(shapes.group) < 2 or (shapes.group < 0).any() or (shapes.image == shapes.image[0]).all():
         return None
     sizes = shapes.image[shapes.group]
     partners = np.zeros_like(shapes.group) if dataset.split == "train" else first_in_batch(job, len(sizes), batch)

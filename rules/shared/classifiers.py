@@ -5,20 +5,20 @@ from __future__ import annotations
 from cfglint.plugin import Dataset, Head, Job, Node, scorers_of
 
 
-def scorer(job: Job) -> Head | None:
+def classifier_head(job: Job) -> Head | None:
     """The part of a classifier that holds its count; None for any other model."""
-    return job.heads[0] if job.framework.description.network.class_losses and job.heads else None
+    return job.heads[0] if job.task == "classification" and job.heads else None
 
 
 def outputs(job: Job) -> int | None:
     """How many classes a classifier scores, if that is known."""
-    head = scorer(job)
+    head = classifier_head(job)
     return head.count.get(int) if head else None
 
 
 def stock_head(job: Job) -> Node | None:
     """The part that holds the loss, if it uses the loss as the framework's own heads do."""
-    head, model = scorer(job), job.config["model"]
+    head, model = classifier_head(job), job.config["model"]
     if head is None or head.when_smaller is None:
         return None
     return model if head.node == model else model["head"]

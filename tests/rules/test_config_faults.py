@@ -58,7 +58,7 @@ FAULTS = [
         "optim_wrapper = dict(optimizer=dict(type='SGD', betas=(0.9, 0.99)))",
         *("argument-unknown", "optim_wrapper.optimizer.betas", "SGD takes no", "betas"),
     ),
-    (f"{PIPELINE} = []", "pipeline-incomplete", f"{DATASET}.pipeline", "has no pipeline", "equal size"),
+    (f"{PIPELINE} = []", "pipeline-incomplete", f"{DATASET}.pipeline", "has no pipeline", "in pseudo_collate"),
     (
         "train_dataloader = dict(batch_size='2')",
         "value-mistyped",

@@ -129,9 +129,10 @@ def test_the_frameworks_agree(project, mm2, mm3, framework):
         "mmseg": ("segmentation", "real_mmseg.py", {}),
     }.get(framework.split()[0], ("classification", "real_classifier.py", {"config": "config.py"}))
     with Oracle(mm3 if framework in MMENGINE else mm2, ORACLES / folder / script) as real:
-        for fault in FAULTS.values():
+        for name, fault in FAULTS.items():
             if not fault.crash or not fault.rules.get(framework):
                 continue
             segmenters.write({"config.py": BASES[framework] + fault.edit, **files_of(framework)})
             with pytest.raises(FrameworkError, match=fault.crash):
                 real.ask("train", **arguments)
+                pytest.fail(f"it trains with {name}")

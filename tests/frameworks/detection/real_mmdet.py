@@ -74,11 +74,12 @@ def train():
 
 def _train_with_mmcv():
     from mmcv import Config
-    from mmdet.apis import train_detector
+    from mmdet.apis import set_random_seed, train_detector
     from mmdet.datasets import build_dataset
     from mmdet.models import build_detector
 
     config = Config.fromfile("config.py")
     config.merge_from_dict({"work_dir": "work", "gpu_ids": [0], "device": "cpu", "seed": 0})
+    set_random_seed(0)
     model = build_detector(config.model, config.get("train_cfg"), config.get("test_cfg"))
     train_detector(model, [build_dataset(config.data.train)], config, validate=True)
