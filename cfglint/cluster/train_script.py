@@ -113,7 +113,7 @@ def _parse(arguments: Sequence[str], source: str) -> tuple[dict[str, Any], list[
     is_strict = _is_strict(source)
     stock = [] if is_strict else [Declared([flag], {"nargs": nargs}) for flag, nargs in STOCK_FLAGS.items()]
     parser = _Parser(add_help=False, conflict_handler="resolve")
-    groups: dict[str, Any] = {"": parser}
+    groups: dict[str, argparse._ActionsContainer] = {"": parser}
     for names, keywords, group in (*stock, *_declared(source)):
         if group not in groups:
             groups[group] = parser.add_mutually_exclusive_group() if is_strict else parser

@@ -139,10 +139,10 @@ def opening_files(module: Any, file: str, draft: str | None) -> Iterator[None]:
         del module.open
 
 
-def parse_overrides(options: Sequence[str], library: str = "mmengine.config") -> dict[str, Any]:
+def parse_overrides(options: Sequence[str], library: str = "mmengine.config") -> dict[str, object]:
     """As `--cfg-options` does, except that `KEY=json:"TEXT"` is exactly that text, as a flag of train.py gives it."""
     parsed = argparse.Namespace()
-    values: dict[str, Any] = {}
+    values: dict[str, object] = {}
     for option in options:
         key, _, value = option.partition("=")
         if value.startswith('json:"'):
