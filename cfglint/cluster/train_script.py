@@ -118,7 +118,8 @@ def _parse(arguments: Sequence[str], source: str) -> tuple[dict[str, Any], list[
         if group not in groups:
             groups[group] = parser.add_mutually_exclusive_group() if is_strict else parser
         with suppress(TypeError, ValueError):
-            groups[group].add_argument(*names, **_kept(names, keywords, is_strict))
+            add_argument: Callable[..., object] = groups[group].add_argument
+            add_argument(*names, **_kept(names, keywords, is_strict))
     parsed, rest = parser.parse_known_args(arguments)
     if is_strict and (refused := [word for word in rest if not word.startswith(GAP)]):
         raise ArgumentsRejected(f"it doesn't take {' '.join(map(shown, refused))}")

@@ -142,13 +142,13 @@ def test_the_conda_init_block_names_its_installation(after, write):
 def test_a_container_gets_its_own_set_up_and_interpreter(after, write, project, monkeypatch):
     write("bin/apptainer", '#!/bin/sh\necho "$APPTAINER_BIND $3"; shift 4; exec "$@"\n')
     write("home/modules/mm/bin/python3", '#!/bin/sh\necho "$A $*"\n')
-    inner = "export PATH=$HOME/modules/mm/bin:\\$PATH A=1; touch ran; python3 /work/tools/train.py /work/a.py"
-    training = after(f'apptainer exec -B $PWD:/work,$SLURM_JOB_ID mm.sif bash -c "{inner}"')
+    inner = "export PATH=$HOME/modules/mm/bin:\\$PATH A=1; touch ran; python3 /mnt/tools/train.py /mnt/a.py"
+    training = after(f'apptainer exec -B $PWD:/mnt,$SLURM_JOB_ID mm.sif bash -c "{inner}"')
     assert training.config == str(project / "a.py")
     assert containers.prefix_here(training.prefix) is None
     monkeypatch.setenv("SLURM_JOB_ID", "7")
     printed = subprocess.check_output(f"{containers.prefix_here(training.prefix)} python x.py", shell=True, text=True)
-    assert printed.splitlines() == [f"{containers.OWN_FOLDER},{project} {project}:/work,7", "1 x.py"]
+    assert printed.splitlines() == [f"{containers.OWN_FOLDER},{project} {project}:/mnt,7", "1 x.py"]
     assert not os.path.exists("ran")
 
 
