@@ -98,7 +98,9 @@ def verify(name: str, folder: Path, python: str, crowd: int = 8) -> str:
         clean = measure(command, folder, cache).report
         (split,) = clean["checked"][0]["splits"]
         assert clean["findings"] == [], clean["findings"]
-        assert [split["images"], split["annotations"]] == json.loads((folder / "counts.json").read_text()), split
+        assert [split["images"] + split["left_out"], split["annotations"]] == json.loads(
+            (folder / "counts.json").read_text()
+        ), split
         with spoiling(name, folder):
             found = measure(command, folder, cache).report
             assert [finding["severity"] for finding in found["findings"]] == ["error"], found["findings"]
