@@ -7,9 +7,9 @@ import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Iterator
 
+from ..system.text import read_source
 from .definition import Definition
 from .registry import Registry
 from .releases import FRAMEWORKS, era_of
@@ -66,11 +66,7 @@ class Installation:
 
     def requirements(self, package: str) -> Iterator[Requirement]:
         """The bounds that a package's `__init__.py` asserts. People edit them, or comment the assertion out."""
-        try:
-            with open(os.path.join(self._environment.locate(package) or os.devnull, "__init__.py"), "rb") as file:
-                source = file.read().decode(errors="replace")
-        except OSError:
-            return
+        source = read_source(os.path.join(self._environment.locate(package) or os.devnull, "__init__.py"))
         for needed in re.findall(r"^assert \(?(mm[a-z]+)_", source, re.MULTILINE):
             low, high = (re.search(BOUND.format(needed, end), source, re.M | re.I) for end in ("min", "max"))
             if low and high:
@@ -79,10 +75,7 @@ class Installation:
     def train_script(self, package: str) -> str:
         """The source of the `tools/train.py` that was installed with the package; empty if there is none."""
         place = self._environment.locate(package)
-        try:
-            return Path(place, ".mim/tools/train.py").read_text("utf-8", "replace") if place else ""
-        except OSError:
-            return ""
+        return read_source(os.path.join(place, ".mim/tools/train.py")) if place else ""
 
     def has_source(self, package: str) -> bool:
         """Whether a package's classes can be looked up, in the installed source or in the catalogue."""
