@@ -13,5 +13,6 @@ def train():
     config = Config.fromfile("config.py")
     config.setdefault("work_dir", "work")
     config.log_level = "ERROR"
+    config.setdefault("randomness", {"seed": 0})
     config.experiment_name = uuid.uuid4().hex  # Runners of one name and second would share a default scope.
     Runner.from_cfg(config).train()

@@ -58,7 +58,10 @@ FAULTS = [
         "optim_wrapper = dict(optimizer=dict(type='SGD', betas=(0.9, 0.99)))",
         *("argument-unknown", "optim_wrapper.optimizer.betas", "SGD takes no", "betas"),
     ),
-    (f"{PIPELINE} = []", "pipeline-incomplete", f"{DATASET}.pipeline", "has no pipeline", "in pseudo_collate"),
+    (
+        f"{PIPELINE} = []",  # A batch is only collated if its images have equally many objects.
+        *("pipeline-incomplete", f"{DATASET}.pipeline", "has no pipeline", "in pseudo_collate|KeyError: 'inputs'"),
+    ),
     (
         "train_dataloader = dict(batch_size='2')",
         "value-mistyped",
