@@ -22,6 +22,7 @@ from .wording import count
 
 if TYPE_CHECKING:
     from .dryrun.runner import DryRunner
+    from .dryrun.worker import Outcome
     from .model.job import Job, Split
     from .results import SkipKind
 
@@ -99,8 +100,7 @@ class Linter:
                     self._report_failure(config, report)
                 else:
                     bases.update(os.path.realpath(base) for own in config.bases.values() for base in own)
-                    job = self.job_of(config)
-                    self._check_job(job, report)
+                    job = self._check_job(config, report)
                     if on_job:
                         on_job(job)
                 task.done += 1
@@ -145,22 +145,34 @@ class Linter:
             )
         )
 
-    def _check_job(self, job: Job, report: Report) -> None:
+    def _predict(self, job: Job) -> list[Finding]:
         from .engine.runner import check_job
 
-        findings = check_job(job, self.plugins.rules, self.selection) if self.options.static else []
-        report.findings += findings
-        _note_if_fragment(job)
-        if not self.options.static:
-            job.skip("static checks", "--no-static", "chosen")
+        return check_job(job, self.plugins.rules, self.selection) if self.options.static else []
+
+    def _as_observed(self, config: Config, job: Job, outcome: Outcome) -> Job:
+        """The job with what only the dry run could tell of it. It is `job` itself if that is nothing new."""
+        return job
+
+    def _check_job(self, config: Config, report: Report) -> Job:
+        """Adds the config's results to the report. Returns its job, as the rules last saw it."""
+        job = self.job_of(config)
+        findings = self._predict(job)
         if not self.options.data:
             job.skip("annotations, images and the dry run", "--no-data", "chosen")
         elif not self.dry_runner:
             job.skip("dry run", "--no-dry-run", "chosen")
         elif any(finding.severity == "error" for finding in findings):
             job.skip("dry run", "the static checks found errors", "needless")
-        else:
-            self.dry_runner.run(job, report)
+        elif outcome := self.dry_runner.observe(job, report):
+            observed = self._as_observed(config, job, outcome)
+            if observed is not job:
+                job, findings = observed, self._predict(observed)
+            findings = self.dry_runner.judge(job, outcome, findings, report)
+        report.findings += findings
+        _note_if_fragment(job)
+        if not self.options.static:
+            job.skip("static checks", "--no-static", "chosen")
         if turned_off := len(self.plugins.rules) - len(self.selection.for_config(job.file)):
             job.skip(count(turned_off, "rule"), "--select, --ignore or their settings", "chosen")
         report.skipped += [Skipped(job.file, *gap) for gap in job.all_gaps]
@@ -170,6 +182,7 @@ class Linter:
             from .analysis.label_table import label_table
 
             report.label_tables += filter(None, [label_table(job)])
+        return job
 
 
 def _note_if_fragment(job: Job) -> None:

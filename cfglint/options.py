@@ -12,15 +12,18 @@ from .errors import CfglintError
 
 @dataclass(frozen=True)
 class Options:
-    """docs/settings.md describes all but the last two, which `launch` learns from the job's command.
+    """docs/settings.md describes all but the last four, which `launch` learns from the job's command.
 
     Attributes:
+        command: the arguments that the job gives its script. With None, the script gets the config alone.
+        beyond_command: those of `cfg_options` that `command` doesn't make, and that the dry run must add.
         distributed: whether a launcher gives the job a process group; None if that isn't known.
         has_allocated_gpu: the scheduler gave this dry run the GPU that the job asks for, so it must work.
     """
 
     cfg_options: Sequence[str] = ()
     python: str | None = None
+    script: str | None = None
     gpus: int | None = None
     path_map: Mapping[str, str] = field(default_factory=dict)
     static: bool = True
@@ -44,6 +47,8 @@ class Options:
     config_timeout: float = 30.0
     dry_run_timeout: float = 600.0
     dry_run_prefix: str = ""
+    command: Sequence[str] | None = None
+    beyond_command: Sequence[str] = ()
     distributed: bool | None = None
     has_allocated_gpu: bool = False
 

@@ -77,6 +77,7 @@ class Finding:
     traceback: Tuple[str, ...] = ()
     fix: Optional[Fix] = None
     evidence: Tuple[Evidence, ...] = ()
+    doubt: Optional[str] = None
 
     @property
     def message(self) -> str:

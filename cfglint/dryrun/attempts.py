@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..guest.protocol import BadIndex, Crash, Fault, NonFiniteLoss, Request
 from ..system.child import ChildEnded
@@ -11,41 +11,16 @@ from .problems import FROM_OUTSIDE, samples_holding
 from .worker import Outcome
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """One way to make the dry run. Each setting changes at most once.
-
-    Attributes:
-        may_use_modes: the guard may be a dispatch mode, which sees more than wrapped functions do.
-        without_group: the crash for want of a process group. The attempts after it have one.
-    """
-
-    may_shrink: bool = True
-    may_use_modes: bool = True
-    without_group: Crash | None = None
-
-    def applied_to(self, request: Request) -> Request:
-        has_group = self.without_group is not None
-        return replace(request, may_shrink=self.may_shrink, may_use_modes=self.may_use_modes, has_group=has_group)
-
-    def notes(self) -> list[str]:
-        notes = []
-        if self.without_group:
-            notes.append("in a process group of one")
-        if not self.may_use_modes:
-            notes.append("the guard left indexing unchecked")
-        return notes
-
-    def after(self, outcome: Outcome, distributed: bool | None) -> Attempt:
-        """The attempt that settles this one's outcome, which is this one if it is settled."""
-        crash = outcome.last(Crash)
-        if crash and crash.needs_group:
-            return self if distributed is False or self.without_group else replace(self, without_group=crash)
-        if crash and crash.may_mind_guard and self.may_use_modes and not memory.shortage(crash.text, outcome):
-            return replace(self, may_use_modes=False)
-        if _may_come_from_shrinking(outcome):
-            return replace(self, may_shrink=False)
-        return self
+def next_request(request: Request, outcome: Outcome) -> Request:
+    """The attempt that settles this one's outcome, which is `request` if it is settled. A setting changes only once."""
+    crash = outcome.last(Crash)
+    if crash and crash.needs_group:
+        return request if request.distributed is False else replace(request, has_group=True)
+    if crash and crash.may_mind_guard and request.may_use_modes and not memory.shortage(crash.text, outcome):
+        return replace(request, may_use_modes=False)
+    if _may_come_from_shrinking(outcome):
+        return replace(request, may_shrink=False)
+    return request
 
 
 def _may_come_from_shrinking(outcome: Outcome) -> bool:

@@ -7,14 +7,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..engine import dry_run_rules as pages
+from ..engine.doubts import settled
 from ..engine.rules import Rule
 from ..engine.runner import check_job
 from ..frameworks.datasets import is_url, remote_backend
-from ..guest.protocol import Finished, Request, Skip, Stage, Step, Stopped
+from ..guest.protocol import Crash, Finished, Request, Skip, Stage, Step, Stopped
 from ..model.problem import Problem
 from ..results import Finding, Report, SkipKind
 from ..system import progress
-from .attempts import Attempt
+from .attempts import next_request
 from .problems import Diagnosis, needs_launcher
 from .samples import risky_samples
 from .summary import summary
@@ -60,23 +61,23 @@ class DryRunner:
         if self._worker.framework is None:
             self._worker.import_framework(job.framework)
 
-    def run(self, job: Job, report: Report) -> None:
+    def observe(self, job: Job, report: Report) -> Outcome | None:
+        """What the last attempt at a dry run saw. None if the job can't have one, which the report then says."""
         obstacle = self._obstacle(job)
         if obstacle:
             self._give_up(job, obstacle, report)
-            return
+            return None
         options = self._options
         request = Request(
             job.file, options.cfg_options, dict(options.path_map), job.gpus, options.distributed, risky_samples(job)
         )
         deadline = time.monotonic() + self._options.dry_run_timeout
-        attempt = Attempt()
         with progress.task("dry run"):
-            outcome = self._try(job, attempt.applied_to(request), deadline)
-            while (following := attempt.after(outcome, self._options.distributed)) != attempt:
-                attempt = following
-                outcome = self._try(job, attempt.applied_to(request), deadline)
-        self._report(job, attempt, outcome, report)
+            outcome = self._try(job, request, deadline)
+            while (following := next_request(request, outcome)) != request:
+                request = following
+                outcome = replace(self._try(job, request, deadline), earlier=outcome)
+        return outcome
 
     def _try(self, job: Job, request: Request, deadline: float) -> Outcome:
         self.prepare(job)
@@ -114,15 +115,16 @@ class DryRunner:
         if device != "auto" and obstacle.kind == "unavailable":
             report.failures.append(f"the dry run of {job.file} on {device} was not done: {obstacle.why}")
 
-    def _report(self, job: Job, attempt: Attempt, outcome: Outcome, report: Report) -> None:
+    def judge(self, job: Job, outcome: Outcome, predicted: list[Finding], report: Report) -> list[Finding]:
+        """The rules' findings as the outcome settles them, and its own. Its summary and skips go in the report."""
         for skipped in outcome.every(Skip):
             job.skip(skipped.what, skipped.why)
         problems = list(Diagnosis(job, outcome).problems())
-        if attempt.without_group and self._options.distributed is None and (job.gpus or 1) == 1:
-            problems.append((pages.CRASH, needs_launcher(job, attempt.without_group)))
-        reported = {finding.rule for finding in report.findings if finding.config == job.file}
+        crashes = [crash for attempt in outcome.attempts()[:-1] for crash in attempt.every(Crash) if crash.needs_group]
+        if crashes and self._options.distributed is None and (job.gpus or 1) == 1:
+            problems.append((pages.CRASH, needs_launcher(job, crashes[0])))
+        reported = {finding.rule for finding in predicted if not finding.doubt}
         findings = self._findings(job, [pair for pair in problems if reported.isdisjoint(pair[0].follows)])
-        report.findings += findings
         has_failed = any(problem.severity == "error" for _, problem in problems)
         if has_failed and not any(finding.severity == "error" for finding in findings):
             job.skip("the rest of the dry run", "it failed, and that finding is turned off", "chosen")
@@ -131,11 +133,12 @@ class DryRunner:
             has_trained = outcome.last(Step) and outcome.stage.split != "train"
             if not (has_trained and outcome.last(Stopped)):
                 self._give_up(job, obstacle, report)
-                return
+                return settled(predicted, findings, has_run=False)
             job.skip("the dry run's validation", obstacle.why, obstacle.kind)
         if finished := outcome.last(Finished):
             report.dry_run_inputs[job.file] = dict(finished.inputs)
-        report.dry_runs.append(summary(job.file, attempt, outcome, has_failed))
+        report.dry_runs.append(summary(job.file, outcome, has_failed))
+        return settled(predicted, findings, has_run=bool(finished) and not has_failed)
 
     def _findings(self, job: Job, problems: list[tuple[Rule, Problem]]) -> list[Finding]:
         """They go through selection, suppression and the baseline as any rule's do."""

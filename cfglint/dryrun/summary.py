@@ -8,11 +8,10 @@ from typing import Iterator
 from ..guest.protocol import Device, HeldBack, Note, PeakMemory, Step
 from ..results import DryRun
 from ..wording import count, listing, short_path
-from .attempts import Attempt
 from .worker import Outcome
 
 
-def summary(config: str, attempt: Attempt, outcome: Outcome, has_failed: bool) -> DryRun:
+def summary(config: str, outcome: Outcome, has_failed: bool) -> DryRun:
     device, memory, steps = outcome.last(Device), outcome.last(PeakMemory), outcome.every(Step)
     return DryRun(
         config,
@@ -21,7 +20,7 @@ def summary(config: str, attempt: Attempt, outcome: Outcome, has_failed: bool) -
         seconds=round(outcome.seconds, 2),
         seconds_per_step=round(min(step.seconds for step in steps), 3) if steps else None,
         peak_memory_mb=round(memory.megabytes, 1) if memory else None,
-        notes=(*(note.text for note in outcome.every(Note)), *attempt.notes(), *_differences(outcome)),
+        notes=(*(note.text for note in outcome.every(Note)), *_differences(outcome)),
     )
 
 

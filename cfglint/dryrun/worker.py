@@ -24,18 +24,26 @@ STACK_DUMP_SECONDS = 0.3
 
 @dataclass
 class Outcome:
-    """What a worker said. `ended` is set if it never finished, and `output` is then the end of what it printed."""
+    """What a worker said. `ended` is set if it never finished, and `output` is then the end of what it printed.
+
+    `earlier` is the outcome of the attempt before, which this one was made to settle.
+    """
 
     messages: list[Message] = field(default_factory=list)
     ended: TimeoutError | ChildEnded | None = None
     output: str = ""
     seconds: float = 0.0
+    earlier: Outcome | None = None
 
     def every(self, kind: type[M]) -> list[M]:
         return [message for message in self.messages if isinstance(message, kind)]
 
     def last(self, kind: type[M]) -> M | None:
         return next((message for message in reversed(self.messages) if isinstance(message, kind)), None)
+
+    def attempts(self) -> list[Outcome]:
+        """The earlier outcomes, and then this one."""
+        return [*self.earlier.attempts(), self] if self.earlier else [self]
 
     @property
     def stage(self) -> Stage:

@@ -11,6 +11,7 @@ from ..model.job import Job
 from ..model.problem import Problem
 from ..results import SEVERITIES, Finding, KeyPath, Location
 from ..system.blame import blaming
+from .doubts import doubted
 from .redefinitions import redefined_source, with_redefinition_fix
 from .rules import Rule
 from .selection import Selection
@@ -46,6 +47,7 @@ def _run(rule: Rule, job: Job) -> list[tuple[Problem, Finding]]:
                 raise TypeError(f"it yielded {problem!r}, which is no Problem")
             problem = with_redefinition_fix(job, problem)
             problem = _with_test_twin(job, _softened_if_optional(job, problem))
+            problem = doubted(problem)
             found.append((problem, as_finding(rule.name, problem, job.file)))
     return found
 
@@ -70,6 +72,7 @@ def as_finding(rule: str, problem: Problem, config: str | None) -> Finding:
         tuple(problem.traceback),
         fix=problem.fix,
         evidence=tuple(problem.evidence),
+        doubt=problem.doubt,
     )
 
 

@@ -56,7 +56,10 @@ class Scan(Message):
 
 @dataclass(frozen=True)
 class Request(Message):
-    """`scans` are by split, and `seconds` is the time that is left. The last three are a `dryrun.attempts.Attempt`."""
+    """`scans` are by split, and `seconds` is the time that is left. `dryrun.attempts` changes the fields after it.
+
+    With `may_use_modes`, the guard may be a dispatch mode, which sees more than wrapped functions do.
+    """
 
     file: str
     overrides: Sequence[str]

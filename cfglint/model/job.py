@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Callable, Iterator, Literal, Mapping, NamedTuple
 
 from ..guest.paths import map_path
-from ..results import SkipKind
+from ..results import KeyPath, SkipKind
 
 if TYPE_CHECKING:
     from ..config.node import Node
@@ -41,6 +41,27 @@ class Framework:
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}" if self.version else self.name
+
+
+@dataclass(frozen=True)
+class Script:
+    """The program that trains the config.
+
+    Attributes:
+        file: its path.
+        origin: whether the user or the job's command named it, it was found in the project, or the framework has it.
+        module_path: the folders that it finds its modules in, ahead of the interpreter's own. Its own folder is first.
+        imports: the project's modules that it imports itself.
+        edits: the config's keys that it may change, and that the framework's own script doesn't.
+        fallback: the framework's own script, for when this one can't be started with a config alone.
+    """
+
+    file: str
+    origin: Literal["named", "project", "framework"]
+    module_path: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
+    edits: tuple[KeyPath, ...] = ()
+    fallback: str | None = None
 
 
 class Gap(NamedTuple):
@@ -185,6 +206,7 @@ class Job:
         file: the config, as it was named.
         config: the merged config's root.
         framework, task: the package that trains it, and what its model predicts.
+        script: the program that trains it; None if there is none to be found.
         heads: the parts of the model that hold a class count.
         path_map: the prefixes that `--path-map` replaces.
         splits: those that the config defines. A test split that only repeats the validation one is left out.
@@ -203,6 +225,7 @@ class Job:
     reads_data: bool = True
     path_map: Mapping[str, str] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
+    script: Script | None = None
     _later_gaps: list[Gap] = field(default_factory=list, repr=False)
 
     def local_path(self, path: str) -> str:

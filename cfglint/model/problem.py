@@ -25,6 +25,7 @@ class Problem:
         related: other places that bear on it, each with a label. An ignore comment counts at any of them.
         fix: the change that mends it.
         evidence: samples that show it, for the HTML report.
+        doubt: the changed or unknown code that may prove it wrong, in words. The dry run settles it.
     """
 
     severity: Severity
@@ -38,6 +39,7 @@ class Problem:
     fix: Fix | None = None
     evidence: Sequence[Evidence] = ()
     traceback: Sequence[str] = ()
+    doubt: str | None = None
 
     def __post_init__(self) -> None:
         if self.severity not in SEVERITIES:

@@ -10,11 +10,11 @@ from dryrun.jobs import TORCH_ONLY, statuses, why_skipped, with_hook
 from support import only, rules_of
 
 from cfglint.dryrun import memory
-from cfglint.dryrun.attempts import Attempt
+from cfglint.dryrun.attempts import next_request
 from cfglint.dryrun.worker import Outcome
 from cfglint.guest.dry_run import device
 from cfglint.guest.dry_run.reporter import CannotRun
-from cfglint.guest.protocol import Crash, Device, Sharing, Stack, Stage
+from cfglint.guest.protocol import Crash, Device, Request, Sharing, Stack, Stage
 
 GIB = 2**30
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
@@ -164,4 +164,5 @@ def test_other_errors_on_a_gpu():
 @pytest.mark.parametrize(("text", "is_retried"), [("unknown parameter type", True), ("CUDA out of memory", False)])
 def test_an_operator_that_fails_under_the_guard_on_a_gpu_is_tried_without_it(text, is_retried):
     outcome = on_gpu(False, events=[Crash(Stage("train"), Stack(), "RuntimeError", text, may_mind_guard=True)])
-    assert Attempt().after(outcome, None) == Attempt(may_use_modes=not is_retried)
+    request = Request("config.py", (), {}, None, None, {})
+    assert next_request(request, outcome).may_use_modes is not is_retried

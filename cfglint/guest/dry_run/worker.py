@@ -96,6 +96,9 @@ class Worker:
 
         if request.has_group:
             isolation.join_group_of_one(self._setup.scratch, self._on_cpu)
+            self._reporter.note("in a process group of one")
+        if not request.may_use_modes:
+            self._reporter.note("the guard left indexing unchecked")
         self._reporter.enter("config")
         generation = _generation(framework)
         config = generation.load_config(request, framework.name, self._reporter)
