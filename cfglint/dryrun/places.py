@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+from functools import reduce
+from operator import getitem
+from typing import Sequence
 
 from ..config.node import Node
 from ..guest.protocol import BadIndex, Fault, Stage
@@ -29,22 +32,22 @@ def batch_size(job: Job, stage: Stage) -> Node | None:
     return split.batch_size if split else None
 
 
+def node_at(job: Job, key: Sequence[str | int]) -> Node:
+    return reduce(getitem, key, job.config)
+
+
 def of_fault(job: Job, fault: Fault) -> Node | None:
-    """The module at fault, else the innermost class at work that the config names, else the stage's section."""
+    """The dict of the innermost part that was at work or being built, else the stage's section."""
     config, split = job.config, job.split(fault.stage.split or "")
-    if fault.stack.modules:
-        return _follow(config["model"], fault.stack.modules[0].name.split("."))
-    sections = [split.node, *(evaluator.node for evaluator in split.evaluators)] if split else []
-    others = [section for section in config if not section.key.endswith(("pipeline", "_dataloader", "_evaluator"))]
-    named = [node for section in [*sections, *others] for node in section.walk() if node.type]
-    for kind in fault.stack.types:
-        for node in named:
-            if node.type == kind:
-                return node
+    parts = [node for node in (node_at(job, part.key) for part in fault.stack.parts) if node.written]
+    evaluators = [evaluator.node for evaluator in split.evaluators if evaluator.node.written] if split else []
+    if fault.stage.name == "evaluate" and split:  # With mmcv 1.x the dataset does the evaluator's work.
+        parts = [part for part in parts if not part.is_within(split.node) and len(part.path) > 1] + evaluators[-1:]
+    if parts:
+        return parts[0]
     if fault.stage.name in ("train", "validate"):
         return config["model"]
-    written = [section for section in sections if section.written]
-    return next(iter(written[-1:] if fault.stage.name == "evaluate" else written), None)
+    return split.node if split and split.node.written else None
 
 
 def loss_named(job: Job, term: str) -> Node:

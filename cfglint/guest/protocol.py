@@ -110,11 +110,19 @@ class Module(Message):
 
 
 @dataclass(frozen=True)
+class Built(Message):
+    """An object that a config dict describes: that dict's key, and the object's class once it is built."""
+
+    key: Sequence[str | int]
+    kind: str = ""
+
+
+@dataclass(frozen=True)
 class Stack(Message):
-    """`frames` go outermost first. The `types` at work or being built, and the `modules`, go innermost first."""
+    """`frames` go outermost first. The `parts` at work or being built, and the `modules`, go innermost first."""
 
     frames: Sequence[Frame] = ()
-    types: Sequence[str] = ()
+    parts: Sequence[Built] = ()
     modules: Sequence[Module] = ()
 
 
@@ -129,8 +137,18 @@ class Fault(Message):
 
 @dataclass(frozen=True)
 class Crash(Fault):
+    """
+    Attributes:
+        settings: the config's keys that the failing statement reads, or looks for in vain.
+        sizes: the integers, lengths and tensor dimensions that it reads.
+        giver: the part of the model whose output the innermost part was working on.
+    """
+
     exception: str
     text: str
+    settings: Sequence[Sequence[str | int]] = ()
+    sizes: Sequence[int] = ()
+    giver: Built | None = None
     needs_group: bool = False
     may_mind_guard: bool = False
 

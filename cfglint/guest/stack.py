@@ -9,9 +9,12 @@ import sys
 import threading
 import traceback
 from types import FrameType
-from typing import TYPE_CHECKING, Any, Iterable
+from typing import TYPE_CHECKING, Any, Iterable, Tuple
 
-from .protocol import Crash, Frame, Module, Stack, Stage
+from .dry_run import provenance
+from .dry_run.provenance import Key
+from .dry_run.statements import Statement
+from .protocol import Built, Crash, Frame, Module, Stack, Stage
 
 if TYPE_CHECKING:
     from .protocol import Origin
@@ -20,6 +23,7 @@ GUEST = os.path.join(os.path.dirname(os.path.abspath(__file__)), "")
 STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
 LONGEST_MESSAGE = 2000
+Place = Tuple[FrameType, int]
 
 
 def type_name(settings: Any) -> str:
@@ -41,22 +45,85 @@ def modules_of(model: Any, owners: Iterable[object]) -> list[Module]:
     return [Module(names[id(owner)], type(owner).__name__) for owner in owners if id(owner) in names]
 
 
-def _stack(places: Iterable[tuple[FrameType, int]], model: Any) -> Stack:
+def _stack(places: list[Place], model: Any) -> Stack:
     frames: list[Frame] = []
     owners: list[object] = []
-    types: list[str] = []
     for frame, line in places:
-        file, function = frame.f_code.co_filename, frame.f_code.co_name
+        file = frame.f_code.co_filename
         if file.startswith(GUEST):
             continue
         source = linecache.getline(file, line).strip()
-        frames.append(Frame(INSTALLED.sub("", file), line, function, source, origin(file)))
-        if function == "build_from_cfg":
-            types.insert(0, type_name(frame.f_locals.get("cfg")))
-        elif "self" in frame.f_locals:
+        frames.append(Frame(INSTALLED.sub("", file), line, frame.f_code.co_name, source, origin(file)))
+        if "self" in frame.f_locals:
             owners.insert(0, frame.f_locals["self"])
-            types.insert(0, type(owners[0]).__name__)
-    return Stack(frames, list(dict.fromkeys(types)), modules_of(model, owners))
+    return Stack(frames, _parts(places), modules_of(model, owners))
+
+
+def _parts(places: list[Place]) -> list[Built]:
+    """What is at work or being built, innermost first. That includes a class that is called with `**settings`."""
+    if not provenance.is_recording():
+        return []
+    parts: dict[Key, Built] = {}
+    callee = ""
+    for frame, line in reversed(places):
+        key = provenance.being_built(frame)
+        found = [Built(key)] if key else []
+        if _is_of_job(frame) and callee in ("", "__init__"):
+            found += map(Built, Statement(frame, line).unpacked())
+        for part in filter(None, [*found, provenance.built_as(frame.f_locals.get("self"))]):
+            parts.setdefault(tuple(part.key), part)
+        callee = frame.f_code.co_name
+    return list(parts.values())
+
+
+def _is_of_job(frame: FrameType) -> bool:
+    """False for cfglint, torch and Python, and for a config dict's own methods."""
+    file = frame.f_code.co_filename
+    is_of_dict = issubclass(type(frame.f_locals.get("self")), dict)
+    return origin(file) in ("project", "library") and not file.startswith(GUEST) and not is_of_dict
+
+
+def _failing_statement(places: list[Place]) -> Statement | None:
+    """The innermost one in the code of the project or of a library."""
+    for depth in reversed(range(len(places))):
+        frame, line = places[depth]
+        if _is_of_job(frame):
+            return Statement(frame, line, _owner(frame.f_locals.get("self"), places[:depth]))
+    return None
+
+
+def _owner(thing: object, callers: list[Place]) -> Key | None:
+    """The key of the dict that an object was built from, or that the nearest registry is building it from."""
+    part = provenance.built_as(thing)
+    if part:
+        return tuple(part.key)
+    for frame, _ in reversed(callers):
+        key = provenance.being_built(frame)
+        if key:
+            return key
+        if frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is not thing:
+            return None
+    return None
+
+
+def _giver(places: list[Place], refuser: Built) -> Built | None:
+    """The part, outside the refuser, that gave a tensor to the innermost frame that holds such a one."""
+    inside = tuple(refuser.key)
+    for frame, _ in reversed(places):
+        if not _is_of_job(frame):
+            continue
+        for tensor in provenance.tensors_in(dict(frame.f_locals)):
+            giver = provenance.giver_of(tensor)
+            if giver and tuple(giver.key[: len(inside)]) != inside:
+                return giver
+    return None
+
+
+def _sizes(values: list[Any]) -> list[int]:
+    sizes = [value for value in values if type(value) is int]
+    sizes += [len(value) for value in values if type(value) in (list, tuple)]
+    sizes += [int(side) for value in values for tensor in provenance.tensors_in(value, 0) for side in tensor.shape]
+    return list(dict.fromkeys(sizes))
 
 
 def current_stack(model: Any = None) -> Stack:
@@ -65,16 +132,29 @@ def current_stack(model: Any = None) -> Stack:
     main = threading.main_thread()
     if threading.current_thread() is not main:
         places += traceback.walk_stack(sys._current_frames().get(main.ident or 0))
-    return _stack(reversed(places), model)
+    return _stack(places[::-1], model)
+
+
+def _places_of(error: BaseException) -> list[Place]:
+    """Registries and hooks raise an error again with more words, so the frames go on into the first one."""
+    places = list(traceback.walk_tb(error.__traceback__))
+    while type(error.__context__) is type(error) and str(error.__context__) in " ".join(map(str, error.args)):
+        assert error.__context__ is not None
+        error = error.__context__
+        places += list(traceback.walk_tb(error.__traceback__))[1:]
+    return places
 
 
 def crash_of(error: BaseException, stage: Stage, model: Any = None) -> Crash:
-    """Registries and hooks raise an error again with more words, so the frames go on into the first one."""
-    places = list(traceback.walk_tb(error.__traceback__))
-    inner = error
-    while inner.__context__ and type(inner.__context__) is type(error) and str(inner.__context__) in str(error):
-        inner = inner.__context__
-        places += list(traceback.walk_tb(inner.__traceback__))[1:]
-    kind = type(error)
+    places, kind = _places_of(error), type(error)
     name = kind.__name__ if kind.__name__ != "error" else f"{kind.__module__}.error"
-    return Crash(stage, _stack(places, model), name, str(error).strip()[:LONGEST_MESSAGE])
+    stack, statement = _stack(places, model), _failing_statement(places)
+    return Crash(
+        stage,
+        stack,
+        exception=name,
+        text=str(error).strip()[:LONGEST_MESSAGE],
+        settings=statement.settings() if statement else (),
+        sizes=_sizes(statement.values()) if statement else (),
+        giver=_giver(places, stack.parts[0]) if stack.parts else None,
+    )

@@ -20,7 +20,7 @@ from .. import protocol
 from ..channel import Channel
 from ..sandbox.sandbox import Sandbox
 from ..stack import crash_of, current_stack
-from . import adapting, device, excuses, isolation
+from . import adapting, device, excuses, isolation, provenance
 from .reporter import CannotRun, Reporter
 from .shrinking import shrink
 from .trainer import Trainer
@@ -102,6 +102,7 @@ class Worker:
         self._reporter.enter("config")
         generation = _generation(framework)
         config = generation.load_config(request, framework.name, self._reporter)
+        provenance.record(config._cfg_dict)
         self._adapt(config._cfg_dict, request)
         trainer = generation(config, framework.name, self._reporter)
         self._reporter.model = trainer.model
