@@ -21,7 +21,7 @@ setup(
         "cfglint": ["py.typed"],
         "cfglint.cluster": ["templates/*.py", "templates/*.lua"],
         "cfglint.report.html": ["templates/*"],
-        "cfglint.source": ["catalogue/*.json.gz", "catalogue/eras.json"],
+        "cfglint.source": ["catalogue/*.json.gz", "catalogue/*.fingerprints", "catalogue/eras.json"],
     },
     include_package_data=False,
     ext_modules=[KERNEL],

@@ -15,7 +15,7 @@ def network_of(job: Job) -> Network:
     An unknown backbone or neck leaves only its own output unknown: a pyramid after it still has its `out_channels`.
     """
     model, conventions = job.config["model"], job.framework.description.network.features
-    if not model.is_stock or not model.is_a(*conventions.models):
+    if not model.is_upstream or not model.is_a(*conventions.models):
         return Network()
     features, joints = _backbone_output(job, model["backbone"]), []
     for node in _necks(model):

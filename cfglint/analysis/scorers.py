@@ -30,7 +30,7 @@ class Scorer:
     @property
     def has_stock_settings(self) -> bool:
         """Whether the settings reach the method as they are written: no constructor of the project's is between."""
-        return self.settings != self.part.node or self.settings.is_stock
+        return self.settings != self.part.node or self.settings.is_upstream
 
 
 def scorers_of(job: Job, *splits: Split) -> list[Scorer]:
@@ -46,7 +46,7 @@ def _scorer(job: Job, split: Split, evaluator: Evaluator) -> Scorer | None:
     if part is None or part.node.definition is None:
         return None
     owner = part.node.definition.owner(conventions.scoring_method)
-    if owner is None or not owner.is_stock:
+    if owner is None or not owner.is_upstream:
         return None
     metric = description_of(owner.package, job.framework.era).evaluation.metrics.get(f"{owner.package}.{owner.name}")
     return Scorer(split, evaluator.node, part, owner, metric) if metric else None

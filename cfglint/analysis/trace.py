@@ -50,7 +50,7 @@ def _trace(job: Job, dataset: Dataset, pipeline: Node, nodes: Sequence[Node]) ->
     node = job.preprocessor
     effect = conventions.preprocessing(node, dataset.split == "train")
     at_model = _apply(conventions, end, node, effect)
-    preprocessor = Step(node, effect, end, at_model, at_model, is_known=node.is_stock)
+    preprocessor = Step(node, effect, end, at_model, at_model, is_known=node.is_upstream)
     return Trace(dataset, pipeline, steps, start, preprocessor)
 
 

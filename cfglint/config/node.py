@@ -190,9 +190,15 @@ class Node:
         return f"{self.definition.package}.{self.definition.name}" if self.definition else ""
 
     @property
+    def is_upstream(self) -> bool:
+        """Whether this dict builds a class that a known release has, changed or not, and not one of the project's."""
+        return self.definition is not None and self.definition.is_upstream
+
+    @property
     def is_stock(self) -> bool:
-        """Whether this dict builds a class of a framework, and not one of the project's."""
-        return self.definition is not None and self.definition.is_stock
+        """Whether the code of this dict's class, and of its ancestors, is that of a release that cfglint knows."""
+        lineage = self.definition.lineage if self.definition else ()
+        return self.is_upstream and all(cls.is_stock for cls in lineage if cls.readable)
 
     def is_a(self, *names: str) -> bool:
         """Whether this dict builds one of these classes, or one derived from it."""

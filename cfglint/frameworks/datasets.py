@@ -31,7 +31,7 @@ def metainfo(node: Node, key: str) -> Any:
 def computes_classes(dataset: Node, attribute: str) -> bool:
     """Whether the project's code sets a dataset's class names, which its class keeps in `attribute`."""
     lineage = dataset.definition.lineage if dataset.definition else ()
-    is_assigned = any(not cls.is_stock and cls.assigns(attribute, "_metainfo") for cls in lineage)
+    is_assigned = any(not cls.is_upstream and cls.assigns(attribute, "_metainfo") for cls in lineage)
     return is_assigned or project_computes(dataset, "metainfo", "classes")
 
 
@@ -84,7 +84,7 @@ def project_computes(dataset: Node, *arguments: str) -> bool:
 
 
 def _own_classes(node: Node) -> list[Definition]:
-    return [cls for cls in node.definition.lineage if cls.readable and not cls.is_stock] if node.definition else []
+    return [cls for cls in node.definition.lineage if cls.readable and not cls.is_upstream] if node.definition else []
 
 
 def by_entry(keys: list[Node], entries: int) -> list[list[Node]]:
@@ -105,7 +105,7 @@ def decoder_of(job: Job, dataset: Dataset, opencv: str | None) -> Decoder:
     loader = next(iter(dataset.pipeline), None)
     if loader is None and job.framework.description.planner.datasets_load_images:
         return Decoder("cv2", opencv, converts=True)
-    if loader is None or loader.type != "LoadImageFromFile" or not loader.is_stock:
+    if loader is None or loader.type != "LoadImageFromFile" or not loader.is_upstream:
         return Decoder(None, opencv, converts=False)
     flag = loader["color_type"].get(str) or ""
     return Decoder(loader["imdecode_backend"].get(str) or "cv2", opencv, flag.startswith(("color", "grayscale")))

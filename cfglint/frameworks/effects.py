@@ -29,7 +29,7 @@ def effect_of(conventions: PipelineConventions, step: Node) -> Effect:
     described = described_by_plugin(step)
     if isinstance(described, Effect):
         return replace(described, may_set=described.may_set | _meta_keys(step))
-    effect = _of_stock_step(conventions, step) if step.is_stock else _of_own_step(conventions, step)
+    effect = _of_stock_step(conventions, step) if step.is_upstream else _of_own_step(conventions, step)
     if effect.fill is None and conventions.fill_argument:
         effect = replace(effect, fill=fill_from(step[conventions.fill_argument]))
     labels = relabelling(step, conventions.may_relabel)
@@ -52,12 +52,12 @@ def names_labels(label_keys: tuple[str, ...], step: Node) -> bool:
     """Returns whether the step's class is unknown, or is the project's and names one of these keys."""
     if step.definition is None:
         return True
-    return any(not cls.is_stock and cls.mentions(*label_keys) for cls in step.definition.lineage)
+    return any(not cls.is_upstream and cls.mentions(*label_keys) for cls in step.definition.lineage)
 
 
 def is_known(step: Node) -> bool:
     """Returns whether the step is the framework's own, or a plugin gives its whole effect."""
-    return step.is_stock or isinstance(described_by_plugin(step), Effect)
+    return step.is_upstream or isinstance(described_by_plugin(step), Effect)
 
 
 def described_by_plugin(step: Node) -> Effect | Mapping[int, int] | None:
@@ -91,7 +91,7 @@ def described_by_plugin(step: Node) -> Effect | Mapping[int, int] | None:
 
 def keys_from(conventions: PipelineConventions, dataset: Dataset) -> frozenset[str] | None:
     """Returns the keys that a dataset may hand to its pipeline; None if it may hand over any."""
-    if not all(node.is_stock for node in (dataset.node, *dataset.wrappers)):
+    if not all(node.is_upstream for node in (dataset.node, *dataset.wrappers)):
         return None
     named = _meta_keys(dataset.node)
     return named if dataset.node.is_a(*conventions.path_datasets) else named | {"img"}
@@ -167,7 +167,7 @@ def _declaration(conventions: PipelineConventions, step: Node) -> tuple[Declarat
         return conventions.transforms.get(step.type or ""), True
     for cls in step.definition.lineage:
         declaration = conventions.transforms.get(f"{cls.package}.{cls.name}") or conventions.transforms.get(cls.name)
-        if declaration is not None and cls.is_stock:
+        if declaration is not None and cls.is_upstream:
             return declaration, cls is not step.definition
     return None, False
 

@@ -60,9 +60,27 @@ class Definition:
         return Location(file, self._outline.line) if file and self.readable else Location()
 
     @property
+    def is_upstream(self) -> bool:
+        """Whether a known release of its framework has this class. A fork may have changed its code."""
+        if not self._index.is_framework(self.package):
+            return False
+        module = self._index.module(self.module)
+        return module is None or self.name not in module.added
+
+    @property
     def is_stock(self) -> bool:
-        """Whether the class belongs to one of the frameworks that cfglint knows, and not to the project."""
-        return self._index.is_framework(self.package)
+        """Whether the class's own code is that of a release that cfglint knows."""
+        return self.is_upstream and not self.changes
+
+    @cached_property
+    def changes(self) -> tuple[str, ...]:
+        """The class's own methods and attributes that are those of no known release: all of them, if it is new."""
+        module = self._index.module(self.module) if self.readable else None
+        if module is None:
+            return ()
+        if not self.is_upstream or self.name in module.changed:
+            return tuple(dict.fromkeys([*self._outline.methods, *self._outline.attributes]))
+        return tuple(name.partition(".")[2] for name in module.changed if name.startswith(f"{self.name}."))
 
     @cached_property
     def lineage(self) -> tuple[Definition, ...]:
@@ -182,14 +200,14 @@ class Definition:
             return UNKNOWN
         if source := owner._source(name):
             return source
-        value = self.attribute(name) if self.is_stock else UNKNOWN
+        value = self.attribute(name) if self.is_upstream else UNKNOWN
         return value if isinstance(value, CONTAINERS) and value else UNKNOWN
 
     def _is_plain_attribute(self, name: str) -> bool:
         """Whether setting `self.name` runs no code, as a property or a `__setattr__` would."""
         if self.owner("__setattr__") or self.owner("__getattribute__"):
             return False
-        return self.attribute(name) is not UNKNOWN if self.owner(name) else self.is_complete or self.is_stock
+        return self.attribute(name) is not UNKNOWN if self.owner(name) else self.is_complete or self.is_upstream
 
     def _source(self, method: str) -> Source | None:
         if method not in self._sources:

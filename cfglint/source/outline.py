@@ -58,7 +58,8 @@ class ModuleOutline(Struct, omit_defaults=True):
 
     `patches` are the attributes that it, or a function of it, changes on things that it imports.
     `open_registries` are those to which the module adds names that only running it would show. `digest` tells
-    whether a file of a package is the one that was outlined.
+    whether a file of a package is the one that was outlined. In a framework's module, `added` are the classes that no
+    known release has, and `changed` the functions, constants and members of classes that differ from every release's.
     """
 
     names: Dict[str, str] = {}
@@ -72,6 +73,8 @@ class ModuleOutline(Struct, omit_defaults=True):
     patches: List[str] = []
     error: Optional[str] = None
     digest: str = ""
+    added: List[str] = []
+    changed: List[str] = []
 
 
 class PackageOutline(Struct):

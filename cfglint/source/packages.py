@@ -14,7 +14,7 @@ import msgspec
 from ..system.store import Store
 from ..system.workers import Workers
 from .outline import OUTLINE_VERSION, ModuleOutline, PackageOutline
-from .releases import CATALOGUE
+from .releases import CATALOGUE, PACKAGES, fingerprints_file
 
 NOT_CODE = ("configs", "__pycache__")
 _Cached = Dict[str, Tuple[Tuple[int, int, int], ModuleOutline]]
@@ -36,7 +36,9 @@ def outline_package(
     folder: str, package: str, store: Store, jobs: int | None = 1, major: int | None = None
 ) -> dict[str, ModuleOutline]:
     """Only the files that changed since the last call are parsed, and not those that equal the catalogue's `major`."""
-    key = "source-" + hashlib.sha256(os.fsencode(f"{OUTLINE_VERSION}:{os.path.realpath(folder)}")).hexdigest()[:32]
+    known = fingerprints_file(package)
+    identity = (OUTLINE_VERSION, os.path.realpath(folder), os.path.exists(known) and os.path.getsize(known))
+    key = "source-" + hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
     try:
         cached = msgspec.msgpack.decode(store.get(key) or b"", type=_Cached)
     except msgspec.DecodeError:
@@ -77,9 +79,15 @@ def _digest(file: str) -> str:
 
 
 def _encoded(file: str, module: str, digest: str) -> bytes:
+    from .fingerprints import differences
     from .indexer import outline_file
 
-    return msgspec.msgpack.encode(msgspec.structs.replace(outline_file(file, module), digest=digest))
+    outline, package = outline_file(file, module), module.partition(".")[0]
+    outline.digest = digest
+    if package in PACKAGES and not outline.error:
+        with open(file, "rb") as stream:
+            outline.added, outline.changed = differences(stream.read(), package)
+    return msgspec.msgpack.encode(outline)
 
 
 def catalogue_file(package: str, major: int) -> str:

@@ -106,7 +106,7 @@ class Registry:
     def is_imported(self, definition: Definition) -> bool:
         """A framework imports its subpackages, and they import whichever modules their `__init__.py` lists."""
         name = definition.package
-        package = self.index.package(name) if definition.is_stock else None
+        package = self.index.package(name) if self.index.is_framework(name) else None
         if package is None or package.folder is None:
             return True
         reached = _package_imports.setdefault(self.index, {})

@@ -23,3 +23,7 @@ def era_of(package: str, version: str | None) -> int | None:
         return None
     eras = [era for era, majors in MAJORS.items() if package in majors]
     return max((era for era in eras if MAJORS[era][package] <= int(major)), default=min(eras, default=None))
+
+
+def fingerprints_file(package: str) -> str:
+    return os.path.join(CATALOGUE, f"{package}.fingerprints")

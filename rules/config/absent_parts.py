@@ -29,7 +29,7 @@ def _registry_dicts(job: Job) -> Iterator[Node]:
     parts += [part for split in job.splits if split.needed for part in data_parts(job, split)]
     for part in parts:
         builder = builder_of(part)
-        if builder is None or (builder.is_stock and _takes(builder, part)):
+        if builder is None or (builder.is_upstream and _takes(builder, part)):
             yield part
 
 
@@ -97,7 +97,7 @@ def _optimizer(job: Job) -> Iterator[Problem]:
 def _preprocessor(job: Job) -> Iterator[Problem]:
     """A problem if the model falls back on a preprocessor that leaves the images in a list."""
     model, is_collated = job.config["model"], any(split.node["collate_fn"] for split in job.splits)
-    if job.preprocessor.value is not None or is_collated or not model.is_stock:
+    if job.preprocessor.value is not None or is_collated or not model.is_upstream:
         return
     for name, bases in job.framework.description.config.builders.preprocessors.items():
         if model.is_a(*bases):

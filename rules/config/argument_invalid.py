@@ -63,7 +63,7 @@ def argument_invalid(job: Job) -> Iterator[Problem]:
 def _may_get_any_arguments(job: Job, node: Node) -> bool:
     """Whether the runner, a builder or the project's code may rewrite the dict before it is built."""
     conventions = job.framework.description.config.builders
-    if node.path[0] in conventions.runner_parts or not all(builder.is_stock for builder in _builders(node)):
+    if node.path[0] in conventions.runner_parts or not all(builder.is_upstream for builder in _builders(node)):
         return True
     return any(isinstance(node.value.get(key), (list, tuple)) for key in conventions.list_makes_datasets)
 

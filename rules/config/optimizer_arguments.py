@@ -38,7 +38,7 @@ def _has_stock_constructor(job: Job) -> bool:
     if name is None:
         return True
     constructor = job.config.installation.find(name, setting.scope)
-    return constructor is not None and constructor.is_stock
+    return constructor is not None and constructor.is_upstream
 
 
 def _of_policy(job: Job) -> Iterator[Problem]:

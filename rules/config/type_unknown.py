@@ -135,7 +135,7 @@ def _miscased_optimizer(job: Job) -> Iterator[Problem]:
 def _problem(job: Job, name: str, absent: str | None, nodes: list[Node]) -> Problem:
     node, installation = nodes[0], job.config.installation
     builder = builder_of(node)
-    is_registry_sure = builder is None or builder.is_stock
+    is_registry_sure = builder is None or builder.is_upstream
     summary, fix = f"{job.framework} has no type {name!r}", None
     meant = near_match(node.type or name, installation.type_names(node.scope))
     others = [scope for scope in installation.frameworks if scope != node.scope]

@@ -59,7 +59,7 @@ def value_mistyped(job: Job) -> Iterator[Problem]:
 def _typed_values(job: Job) -> list[Node]:
     """The values that stock code reads, and whose type is known."""
     config, types = job.config, job.framework.description.config.value_types
-    owners = [node for node in built_nodes(job) if node.is_stock]
+    owners = [node for node in built_nodes(job) if node.is_upstream]
     owners += [*(split.node for split in job.splits), *optimizer_of(job).each(), config["train_cfg"]]
     keys = [
         *(*types.key_tuples, *types.paths, *types.whole_numbers, *types.numbers, *types.rescale_tuples),

@@ -43,7 +43,7 @@ def concat_metainfo_differs(job: Job) -> Iterator[Problem]:
     """
     comparing = job.framework.description.data.wrappers.compare_metainfo
     for wrapper, datasets in grouped(job.datasets, lambda dataset: _wrapper(dataset, comparing)).items():
-        parts = [dataset for dataset in datasets if dataset.node.is_stock and _has_known_classes(dataset)]
+        parts = [dataset for dataset in datasets if dataset.node.is_upstream and _has_known_classes(dataset)]
         if wrapper is None or len(parts) < 2:
             continue
         ignored = wrapper["ignore_keys"]

@@ -25,7 +25,7 @@ def voc_folder(job: Job, dataset: Dataset) -> str | None:
     if node.definition is None or not node.is_a(*detection.voc_datasets):
         return None
     constructor = node.definition.owner("__init__")
-    if constructor is None or not constructor.is_stock or constructor.name not in detection.voc_constructors:
+    if constructor is None or not constructor.is_upstream or constructor.name not in detection.voc_constructors:
         return None
     prefix = dataset.image_node.get(str) if dataset.image_node is not None else None
     return None if prefix is None else os.path.join(node["data_root"].get(str) or "", prefix)

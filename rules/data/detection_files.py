@@ -93,7 +93,7 @@ class DetectionFile:
         loader = self.step(*self.conventions.annotation_loaders)
         if self.conventions.detection.has_no_pipeline:
             loader = self.dataset.node if loader is None else loader
-        elif loader is None or not loader.is_stock:
+        elif loader is None or not loader.is_upstream:
             return None
         return loader if loader["with_mask"] else None
 

@@ -54,7 +54,7 @@ def _share(dataset: Dataset, samples: list[int]) -> str:
 def _may_load_otherwise(dataset: Dataset, samples: list[int]) -> bool:
     """Whether a loader of the project's likely has its own way to the images, since none at all can be read."""
     assert dataset.facts
-    is_own = bool(dataset.pipeline) and not dataset.pipeline[0].is_stock
+    is_own = bool(dataset.pipeline) and not dataset.pipeline[0].is_upstream
     held = dataset.labels.kept_samples.sum() if dataset.labels else len(dataset.facts.images)
     return is_own and len(samples) == held
 

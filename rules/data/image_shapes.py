@@ -27,7 +27,7 @@ def _with_images(job: Job) -> Iterator[tuple[DetectionFile, Images]]:
 
 def _stock_loader(file: DetectionFile) -> Node | None:
     loader = file.step(*file.conventions.image_loaders)
-    return loader if loader is not None and loader.is_stock else None
+    return loader if loader is not None and loader.is_upstream else None
 
 
 @rule("image-size-mismatch", explains=LOSSES, needs_data=True)

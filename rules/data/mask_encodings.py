@@ -218,4 +218,4 @@ def _wraps(value: int) -> bool:
 def _is_certain(job: Job, found: Found) -> bool:
     """Whether the stock loader reads any of these masks."""
     loaders = [mask_loader(job, dataset) for dataset, _ in found]
-    return any(loader.is_stock or is_exact(dataset) for loader, (dataset, _) in zip(loaders, found))
+    return any(loader.is_upstream or is_exact(dataset) for loader, (dataset, _) in zip(loaders, found))

@@ -43,7 +43,7 @@ def dataset_wrapper_invalid(job: Job) -> Iterator[Problem]:
     ```
     """
     kinds = job.framework.description.data.wrappers
-    wrapped = [(dataset, wrapper) for dataset in job.datasets for wrapper in dataset.wrappers if wrapper.is_stock]
+    wrapped = [(dataset, wrapper) for dataset in job.datasets for wrapper in dataset.wrappers if wrapper.is_upstream]
     for wrapper in dict.fromkeys(wrapper for _, wrapper in wrapped):
         if wrapper.is_a(*kinds.balancing) and wrapper["dataset"].is_a(*kinds.may_hide_classes):
             yield from _unbalanceable(wrapper)
@@ -72,7 +72,7 @@ def _same_images(one: Dataset, other: Dataset) -> bool:
 
 def _unbalanceable(wrapper: Node) -> Iterator[Problem]:
     inner = wrapper["dataset"]
-    if inner.is_stock and inner.definition and inner.definition.owner("get_cat_ids") is None:
+    if inner.is_upstream and inner.definition and inner.definition.owner("get_cat_ids") is None:
         yield Problem(
             "error",
             f"{wrapper.type} needs each image's classes, which {inner.type} doesn't give",

@@ -46,7 +46,7 @@ def _without_predictions(job: Job) -> Iterator[Problem]:
     owner = model.definition.owner("forward") if model.definition else None
     is_validated = job.split("val") is not None and loop.get(dict) is not None and loop.type in (None, "ValLoop")
     unpredicting = job.framework.description.evaluation.unpredicting_models
-    if is_validated and model.is_stock and owner and owner.name in unpredicting:
+    if is_validated and model.is_upstream and owner and owner.name in unpredicting:
         yield Problem(
             "error",
             f"{model.type} is self-supervised, and makes no predictions to validate",

@@ -47,7 +47,7 @@ def single_class(job: Job) -> Iterator[Problem]:
     classless = job.framework.description.evaluation.classless_datasets
     for dataset in segmentation_sets(job):
         has_none = dataset.node.type in classless and dataset.classes.node.value is None
-        if has_none and dataset.node.is_stock and is_scored(job, dataset):
+        if has_none and dataset.node.is_upstream and is_scored(job, dataset):
             yield Problem(
                 "error",
                 f"the {split_word(dataset)} dataset has no classes, and {dataset.node.type} has none of its own",

@@ -65,7 +65,7 @@ def classes_not_subset(job: Job) -> Iterator[Problem]:
 
 def _as_plain_type(job: Job, datasets: list[Dataset]) -> Fix | None:
     """The fix that changes the type, and keeps the old class's defaults where the files show them to be right."""
-    if not all(dataset.node.is_stock and dataset.source for dataset in datasets):
+    if not all(dataset.node.is_upstream and dataset.source for dataset in datasets):
         return None
     scope_key, package = job.framework.description.config.scope_key, job.framework.name
     has_scope = scope_key is None or job.config[scope_key].value == package

@@ -60,7 +60,7 @@ def classes_left_at_default(job: Job) -> Iterator[Problem]:
 
 
 def _is_built_in(dataset: Dataset) -> bool:
-    return dataset.classes.owner is not None and dataset.classes.owner.is_stock
+    return dataset.classes.owner is not None and dataset.classes.owner.is_upstream
 
 
 def _has_foreign_names(dataset: Dataset, names: tuple[str, ...], labels: Labels) -> bool:

@@ -47,7 +47,7 @@ def _ignorers(job: Job) -> list[Ignorer]:
         ignorers += _among(losses_of(job, head), conventions.ignoring_losses, "loss")
     for dataset in segmentation_sets(job):
         if dataset.split == "train":
-            steps = [step for step in dataset.pipeline if step.is_stock]
+            steps = [step for step in dataset.pipeline if step.is_upstream]
             ignorers += _among(steps, conventions.ignoring_transforms, "transform")
         if is_scored_apart(job, dataset):
             ignorers.append(Ignorer(dataset.node["ignore_index"], dataset.node, "metric", dataset.split))

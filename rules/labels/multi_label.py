@@ -69,7 +69,7 @@ def _single_label_takers(job: Job, head: Node, split: Split) -> list[Node]:
 
 
 def _stock_metrics(split: Split, classes: tuple[str, ...]) -> list[Node]:
-    return [metric.node for metric in split.evaluators if metric.node.is_stock and metric.node.is_a(*classes)]
+    return [metric.node for metric in split.evaluators if metric.node.is_upstream and metric.node.is_a(*classes)]
 
 
 def _several_for_one(job: Job, split: Split, taker: Node) -> Iterator[Problem]:
@@ -139,7 +139,7 @@ def _vectors_for_numbers(job: Job) -> Iterator[Problem]:
 def several_labels(job: Job, dataset: Dataset) -> str | None:
     """What shows that some image has several labels or none, in words. None if nothing does."""
     for name in job.framework.description.labels.multi_label.datasets:
-        if dataset.node.is_stock and dataset.node.is_a(name):
+        if dataset.node.is_upstream and dataset.node.is_a(name):
             return f"{name} gives an image the class of each of its objects"
     facts = dataset.facts
     if not (facts and len(facts.sample) and reads(dataset, "data_list") and dataset.labels and dataset.labels.exact):

@@ -51,7 +51,7 @@ def multi_task_mismatch(job: Job) -> Iterator[Problem]:
     """
     model, conventions = job.config["model"], job.framework.description.labels.multi_label
     head = model["head"]
-    if not (model.is_stock and head.is_stock and head.is_a(conventions.task_head)):
+    if not (model.is_upstream and head.is_upstream and head.is_a(conventions.task_head)):
         return
     tasks = {str(task.path[-1]): task for task in head["task_heads"]}
     yield from _unlabelled(job, tasks)
@@ -60,7 +60,7 @@ def multi_task_mismatch(job: Job) -> Iterator[Problem]:
             job.skip(f"the range of the labels of the task {name!r}", "cfglint can't tell which labels its head takes")
         yield from [problem for dataset in job.datasets for problem in _out_of_range(dataset, name, task)][:1]
     for evaluator in job.evaluators:
-        if evaluator.node.is_stock and evaluator.node.is_a(conventions.task_metric):
+        if evaluator.node.is_upstream and evaluator.node.is_a(conventions.task_metric):
             for metrics in evaluator.node["task_metrics"]:
                 yield from _scored(job, metrics, tasks)
 
@@ -70,7 +70,7 @@ def _classes(task: Node) -> int | None:
     shared = task.parent.parent if task.parent is not None else None
     assert shared is not None
     number, loss = (task[key] if task[key].written else shared[key] for key in ("num_classes", "loss"))
-    return number.get(int) if task.is_stock and (loss.is_stock or not loss.written) else None
+    return number.get(int) if task.is_upstream and (loss.is_upstream or not loss.written) else None
 
 
 def _rename(name: str, known: list[str]) -> str:
@@ -125,7 +125,7 @@ def _scored(job: Job, metrics: Node, tasks: dict[str, Node]) -> Iterator[Problem
         yield Problem("error", summary, at=metrics, otherwise=otherwise, help=_rename(name, list(tasks)))
         return
     limit, ranking = _classes(tasks[name]), job.framework.description.labels.multi_label.topk_metrics
-    for topk in (metric["topk"] for metric in metrics.each() if metric.is_stock and metric.is_a(*ranking)):
+    for topk in (metric["topk"] for metric in metrics.each() if metric.is_upstream and metric.is_a(*ranking)):
         highest = max(k.get(int) or 0 for k in [topk, *topk])
         if limit and highest > limit:
             summary = f"topk={topk.value!r} asks for the top {highest}, but {name!r} has {count(limit, 'class')}"

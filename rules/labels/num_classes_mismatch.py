@@ -122,7 +122,7 @@ def _harm(job: Job, head: Head) -> str | None:
 
 def _may_be_relabelled(dataset: Dataset) -> bool:
     """Whether the project's code may merge classes on the way to the head."""
-    is_own = not all(node.is_stock for node in (dataset.node, *dataset.pipeline))
+    is_own = not all(node.is_upstream for node in (dataset.node, *dataset.pipeline))
     return is_own and dataset.labels is not None and not dataset.labels.exact
 
 

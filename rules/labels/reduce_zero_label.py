@@ -95,8 +95,8 @@ def _conflicts_with_loader(job: Job, dataset: Dataset) -> bool:
     loader = mask_loader(job, dataset)
     flags = {dataset.node[FLAG].get(bool), loader[FLAG].get(bool)}
     definition = dataset.node.definition
-    is_computed = definition and any(not cls.is_stock and cls.assigns(FLAG) for cls in definition.lineage)
-    return loader.is_stock and flags == {True, False} and not is_computed
+    is_computed = definition and any(not cls.is_upstream and cls.assigns(FLAG) for cls in definition.lineage)
+    return loader.is_upstream and flags == {True, False} and not is_computed
 
 
 def _conflict(job: Job, datasets: list[Dataset]) -> Problem:
@@ -201,7 +201,7 @@ def background_dropped(job: Job) -> Iterator[Problem]:
     if 0 not in values or max(values) != len(names) - 1:
         return
     keys = [_flag(job, dataset) for dataset in reduced]
-    is_users = classes.owner is None or not classes.owner.is_stock
+    is_users = classes.owner is None or not classes.owner.is_upstream
     is_certain = is_users and plain(names[0]) in ZERO_NAMES
     problem = Problem(
         "error" if is_certain else "warning",

@@ -76,7 +76,7 @@ def batch_of_one(job: Job) -> Iterator[Problem]:
 
 def _needs_two_samples(job: Job, node: Node) -> bool:
     """Whether this part has a training BatchNorm that sees one value of each channel for each sample."""
-    if not job.framework.description.network.normalises_one_pixel(node) or not node.is_stock:
+    if not job.framework.description.network.normalises_one_pixel(node) or not node.is_upstream:
         return False
     return node["norm_cfg"].type in ("BN", "BN2d", "SyncBN") and not node["norm_eval"]
 

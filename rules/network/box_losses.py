@@ -38,7 +38,7 @@ def overlap_loss_on_offsets(job: Job) -> Iterator[Problem]:
         head
         for head in parts(job, *losses.offset_heads)
         if head.type in losses.offset_heads
-        and head.is_stock
+        and head.is_upstream
         and head["loss_bbox"].type in losses.overlap
         and head["reg_decoded_bbox"].value is False
     ]
@@ -79,7 +79,7 @@ def loss_activation_unsupported(job: Job) -> Iterator[Problem]:
     asserted = job.framework.description.network.box_losses.use_sigmoid
     for loss in parts(job, *asserted):
         given, required = loss["use_sigmoid"], asserted.get(loss.type or "")
-        if loss.is_stock and required is not None and given.value is (not required):
+        if loss.is_upstream and required is not None and given.value is (not required):
             is_stale = is_left_over(given, loss["type"])
             yield Problem(
                 "error",

@@ -15,7 +15,7 @@ def anchor_faults(job: Job) -> Iterator[Problem]:
     model, heads = job.config["model"], job.framework.description.network.heads
     head = model["bbox_head"]
     generator = head["prior_generator"] if head["prior_generator"].type else head["anchor_generator"]
-    if not model.is_stock or not head.is_stock or generator.type not in heads.listing_anchor_generators:
+    if not model.is_upstream or not head.is_upstream or generator.type not in heads.listing_anchor_generators:
         return
     sizes, strides = generator["base_sizes"], generator["strides"]
     if not list(sizes) or not list(strides):
@@ -31,7 +31,7 @@ def anchor_faults(job: Job) -> Iterator[Problem]:
 def roi_size_faults(job: Job) -> Iterator[Problem]:
     """The faults of box and mask heads that are built for another size than their RoI layer gives."""
     model = job.config["model"]
-    if model.is_stock and model["roi_head"].is_stock and not model["roi_head"]["shared_head"]:
+    if model.is_upstream and model["roi_head"].is_upstream and not model["roi_head"]["shared_head"]:
         yield from _box_size_faults(job)
         yield from _mask_size_faults(job)
 
@@ -42,7 +42,7 @@ def _box_size_faults(job: Job) -> Iterator[Problem]:
     if not size.get(int):
         return
     for head in roi_head["bbox_head"].each():
-        is_flattened = head.is_stock and head.is_a(*flattening) and not head["with_avg_pool"]
+        is_flattened = head.is_upstream and head.is_a(*flattening) and not head["with_avg_pool"]
         if is_flattened and head["roi_feat_size"].get(int) not in (None, size.value):
             yield mismatch(head["roi_feat_size"], size.value, f"the RoI layer gives {size.value} pixels a side", size)
 
@@ -65,7 +65,7 @@ def _mask_size_faults(job: Job) -> Iterator[Problem]:
 def query_faults(job: Job) -> Iterator[Problem]:
     """A query-based head takes its best predictions with `topk`, which raises if there are too few."""
     model = job.config["model"]
-    queries = job.framework.description.network.heads.queries(model) if model.is_stock else None
+    queries = job.framework.description.network.heads.queries(model) if model.is_upstream else None
     if queries is None:
         return
     most = (queries.number.get(int) or 0) * queries.predictions_each

@@ -59,7 +59,7 @@ def loss_target_mismatch(job: Job) -> Iterator[Problem]:
             help="set use_sigmoid=True in the loss",
         )
     preprocessor = job.preprocessor
-    if not all(map(has_plain_labels, split.datasets)) or (preprocessor.type and not preprocessor.is_stock):
+    if not all(map(has_plain_labels, split.datasets)) or (preprocessor.type and not preprocessor.is_upstream):
         return
     if one_hot_makers(job):
         yield from _with_vectors(job, kinds, head)
@@ -79,11 +79,11 @@ def loss_target_mismatch(job: Job) -> Iterator[Problem]:
 
 def _uses_softmax(kinds: ClassLosses, loss: Node) -> bool:
     is_smoothed = loss.is_a(*kinds.smoothing) and loss["mode"].value != "multi_label"
-    return loss.is_stock and (is_smoothed or loss.is_a(*kinds.entropy)) and not loss["use_sigmoid"]
+    return loss.is_upstream and (is_smoothed or loss.is_a(*kinds.entropy)) and not loss["use_sigmoid"]
 
 
 def _with_numbers(kinds: ClassLosses, loss: Node) -> Iterator[Problem]:
-    if not loss.is_stock or not loss.is_a(*kinds.entropy):
+    if not loss.is_upstream or not loss.is_a(*kinds.entropy):
         return
     for key in ("use_sigmoid", "use_soft"):
         if loss[key]:
@@ -105,10 +105,10 @@ def _with_vectors(job: Job, kinds: ClassLosses, head: Node) -> Iterator[Problem]
         yield Problem(
             "error", summary, at=head["cal_acc"], otherwise="the first batch raises", help="set cal_acc=False"
         )
-    if loss.is_stock and loss.is_a(*kinds.numbers_only):
+    if loss.is_upstream and loss.is_a(*kinds.numbers_only):
         summary = f"{loss.type} needs class numbers, but labels become vectors under {cause}"
         yield Problem("error", summary, at=loss, otherwise=FIRST_BATCH, help=f"use another loss, or do without {cause}")
-    is_plain = loss.is_stock and loss.is_a(*kinds.entropy) and not loss["use_soft"] and not loss["use_sigmoid"]
+    is_plain = loss.is_upstream and loss.is_a(*kinds.entropy) and not loss["use_soft"] and not loss["use_sigmoid"]
     if is_plain and is_single_label and kinds.leaves_integers(augments):
         summary = f"{loss.type} without use_soft can't take the integer one-hot labels that come with {cause}"
         otherwise = 'the loss raises with "Expected floating point type for target"'

@@ -73,7 +73,7 @@ def _left_out(head: Head, losses: list[Node]) -> Iterator[Problem]:
 
 def _uncallable(kinds: PixelLosses, head: Head) -> Iterator[Problem]:
     for loss in head.node["loss_decode"].each():
-        if loss.is_stock and loss.type in kinds.unweighted:
+        if loss.is_upstream and loss.type in kinds.unweighted:
             summary = f"{head.node.type} passes weight and ignore_index to {loss.type}, which takes neither"
             advice = "use CrossEntropyLoss; for hard pixels, give the head sampler=dict(type='OHEMPixelSampler')"
             yield Problem("error", summary, at=loss["type"], otherwise=FIRST_STEP, help=advice)
@@ -86,7 +86,7 @@ def _uncallable(kinds: PixelLosses, head: Head) -> Iterator[Problem]:
 def _reads_names(head: Node) -> bool:
     """Whether the head reads the `loss_name` of its losses, as one of an older or patched mmseg may not."""
     code = installed_code(head.definition.owner("cls_seg")) if head.definition else None
-    return head.is_stock and (code is None or ".loss_name" in code)
+    return head.is_upstream and (code is None or ".loss_name" in code)
 
 
 def _lacks_name(loss: Node) -> bool:

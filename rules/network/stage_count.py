@@ -42,7 +42,7 @@ def stage_count_mismatch(job: Job) -> Iterator[Problem]:
     yield from islice(_wrong_forms(job), 1)
     for cascade in parts(job, *job.framework.description.network.stages.cascades):
         stages = cascade["num_stages"].get(int)
-        if not stages or not cascade.is_stock:
+        if not stages or not cascade.is_upstream:
             continue
         wrong = [*_inexact_lists(job, cascade, stages), *_short_lists(job, cascade, stages)]
         if wrong:
@@ -75,7 +75,7 @@ def _misplaced_decode_heads(job: Job) -> Iterator[Problem]:
         advice = "give a list with one head for each stage"
         yield _error(f"{heads.key} {given}, but num_stages is {stages}", heads, advice)
     for head in [*heads.each()[:1], *model["auxiliary_head"].each()]:
-        if head.is_stock and head.is_a(*conventions.refining_heads):
+        if head.is_upstream and head.is_a(*conventions.refining_heads):
             summary = f"{head.type} refines the output of an earlier stage, and {head.key} has none"
             yield _error(summary, head["type"], f"make it a later stage of a {staged}, after a head such as FCNHead")
 
@@ -83,7 +83,7 @@ def _misplaced_decode_heads(job: Job) -> Iterator[Problem]:
 def _wrong_forms(job: Job) -> Iterator[Problem]:
     """A list where one stage is meant, or one dict for all the stages."""
     model, conventions = job.config["model"], job.framework.description.network.stages
-    if not model.is_stock:
+    if not model.is_upstream:
         return
     head, settings = model["roi_head"], model["train_cfg"]["rcnn"]
     if head.class_name in conventions.one_stage_roi_heads:

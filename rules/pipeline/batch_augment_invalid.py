@@ -50,7 +50,7 @@ def _other_keys(job: Job, form: BatchAugments) -> Iterator[Problem]:
     """Early releases of mmcls read `mixup` and `cutmix` from `train_cfg`."""
     model, preprocessor, inputs = job.config["model"], job.preprocessor, conventions_of(job).inputs
     given, definition = model["train_cfg"], model.definition
-    if definition is None or not model.is_stock or not model.is_a(*inputs.plain_models) or not given.get(dict):
+    if definition is None or not model.is_upstream or not model.is_a(*inputs.plain_models) or not given.get(dict):
         return
     if preprocessor["batch_augments"].written or preprocessor.type not in (None, *inputs.plain_preprocessors):
         return
@@ -101,7 +101,7 @@ def _probabilities(form: BatchAugments, holder: Node) -> Iterator[Problem]:
 
 
 def _whole_numbers(form: BatchAugments, holder: Node) -> Iterator[Problem]:
-    mixers = [augment for augment in holder["augments"].each() if augment.is_stock and augment.is_a(*form.mixers)]
+    mixers = [augment for augment in holder["augments"].each() if augment.is_upstream and augment.is_a(*form.mixers)]
     for key in (mixer[name] for mixer in mixers for name in form.float_arguments):
         if key.written and key.get(int) is not None:
             yield Problem(

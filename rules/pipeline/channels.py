@@ -79,8 +79,10 @@ def _mismatches(job: Job, trace: Trace) -> Iterator[Mismatch]:
 def _reaches_backbone(job: Job, trace: Trace) -> bool:
     """Returns whether only the preprocessor's `mean` and `std` stand between the pipeline and the backbone."""
     inputs, model, preprocessor = conventions_of(job).inputs, job.config["model"], trace.preprocessor.node
-    is_plain = preprocessor.type is None or (preprocessor.is_stock and preprocessor.is_a(*inputs.plain_preprocessors))
-    if not (is_plain and model.is_stock and model.is_a(*inputs.plain_models)):
+    is_plain = preprocessor.type is None or (
+        preprocessor.is_upstream and preprocessor.is_a(*inputs.plain_preprocessors)
+    )
+    if not (is_plain and model.is_upstream and model.is_a(*inputs.plain_models)):
         return False
     return not any(replaces(node, *SAMPLE_METHODS) for node in (trace.dataset.node, *trace.dataset.wrappers))
 
@@ -126,7 +128,7 @@ def _backbone_channels(job: Job) -> tuple[Node, int | None]:
     """Returns the backbone's key for its input channels, and how many it takes; None if that isn't known."""
     backbone = job.config["model"]["backbone"]
     key = backbone["in_channels"] if backbone["in_channels"].get(int) else backbone["input_channels"]
-    if not backbone.is_stock:
+    if not backbone.is_upstream:
         return key, None
     return key, 3 if backbone.is_a(*conventions_of(job).inputs.rgb_backbones) else key.get(int)
 
@@ -191,7 +193,7 @@ def image_channels_mismatch(job: Job) -> Iterator[Problem]:
 def _wrong_files(job: Job, trace: Trace) -> NDArray[np.intp]:
     """Returns the samples that a detector's `color_type` of grey or 'unchanged' loads with unfit channels."""
     loader, labels = trace.first("load image"), trace.dataset.labels
-    is_unusual = loader is not None and loader.node.is_stock and loader.effect.channels != 3
+    is_unusual = loader is not None and loader.node.is_upstream and loader.effect.channels != 3
     taken = _backbone_channels(job)[1] if is_unusual and job.task == "detection" else None
     if taken is None:
         return np.zeros(0, np.intp)

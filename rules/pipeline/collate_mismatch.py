@@ -63,7 +63,7 @@ def _against_preprocessor(job: Job, train: Split) -> Problem | None:
     collates = conventions_of(job).inputs.collates
     wanted = next((collate for collate in collates if preprocessor.is_a(collate.preprocessor)), None)
     function = DEFAULT_COLLATE if given.value is None else given.type
-    if wanted is None or not preprocessor.is_stock or all(collate.function != function for collate in collates):
+    if wanted is None or not preprocessor.is_upstream or all(collate.function != function for collate in collates):
         return None
     flag = next((collate.flag for collate in collates if collate.flag and given[collate.flag].value is True), None)
     if (function, flag) == (wanted.function, wanted.flag):

@@ -46,7 +46,7 @@ def collected_input_invalid(job: Job) -> Iterator[Problem]:
         dict(type='Collect', keys=['img', 'gt_label'])]))
     ```
     """
-    if not classifier_head(job) or not job.config["model"].is_stock:
+    if not classifier_head(job) or not job.config["model"].is_upstream:
         return
     for trace in traces(job):
         collect = trace.first("collect")
@@ -59,7 +59,7 @@ def collected_input_invalid(job: Job) -> Iterator[Problem]:
 
 def _label(job: Job, trace: Trace, collected: Node) -> Iterator[Problem]:
     head, keys = job.config["model"]["head"], values_of(collected)
-    rejects_label = head.is_stock and not head.is_a(*conventions_of(job).inputs.label_tolerant_heads)
+    rejects_label = head.is_upstream and not head.is_a(*conventions_of(job).inputs.label_tolerant_heads)
     if trace.is_training and "gt_label" not in keys:
         right, what = [*keys, "gt_label"], "doesn't collect gt_label, which the loss needs"
         advice = f"give it keys={right!r}"

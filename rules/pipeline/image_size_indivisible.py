@@ -46,7 +46,7 @@ def image_size_indivisible(job: Job) -> Iterator[Problem]:
     """
     neck = job.config["model"]["neck"]
     levels = len(list(neck["in_channels"]))
-    if levels < 3 or not neck.is_stock or not neck.is_a(*conventions_of(job).inputs.doubling_necks):
+    if levels < 3 or not neck.is_upstream or not neck.is_a(*conventions_of(job).inputs.doubling_necks):
         return
     coarsening = 2 ** (levels - 1)
     stride = FINEST_STRIDE * coarsening

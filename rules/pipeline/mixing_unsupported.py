@@ -53,14 +53,14 @@ def mixing_unsupported(job: Job) -> Iterator[Problem]:
 def _fault(trace: Trace, step: Step) -> tuple[str, str] | None:
     """Returns why the step can't get its other images, and the advice. None if it can."""
     dataset, wrapper, supplier = trace.dataset, step.effect.needs_wrapper, step.effect.needs_dataset
-    if wrapper is not None and dataset.node.is_stock:
-        mixers = [node for node in dataset.wrappers if node.is_a(wrapper) or not node.is_stock]
+    if wrapper is not None and dataset.node.is_upstream:
+        mixers = [node for node in dataset.wrappers if node.is_a(wrapper) or not node.is_upstream]
         if not any(step.node.is_within(mixer["pipeline"]) for mixer in mixers):
             advice = "move it to the wrapper's pipeline" if mixers else f"wrap the dataset in a {wrapper} that runs it"
             return f"works only in the pipeline of a {wrapper}", advice
     if supplier is None or not trace.is_training:
         return None
-    if dataset.node.is_stock and dataset.source and not dataset.node.is_a(supplier):
+    if dataset.node.is_upstream and dataset.source and not dataset.node.is_a(supplier):
         return f"can't draw images from a {dataset.node.type}", "use YOLOv5CocoDataset or YOLOv5VOCDataset"
     if step.node["pre_transform"].value is None:
         return "has no pre_transform to load its other images", "give it the steps that load image and annotations"
@@ -73,7 +73,7 @@ def _mode_switches(job: Job) -> Iterator[Problem]:
     train = job.split("train")
     outermost = None if train is None else (*train.datasets[0].wrappers, train.datasets[0].node)[0]
     for hook, pipeline, wrapper in conventions_of(job).switches(job.config):
-        if not hook.is_stock:
+        if not hook.is_upstream:
             continue
         if pipeline is not None and pipeline.value is None:
             yield Problem(
@@ -83,7 +83,7 @@ def _mode_switches(job: Job) -> Iterator[Problem]:
                 otherwise="training stops when its last epochs begin",
                 help="give it the training pipeline without the mixing steps",
             )
-        if wrapper is not None and outermost is not None and outermost.is_stock and not outermost.is_a(wrapper):
+        if wrapper is not None and outermost is not None and outermost.is_upstream and not outermost.is_a(wrapper):
             yield Problem(
                 "error",
                 f"{hook.type} turns mixing off through a {wrapper}, but the training dataset is a {outermost.type}",

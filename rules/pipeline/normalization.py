@@ -107,7 +107,7 @@ def _unit_range(job: Job, trained: Trace) -> Iterator[Problem]:
         return
     steps = [step.node for step in trained.with_role("normalize")]
     scalers = [node for node in (*steps, job.preprocessor) if _changes_range(node)]
-    if len(scalers) != 1 or not (scalers[0].is_stock or scalers[0].type is None):
+    if len(scalers) != 1 or not (scalers[0].is_upstream or scalers[0].type is None):
         return
     means, deviations = _numbers(scalers[0]["mean"]), _numbers(scalers[0]["std"])
     if means and deviations and all(0 < value < 1 for value in means + deviations):

@@ -60,7 +60,7 @@ def _lacking(trace: Trace, what: str, advice: str) -> Problem:
 
 
 def _without_steps(job: Job) -> Iterator[Problem]:
-    if job.task == "other" or not conventions_of(job).is_required or not job.config["model"].is_stock:
+    if job.task == "other" or not conventions_of(job).is_required or not job.config["model"].is_upstream:
         return
     for trace in traces(job):
         if not trace.steps and trace.start.lacks("img") and trace.node.value in (None, [], ()):
@@ -98,7 +98,7 @@ def _described_needs(trace: Trace) -> Iterator[Problem]:
     """For the steps that a plugin describes. A step before the image's loader is left to `pipeline-order`."""
     for step in trace.steps:
         unset = [key for key in step.effect.needs if key != "img" and step.before.lacks(key)]
-        if unset and step.effect.is_on and not step.node.is_stock and step.is_known:
+        if unset and step.effect.is_on and not step.node.is_upstream and step.is_known:
             what = f"gives {step.name} no {quoted(unset)}, which it needs"
             yield _lacking(trace, what, "put a step that sets it before that one")
 
@@ -118,7 +118,7 @@ def _tensor(job: Job, trace: Trace) -> Iterator[Problem]:
 
 
 def _convolves_its_input(job: Job, model: Node) -> bool:
-    return model.is_stock and model.is_a(*conventions_of(job).inputs.plain_models) and model["backbone"].is_stock
+    return model.is_upstream and model.is_a(*conventions_of(job).inputs.plain_models) and model["backbone"].is_upstream
 
 
 def _flips(trace: Trace) -> Iterator[Problem]:

@@ -216,7 +216,7 @@ def size_not_divisible(job: Job) -> Iterator[Problem]:
     ```
     """
     backbone = job.config["model"]["backbone"]
-    if stock_segmenter(job) is None or not backbone.is_stock:
+    if stock_segmenter(job) is None or not backbone.is_upstream:
         return
     if backbone.type not in conventions_of(job).inputs.halving_backbones:
         return

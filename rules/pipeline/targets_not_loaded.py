@@ -103,7 +103,7 @@ def _fault(job: Job, trace: Trace, target: Target) -> tuple[Node, str, str, Fix 
 def _surplus_masks(job: Job, trace: Trace) -> Iterator[Problem]:
     """Every collected key is passed to the model by name."""
     model, collect = job.config["model"], trace.first("collect")
-    if collect is None or not model.is_stock or model.definition is None:
+    if collect is None or not model.is_upstream or model.definition is None:
         return
     trainer, keys = model.definition.owner("forward_train"), collect.node["keys"]
     if trainer and trainer.name in conventions_of(job).inputs.box_only_models and "gt_masks" in values_of(keys):

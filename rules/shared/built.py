@@ -55,7 +55,7 @@ def data_parts(job: Job, split: Split) -> list[Node]:
 
 def norm_layers(job: Job) -> list[Node]:
     """Each `norm_cfg` of the model's stock parts. These go through a builder of their own, which supplies arguments."""
-    parts = [node for node in built_nodes(job) if node.path[0] == "model" and node.is_stock]
+    parts = [node for node in built_nodes(job) if node.path[0] == "model" and node.is_upstream]
     return [part["norm_cfg"] for part in parts if "norm_cfg" in part.value and part["norm_cfg"].type is not None]
 
 
@@ -82,6 +82,6 @@ def is_handled_above(node: Node, key: str) -> bool:
     builder = builder_of(node)
     if builder is None:
         return False
-    if builder.definition is None or not builder.is_stock:
+    if builder.definition is None or not builder.is_upstream:
         return True
     return any(ancestor.mentions(key) for ancestor in builder.definition.lineage)

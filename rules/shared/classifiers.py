@@ -51,7 +51,7 @@ def reads(dataset: Dataset, *readers: str) -> bool:
 def has_plain_labels(dataset: Dataset) -> bool:
     """Whether each sample has one class number, and no scores."""
     parts = [dataset.node, *dataset.wrappers, *dataset.pipeline]
-    is_unchanged = dataset.labels.exact if dataset.labels else all(part.is_stock for part in parts)
+    is_unchanged = dataset.labels.exact if dataset.labels else all(part.is_upstream for part in parts)
     return reads(dataset, "label_list", "class_folders") and is_unchanged
 
 

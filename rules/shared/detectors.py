@@ -15,14 +15,14 @@ def has_stock_heads(job: Job) -> bool:
     model = job.config["model"]
     heads = [node for node in model.walk() if node.type and any(str(key).endswith("head") for key in node.path[-2:])]
     heads = [node for node in heads if not str(node.path[-1]).endswith("_cfg")]  # Layers, which may be torch's.
-    return model.is_stock and bool(job.heads) and all(node.is_stock for node in heads)
+    return model.is_upstream and bool(job.heads) and all(node.is_upstream for node in heads)
 
 
 def scoring_class(job: Job, scorer: Node) -> str | None:
     """The package and name of the stock class whose method computes the scores; None if it is the project's."""
     method = job.framework.description.evaluation.scoring_method
     owner = scorer.definition.owner(method) if scorer.definition else None
-    return f"{owner.package}.{owner.name}" if owner and owner.is_stock else None
+    return f"{owner.package}.{owner.name}" if owner and owner.is_upstream else None
 
 
 def as_list(value: object) -> list[object]:

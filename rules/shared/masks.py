@@ -114,7 +114,7 @@ def replaces(node: Node, *methods: str) -> bool:
     if node.definition is None:
         return True
     owners = [node.definition.owner(method) for method in methods]
-    return any(owner is not None and not owner.is_stock for owner in owners)
+    return any(owner is not None and not owner.is_upstream for owner in owners)
 
 
 def can_set(key: Node) -> bool:

@@ -17,7 +17,7 @@ def losses_of(job: Job, head: Head) -> list[Node]:
     kinds = job.framework.description.network.pixel_losses
     if kinds is None or head.node.is_a(*kinds.query_heads):
         return []
-    losses = [loss for loss in head.node["loss_decode"].each() if loss.is_stock]
+    losses = [loss for loss in head.node["loss_decode"].each() if loss.is_upstream]
     return [loss for loss in losses if loss.definition and loss.definition.package == kinds.package]
 
 
@@ -33,4 +33,4 @@ def installed_code(definition: Definition | None) -> str | None:
 def stock_segmenter(job: Job) -> Node | None:
     """The model, if it is the framework's own and its decode heads give each pixel a class."""
     model, kinds = job.config["model"], job.framework.description.network.stages.segmenters
-    return model if job.heads and model.is_stock and model.is_a(*kinds) else None
+    return model if job.heads and model.is_upstream and model.is_a(*kinds) else None

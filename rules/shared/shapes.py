@@ -47,7 +47,7 @@ def input_shapes(job: Job, dataset: Dataset) -> Shapes | None:
 def batch_padding(job: Job, dataset: Dataset) -> Node | None:
     """Returns the dict whose `size` and `size_divisor` pad this dataset's batches; None if there is no such."""
     node = trace_of(job, dataset).preprocessor.node
-    if not node.is_stock or node.type != job.framework.description.pipeline.inputs.padding_preprocessor:
+    if not node.is_upstream or node.type != job.framework.description.pipeline.inputs.padding_preprocessor:
         return None
     return node if dataset.split == "train" else node["test_cfg"]
 

@@ -24,7 +24,7 @@ def _hook_settings(config: Node) -> Iterator[ScoreSetting]:
         elif hook.type == "EarlyStoppingHook":
             yield ScoreSetting(hook["monitor"], is_fatal=bool(hook["strict"]))
     for scheduler in config["param_scheduler"].each():
-        if (scheduler.type or "").startswith("ReduceOnPlateau") and scheduler.is_stock:
+        if (scheduler.type or "").startswith("ReduceOnPlateau") and scheduler.is_upstream:
             yield ScoreSetting(scheduler["monitor"])
 
 

@@ -25,7 +25,7 @@ def _mapper_gives(neck: Node, given: Features | None) -> Features | None:
 def _dense_heads(model: Node) -> list[Node]:
     """The stock heads that get the features whole. In mmdet 1, a `shared_head` may stand before `bbox_head`."""
     keys = ["rpn_head"] if model["shared_head"] else ["rpn_head", "bbox_head"]
-    return [model[key] for key in keys if model[key].is_stock]
+    return [model[key] for key in keys if model[key].is_upstream]
 
 
 def _shares_layers(head: Node) -> bool:
@@ -49,7 +49,7 @@ def _head_intakes(model: Node, given: Features) -> Iterator[Intake]:
             yield from _takes_one_width(head, "in_channels", given.levels if _shares_layers(head) else 1)
         elif intake := yolo_features.head_intake(part, rounding, given):
             yield intake
-    if model["roi_head"].is_stock:
+    if model["roi_head"].is_upstream:
         yield from _roi_intakes(model["roi_head"], given)
 
 
@@ -60,7 +60,7 @@ def _roi_intakes(roi_head: Node, given: Features) -> Iterator[Intake]:
         if roi_head["shared_head"] or not all(node.type == "SingleRoIExtractor" for node in own):
             continue
         for head in roi_head[f"{name}_head"].each():
-            if head.is_stock:
+            if head.is_upstream:
                 yield from _takes_one_width(head, "in_channels")
     for extractor in (*extractors["bbox"], *extractors["mask"]):
         levels = min(given.levels, len(list(extractor["featmap_strides"])))
@@ -79,7 +79,7 @@ def _stride_lists(model: Node) -> Iterator[StrideList]:
         else:
             yield StrideList(head["anchor_generator"]["strides"])
         module = head["head_module"]
-        is_strict = module.is_stock and module.is_a(*LEVEL_BY_LEVEL)
+        is_strict = module.is_upstream and module.is_a(*LEVEL_BY_LEVEL)
         yield StrideList(module["featmap_strides"], needs_each_level=is_strict, needs_each_stride=is_strict)
     for extractor in model["roi_head"]["bbox_roi_extractor"].each():
         yield StrideList(extractor["featmap_strides"])

@@ -52,7 +52,7 @@ def _object_head(job: Job, node: Node) -> Head | None:
     if node.is_a(*INDEXED_HEADS):
         is_agnostic = node["class_agnostic"].value not in (None, False)
         return Head(node, count, None if is_agnostic else "classes", background, when_smaller=NO_CHANNEL)
-    if key in ("bbox_head", "mask_head") and not node.is_stock:
+    if key in ("bbox_head", "mask_head") and not node.is_upstream:
         return Head(node, count, background=background, when_smaller=None)
     return None
 

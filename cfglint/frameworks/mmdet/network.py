@@ -47,7 +47,7 @@ ALL_STAGES = (*BOX_STAGES, "mask_head", "mask_roi_extractor")
 
 def _queries(model: Node) -> Queries | None:
     head, fusion, settings = model["bbox_head"], model["panoptic_fusion_head"], model["test_cfg"]
-    if head.is_stock and head.is_a("DETRHead") and not head.is_a("GroundingDINOHead"):
+    if head.is_upstream and head.is_a("DETRHead") and not head.is_a("GroundingDINOHead"):
         number = model["num_queries"] if model["num_queries"].get(int) else head["num_query"]
         each = head["num_classes"].get(int) if head["loss_cls"]["use_sigmoid"] else 1
         return Queries(number, each or 0, settings["max_per_img"])

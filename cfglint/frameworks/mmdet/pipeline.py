@@ -43,7 +43,7 @@ def _targets(label_key: str, mask_key: str) -> tuple[Target, ...]:
 
 def _preprocessing(preprocessor: Node, is_training: bool) -> Effect:
     divisor = preprocessor["pad_size_divisor"].get(int)
-    if not preprocessor.is_stock or not divisor or (is_training and preprocessor["batch_augments"]):
+    if not preprocessor.is_upstream or not divisor or (is_training and preprocessor["batch_augments"]):
         return Effect(unknown=("size",))
     return Effect("pad", resize=(resizing.padded(divisor=divisor),))
 

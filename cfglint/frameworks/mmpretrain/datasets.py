@@ -66,7 +66,7 @@ def _data_list(job: Job, dataset: Dataset, path: str) -> DataListSource:
 def _packs_only_labels(packer: Node) -> bool:
     """Whether each task's target is its entry in `gt_label`, as it stands in the file."""
     fields = [field.value for field in packer["multi_task_fields"]]
-    return fields == ["gt_label"] and all(handler.is_stock for handler in packer["task_handlers"])
+    return fields == ["gt_label"] and all(handler.is_upstream for handler in packer["task_handlers"])
 
 
 def find_classes(job: Job, node: Node) -> Classes:
@@ -81,7 +81,7 @@ def find_classes(job: Job, node: Node) -> Classes:
 def _obstacle(node: Node, prefix: Node) -> str | None:
     """Why cfglint can't tell which files the dataset reads, if it can't."""
     definition = node.definition
-    stock = next((cls for cls in definition.lineage if cls.is_stock), None) if definition else None
+    stock = next((cls for cls in definition.lineage if cls.is_upstream), None) if definition else None
     if stock is None or not (node.is_a(*LISTS_OR_FOLDERS) or stock.module in DATA_LIST_MODULES):
         return f"cfglint can't read a {node.type}"
     if project_changes(node, LISTING_METHODS, LISTING_ATTRIBUTES):

@@ -45,7 +45,7 @@ def _fusion_gives(neck: Node, given: Features | None) -> Features | None:
 def _head_intakes(model: Node, given: Features) -> Iterator[Intake]:
     head = model["head"]
     key = head["in_channels"]
-    if head.is_stock and head.is_a(*LINEAR_HEADS) and key.get(int) is not None:
+    if head.is_upstream and head.is_a(*LINEAR_HEADS) and key.get(int) is not None:
         yield Intake(Widths(head, key, (key.value,)), LAST_LEVEL, needs_vectors=True)
 
 

@@ -92,7 +92,7 @@ def _leaves_the_loss(node: Node) -> bool:
     if definition is None:
         return False
     owners = [definition.owner(method) for method in LOSS_METHODS]
-    return definition.is_stock or (any(owners) and all(owner.is_stock for owner in owners if owner))
+    return definition.is_upstream or (any(owners) and all(owner.is_upstream for owner in owners if owner))
 
 
 def _weights(owner: Node) -> tuple[Node, ...]:

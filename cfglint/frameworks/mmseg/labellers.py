@@ -89,7 +89,7 @@ def _relabelling_model_parts(job: Job) -> Iterator[Node]:
     model = job.config["model"]
     for part in model["data_preprocessor"], job.config["data_preprocessor"], model:
         lineage = part.definition.lineage if part.definition else ()
-        if any(not cls.is_stock and cls.mentions(*MASK_KEYS) for cls in lineage):
+        if any(not cls.is_upstream and cls.mentions(*MASK_KEYS) for cls in lineage):
             yield part
     if job.framework.era < 3 and project_changes(model, ("train_step", "forward", "forward_train")):
         yield model

@@ -72,7 +72,7 @@ def _many_channels_fault(loss: Node, channels: int | None) -> LossFault | None:
 
 
 def _sampler_faults(sampler: Node, losses: Sequence[Node], channels: int | None) -> list[LossFault]:
-    if sampler.type != "OHEMPixelSampler" or not sampler.is_stock:
+    if sampler.type != "OHEMPixelSampler" or not sampler.is_upstream:
         return []
     faults, has_threshold = [], sampler["thresh"].value is not None
     if has_threshold and channels == 1:

@@ -42,7 +42,7 @@ def _mosaic(step: Node) -> Effect:
 
 def _preprocessing(preprocessor: Node, is_training: bool) -> Effect:
     """Its `size` is a height and a width, to which it pads and never shrinks."""
-    if preprocessor.type != PREPROCESSOR or not preprocessor.is_stock:
+    if preprocessor.type != PREPROCESSOR or not preprocessor.is_upstream:
         return Effect(unknown=("size",))
     padding = preprocessor if is_training else preprocessor["test_cfg"]
     size, fill = resizing.sides(padding["size"]), fill_from(padding["seg_pad_val"])

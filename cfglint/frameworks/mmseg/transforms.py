@@ -20,9 +20,9 @@ def may_relabel(step: Node) -> bool:
     definition = step.definition
     if definition is None or step.is_a(*RELABELLING_TRANSFORMS):
         return True
-    if definition.is_stock:
+    if definition.is_upstream:
         return False
-    own_classes = [ancestor for ancestor in definition.lineage if not ancestor.is_stock]
+    own_classes = [ancestor for ancestor in definition.lineage if not ancestor.is_upstream]
     is_for_images = any(ancestor.mentions("img") for ancestor in own_classes) and not step.is_a("LoadAnnotations")
     touches_masks = any(ancestor.mentions(*MASK_KEYS) for ancestor in own_classes)
     return touches_masks or not (is_for_images and definition.is_complete)

@@ -145,7 +145,7 @@ class PipelineConventions:
     """
 
     transforms: Mapping[str, Declaration] = field(default_factory=dict)
-    may_relabel: Callable[[Node], bool] = lambda step: not step.is_stock
+    may_relabel: Callable[[Node], bool] = lambda step: not step.is_upstream
     preprocessing: Callable[[Node, bool], Effect] = lambda preprocessor, is_training: Effect()
     switches: Callable[[Node], Iterable[Switch]] = lambda config: ()
     path_datasets: tuple[str, ...] = ()
