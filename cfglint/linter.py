@@ -18,7 +18,7 @@ from .results import INCOMPLETE, Checked, CheckedSplit, Finding, Report, Skipped
 from .settings import find_settings
 from .source.environment import Environment, find_environment
 from .system import progress, startup
-from .wording import count
+from .wording import count, short_path
 
 if TYPE_CHECKING:
     from .dryrun.runner import DryRunner
@@ -210,7 +210,10 @@ def _is_base(file: str, bases: set[str]) -> bool:
 def _coverage(job: Job) -> Checked:
     names = next((dataset.classes.names for dataset in job.datasets), None)
     heads = sum(head.copy_of is None for head in job.heads)
-    return Checked(job.file, str(job.framework), heads, len(names) if names else None, tuple(map(_read, job.splits)))
+    checked = Checked(job.file, str(job.framework), heads, len(names) if names else None, tuple(map(_read, job.splits)))
+    if job.script is None:
+        return checked
+    return replace(checked, script=short_path(job.script.file), script_origin=job.script.origin)
 
 
 def _read(split: Split) -> CheckedSplit:

@@ -11,6 +11,7 @@ from typing import Any, Dict, List, Literal, Optional, Tuple, Union
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 KeyPath = Tuple[Union[str, int], ...]
+ScriptOrigin = Literal["named", "project", "framework"]
 Verdict = Literal["passed", "failed", "incomplete"]
 SkipKind = Literal["needless", "chosen", "partial", "queued", "unavailable", "unfinished"]
 INCOMPLETE: tuple[SkipKind, ...] = ("unfinished", "unavailable", "queued")
@@ -141,13 +142,15 @@ class CheckedSplit:
 
 @dataclass(frozen=True)
 class Checked:
-    """What the static checks covered in one config."""
+    """What the static checks covered in one config. `script` is the training script that was taken, if any."""
 
     config: str
     framework: str
     heads: int
     classes: Optional[int]
     splits: Tuple[CheckedSplit, ...]
+    script: Optional[str] = None
+    script_origin: Optional[ScriptOrigin] = None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ FORMAT_VERSION = 1
 TYPES: dict[str, Any] = {
     "version": int,
     "python": str,
+    "script": str,
     "gpus": int,
     "path-map": Dict[str, str],
     "dry-run": bool,
@@ -73,8 +74,8 @@ def _anchored(settings: dict[str, Any], folder: str) -> dict[str, Any]:
 
     if os.path.dirname(settings.get("python", "")):
         settings["python"] = anchor(settings["python"])
-    if "baseline" in settings:
-        settings["baseline"] = anchor(settings["baseline"])
+    for name in settings.keys() & {"baseline", "script"}:
+        settings[name] = anchor(settings[name])
     if "plugins" in settings:
         settings["plugins"] = [anchor(name) if name.endswith(".py") else name for name in settings["plugins"]]
     if "path_map" in settings:

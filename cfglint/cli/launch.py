@@ -102,6 +102,7 @@ def _anchored(options: Options) -> Options:
     return replace(
         options,
         python=python and os.path.abspath(shutil.which(python) or python),
+        script=options.script and os.path.abspath(options.script),
         baseline=options.baseline and os.path.abspath(options.baseline),
         plugins=[os.path.abspath(name) if name.endswith(".py") else name for name in options.plugins],
         path_map={staged: os.path.abspath(source) for staged, source in options.path_map.items()},

@@ -9,14 +9,13 @@ from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Callable
 
 from ..config.loader import Config, Loader
-from ..frameworks.builder import custom_imports
 from ..frameworks.recognition import script_edits
 from ..linter import Linter
 from ..options import Options
 from ..results import Finding, Report, Skipped
 from ..source.environment import Environment, find_environment
 from . import resources
-from .faults import PACKAGES
+from .command import command_of
 from .shell.files import is_inside
 from .shell.gaps import shown
 from .training import Training
@@ -29,11 +28,6 @@ GPU_DEVICES = ("/dev/nvidia[0-9]*", "/dev/kfd")
 CHECKPOINT_KEYS = ("load_from", "resume_from")
 
 
-def is_library(folder: str) -> bool:
-    """Whether an entry of the module path holds installed packages or the standard library."""
-    return os.path.basename(folder).endswith("-packages") or os.path.isfile(os.path.join(folder, "os.py"))
-
-
 def environment_of(training: Training, options: Options) -> Environment:
     """`options.python` serves where the command doesn't say; if it is hidden, nothing else is guessed."""
     python = training.python or options.python
@@ -41,6 +35,8 @@ def environment_of(training: Training, options: Options) -> Environment:
         if python is None and training.hidden_by:
             return replace(find_environment(sys.executable, training.module_path), source="cfglint's own")
         environment = find_environment(python, training.module_path)
+    if training.arguments is not None:
+        environment = environment.extended(ahead=training.module_path[:1])
     return replace(environment, source="the command's") if python != options.python else environment
 
 
@@ -69,6 +65,8 @@ def options_for(training: Training, options: Options) -> Options:
         and (device == "cuda" or (device == "auto" and any(map(glob.glob, GPU_DEVICES))))
     ):
         device = f"cuda:{training.gpu_id}"
+    if training.arguments is not None:
+        options = replace(options, script=training.script, command=command_of(training))
     return replace(
         options,
         gpus=options.gpus or training.gpus,
@@ -83,9 +81,13 @@ def check(training: Training, environment: Environment, options: Options, on_job
     """`on_job` is called in the job's folder."""
     assert training.config
     with training.entered():
+        options = options_for(training, options)
         fitted, awaited = _fitted_overrides(training, environment, options)
-        overrides = [*training.overrides, *fitted, *options.cfg_options, *(f"{key}=None" for key in awaited)]
-        with Linter(replace(options_for(training, options), cfg_options=overrides), environment) as linter:
+        beyond = [*options.cfg_options, *(f"{key}=None" for key in awaited)]
+        options = replace(options, cfg_options=[*training.overrides, *fitted, *beyond])
+        if options.command is not None:
+            options = replace(options, command=command_of(training, awaited.values()), beyond_command=beyond)
+        with Linter(options, environment) as linter:
             report = linter.check([training.config], on_job)
     report.findings = [_anchored(finding, training.folder) for finding in report.findings]
     report.skipped += [Skipped(training.config, word, "only the job can see it") for word in training.left_out]
@@ -116,15 +118,12 @@ def _fitted_overrides(
 
     Also returns, by their keys, the absent checkpoints that the job looks for first or makes for itself.
     """
-    own_modules = [name for name in training.imports if _is_of_project(name.partition(".")[0], environment)]
-    if not training.where_present and not own_modules and not training.expected:
+    if not training.where_present and not training.expected:
         return [], {}
     with Loader(environment, options.config_timeout, script_edits) as loader:
         config = loader.load(str(training.config), [*training.overrides, *options.cfg_options])
     values = config.values if isinstance(config, Config) else {}
     fitted = [entry for entry in training.where_present if values.get(entry.partition("=")[0].partition(".")[0])]
-    if own_modules:  # What the script imports is registered, just as if the config had imported it.
-        fitted.append(f"custom_imports.imports=[{','.join([*custom_imports(values), *own_modules])}]")
     checkpoints = {key: values[key] for key in CHECKPOINT_KEYS if isinstance(values.get(key), str)}
     return fitted, {key: file for key, file in checkpoints.items() if _is_awaited(file, training)}
 
@@ -133,12 +132,6 @@ def _is_awaited(checkpoint: str, training: Training) -> bool:
     if os.path.exists(checkpoint) or "://" in checkpoint:
         return False
     return any(is_inside(os.path.abspath(checkpoint), os.path.normpath(shown(place))) for place in training.expected)
-
-
-def _is_of_project(package: str, environment: Environment) -> bool:
-    folders = (folder for folder in environment.path if not is_library(folder))
-    places = (os.path.join(folder, package + ending) for folder in folders for ending in ("", ".py"))
-    return package not in PACKAGES and any(map(os.path.exists, places))
 
 
 def combine(reports: list[Report]) -> Report:

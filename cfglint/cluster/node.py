@@ -23,7 +23,7 @@ from .replay import replayed
 from .shell.changes import Changes
 from .training import Training
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 COMMAND = [sys.executable, "-m", f"{__package__}.node"]
 REPLY = "cfglint-report:"
 

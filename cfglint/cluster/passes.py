@@ -19,6 +19,7 @@ from ..options import Options
 from ..results import Report
 from ..source.environment import Environment
 from ..system.store import Store
+from .command import essential
 from .dry_job import hardware_options
 from .training import Training
 
@@ -53,7 +54,8 @@ def key_of(job: Job, training: Training, environment: Environment, options: Opti
         return None
     values = {key: value for key, value in job.config.value.items() if key != "work_dir"}
     setup = [options.device, options.dry_run_prefix, options.path_map, options.strict, options.ignore]
-    setup += [job.gpus, options.distributed]
+    script = job.script and [job.script.file, stamp(job.script.file), job.script.module_path]
+    setup += [job.gpus, options.distributed, script, essential(options.command or ())]
     place = [environment.python, environment.path, training.environment, hardware_options(training.allocation or {})]
     digest = hashlib.sha256(repr([FORMAT_VERSION, __version__, values, setup, place]).encode(errors="backslashreplace"))
     named = filter(os.path.isfile, [*_strings(values), *shlex.split(options.dry_run_prefix)])

@@ -9,6 +9,7 @@ from typing import Mapping, Sequence
 from ..guest.paths import map_path
 from ..options import Options
 from . import config_files
+from .command import CONFIG
 from .faults import PACKAGES
 from .job_shell import ARRAY_INDEX
 from .optional_keys import is_incidental, is_optional
@@ -83,6 +84,8 @@ def _filled(training: Training, options: Options) -> Training:
         if is_inside(inside, filled.folder):  # The config may name it from the job's folder.
             filled.mounts[os.path.relpath(inside, filled.folder)] = host
     _fill_config(filled, {**filled.mounts, **path_map})
+    if training.arguments is not None:
+        filled.arguments = [_mapped_argument(word, training.config, path_map) for word in training.arguments]
     for override in training.overrides:
         _add_override(filled, override, replace(options, path_map=path_map))
     filled.module_path = [_mapped(entry, path_map) for entry in training.module_path]
@@ -143,6 +146,14 @@ def _add_override(training: Training, override: str, options: Options) -> None:
     elif not is_incidental(override):
         remedy = "; --cfg-options or --path-map can stand in for it" if equals else ""
         training.doubts.append(f"only the job knows the argument {shown(override)}{remedy}")
+
+
+def _mapped_argument(word: str, config: str | None, path_map: Mapping[str, str]) -> str:
+    """With a placeholder for the config, which another may stand in for, and with any gap filled from `--path-map`."""
+    key, equals, value = word.rpartition("=")
+    if config in (word, value):
+        return CONFIG if word == config else key + equals + CONFIG
+    return word if is_known(word) else key + equals + _mapped(value, path_map)
 
 
 def _mapped(path: str, path_map: Mapping[str, str]) -> str:

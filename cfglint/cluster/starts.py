@@ -101,6 +101,8 @@ class TrainingReader(EnvironmentReader):
         elif is_training(os.path.basename(file), source or "", config):
             if is_foreign(source or "", config):
                 training.disown_config(f"{training.config} doesn't look like an OpenMMLab config")
+            elif source and training.config and file.endswith(".py"):
+                training.arguments = command[1:]
             self.trainings.append(training)
         elif is_known(command[0]):
             self.nearest = replace(training, gpus=self._launchers.processes, faults=absence, why_no_config=None)

@@ -12,11 +12,11 @@ from functools import lru_cache, partial
 from typing import Any, Callable, Collection, Iterator, Mapping, NamedTuple, NoReturn, Sequence
 
 from ..config.discovery import looks_like_config
+from ..source.script_search import TRAINS
 from .shell.gaps import GAP, is_known, shown
 from .training import Training
 
 FRAMEWORK_IMPORT = re.compile(r"(?m)^\s*(?:from|import) mm(?:engine|cv|det|seg|cls|pretrain|yolo)")
-TRAINS = re.compile(r"(?i)runner[^\n]*\.train\(\)|\btrain_(?:detector|segmentor|model)\(")
 RANK_OF_LAUNCHER = {"pytorch": "RANK", "slurm": "SLURM_PROCID"}
 LAUNCHED_BY = {"pytorch": "torchrun or dist_train.sh", "slurm": "srun"}
 VALIDATION = ("val_dataloader", "val_cfg", "val_evaluator", "data.val")

@@ -24,6 +24,7 @@ class Training:
     Attributes:
         place: the script and line that start it; empty if the command itself does.
         script: the training script's path; empty if the command shows none.
+        arguments: those that the script gets; None unless it is a training script that can be read here.
         config: as the script gets it.
         overrides: in the form of `--cfg-options`, and in the order in which the script applies them.
         where_present: overrides that apply only to a config that has their top-level key.
@@ -54,6 +55,7 @@ class Training:
     folder: str
     place: str = ""
     script: str = ""
+    arguments: list[str] | None = None
     config: str | None = None
     overrides: list[str] = field(default_factory=list)
     where_present: list[str] = field(default_factory=list)

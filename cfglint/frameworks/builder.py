@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from importlib import import_module
 from typing import Mapping, Sequence
 
@@ -9,9 +10,9 @@ from ..config.imports import imported_modules
 from ..config.loader import Config
 from ..config.node import Node
 from ..model.description import Description
-from ..model.job import Framework, Job
+from ..model.job import Framework, Job, Script
 from ..options import Options
-from ..source.environment import Environment
+from ..source.environment import MAIN, Environment
 from ..source.extension import Extension
 from ..source.index import Index
 from ..source.registry import Registry
@@ -19,6 +20,7 @@ from ..system.store import Store
 from .generations.description import MMCV, MMENGINE
 from .planning import plan
 from .recognition import folder_of, identify
+from .scripts import as_read, environment_of, find_script
 
 
 class JobBuilder:
@@ -29,26 +31,34 @@ class JobBuilder:
         self._environment = environment
         self._options = options
         self._store = store
-        self._indexes: dict[tuple[int, tuple[str, ...]], Index] = {}
+        self._indexes: dict[tuple[int, Script | None, tuple[str, ...]], Index] = {}
 
     def build(self, config: Config) -> Job:
         """The config's job, planned but not yet read."""
         name, era = identify(config.values)
-        index = self._index(era, config.module_path)
+        script = find_script(config.file, name, era, self._environment, self._options)
+        index = self._index(era, script, config.module_path)
         package = index.package(name)
-        registry = Registry(index, name, custom_imports(config.values), self._extensions, [*imported_modules(config)])
+        imports = list(imported_modules(config))
+        if script and script.origin != "framework":
+            script = as_read(script, config, index)
+            imports += [MAIN, *script.imports]
+        registry = Registry(index, name, custom_imports(config.values), self._extensions, imports)
         root = Node(config, registry)
         version, is_installed = package.version if package else None, bool(package and package.folder)
         framework = Framework(name, era, description_of(name, era), version, is_installed)
         options = self._options
         job = Job(config.file, root, framework, gpus=options.gpus, reads_data=options.data, path_map=options.path_map)
-        return plan(job)
+        return plan(replace(job, script=script))
 
-    def _index(self, era: int, module_path: tuple[str, ...]) -> Index:
-        if (era, module_path) not in self._indexes:
-            environment = self._environment.extended(module_path)
-            self._indexes[era, module_path] = Index(environment, era, self._store, self._options.jobs)
-        return self._indexes[era, module_path]
+    def _index(self, era: int, script: Script | None, module_path: tuple[str, ...]) -> Index:
+        """The source that a script sees. `module_path` is what its config adds to `sys.path`."""
+        own_script = script if script and script.origin != "framework" else None
+        key = (era, own_script, module_path)
+        if key not in self._indexes:
+            environment = environment_of(own_script, self._environment).extended(behind=module_path)
+            self._indexes[key] = Index(environment, era, self._store, self._options.jobs)
+        return self._indexes[key]
 
 
 def description_of(name: str, era: int) -> Description:

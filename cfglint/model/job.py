@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Callable, Iterator, Literal, Mapping, NamedTuple
 
 from ..guest.paths import map_path
-from ..results import KeyPath, SkipKind
+from ..results import KeyPath, ScriptOrigin, SkipKind
 
 if TYPE_CHECKING:
     from ..config.node import Node
@@ -51,14 +51,16 @@ class Script:
         file: its path.
         origin: whether the user or the job's command named it, it was found in the project, or the framework has it.
         module_path: the folders that it finds its modules in, ahead of the interpreter's own. Its own folder is first.
+        later_path: those that it appends to `sys.path`.
         imports: the project's modules that it imports itself.
         edits: the config's keys that it may change, and that the framework's own script doesn't.
         fallback: the framework's own script, for when this one can't be started with a config alone.
     """
 
     file: str
-    origin: Literal["named", "project", "framework"]
+    origin: ScriptOrigin
     module_path: tuple[str, ...] = ()
+    later_path: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()
     edits: tuple[KeyPath, ...] = ()
     fallback: str | None = None

@@ -11,6 +11,7 @@ from .finding import fix_flags
 
 CONFIGS_LISTED = 5
 GAPS_LISTED = 2
+SCRIPT_ORIGINS = {"named": "as given", "project": "found in the project", "framework": "the framework's own"}
 
 
 def describe_coverage(checked: Checked) -> str:
@@ -53,11 +54,17 @@ def coverage_lines(report: Report) -> list[str]:
     else:
         lines = [*checked_lines(report), *dry_run_lines(report)]
     interpreter = [f"interpreter: {report.python} ({report.python_source})"] if report.python else []
-    return [*lines, *skipped_lines(report), *interpreter]
+    return [*lines, *skipped_lines(report), *script_lines(report), *interpreter]
 
 
 def checked_lines(report: Report) -> list[str]:
     return [describe_coverage(checked) for checked in report.checked]
+
+
+def script_lines(report: Report) -> list[str]:
+    """Each training script that was taken, once."""
+    taken = [(checked.script, checked.script_origin) for checked in report.checked]
+    return [f"script: {file} ({SCRIPT_ORIGINS[origin]})" for file, origin in dict.fromkeys(taken) if origin]
 
 
 def dry_run_lines(report: Report) -> list[str]:

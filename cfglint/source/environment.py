@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Iterator, Sequence
 
@@ -15,6 +15,7 @@ from ..system.child import Child, ChildEnded
 from ..system.text import read_source
 from .releases import FRAMEWORKS
 
+MAIN = "__main__"
 PROBE_SECONDS = 60
 STATED_VERSION = re.compile(
     r"^(?:_|opencv)_version_*\s*=\s*(?P<lookup>[\w.]*version\(\s*)?['\"](?P<text>[^'\"]+)", re.MULTILINE
@@ -24,11 +25,15 @@ OPENCV_DISTRIBUTIONS = [f"opencv{extra}-python{kind}" for extra in ("", "-contri
 
 @dataclass
 class Environment:
-    """The interpreter that the job will run in. `path` ends with the folders where project modules are looked for."""
+    """The interpreter that the job will run in. `path` ends with the folders where project modules are looked for.
+
+    It begins with those that are `ahead` of the interpreter's own, as the folder of a script is.
+    """
 
     python: str
     source: str
     path: list[str]
+    ahead: tuple[str, ...] = ()
     _located: dict[str, str | None] = field(default_factory=dict, repr=False)
 
     def locate(self, name: str) -> str | None:
@@ -37,10 +42,19 @@ class Environment:
             self._located[name] = self._on_path(name) or _probe(self.python, [name])["modules"][name]
         return self._located[name]
 
-    def extended(self, folders: Sequence[str]) -> Environment:
-        """The same interpreter, with more folders to look in."""
-        located: dict[str, str | None] = {name: place for name, place in self._located.items() if place}
-        return Environment(self.python, self.source, [*self.path, *folders], located) if folders else self
+    def extended(self, ahead: Sequence[str] = (), behind: Sequence[str] = ()) -> Environment:
+        """The same interpreter, with more folders to look in before and after its own."""
+        front, back = (Environment(self.python, self.source, list(folders)) for folders in (ahead, behind))
+        located = {}
+        for name, place in self._located.items():
+            vendored = front._on_path(name)
+            located[name] = vendored if _is_importable(vendored) else place or back._on_path(name) or vendored
+        path = list(dict.fromkeys([*ahead, *self.path, *behind]))
+        return Environment(self.python, self.source, path, tuple(dict.fromkeys([*ahead, *self.ahead])), located)
+
+    def running(self, script: str) -> Environment:
+        """The same interpreter, with a script as its module `__main__`."""
+        return replace(self, _located={**self._located, MAIN: script})
 
     def _on_path(self, name: str) -> str | None:
         for folder in self.path:
@@ -54,8 +68,7 @@ class Environment:
 
     def has(self, package: str) -> bool:
         """Whether a real package has this name. A mere folder of that name, as in `configs/mmdet`, is none."""
-        place = self.locate(package)
-        return place is not None and (not os.path.isdir(place) or os.path.isfile(os.path.join(place, "__init__.py")))
+        return _is_importable(self.locate(package))
 
     def version(self, package: str) -> str | None:
         """The version that an installed package states in its `version.py`, or that it looks up there by name."""
@@ -87,6 +100,10 @@ class Environment:
     @property
     def can_train(self) -> bool:
         return any(map(self.has, FRAMEWORKS)) or (self.has("torch") and (self.has("mmengine") or self.has("mmcv")))
+
+
+def _is_importable(place: str | None) -> bool:
+    return place is not None and (not os.path.isdir(place) or os.path.isfile(os.path.join(place, "__init__.py")))
 
 
 def find_environment(python: str | None, project_path: Sequence[str] | None = None) -> Environment:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import re
 from dataclasses import dataclass
 from typing import Any, Iterable
 
 from ..guest.values import UNKNOWN, decode
 from ..system.store import Store
+from ..system.text import read_source
 from ..wording import short_path
 from .definition import Definition
 from .environment import Environment
@@ -16,6 +19,7 @@ from .packages import from_catalogue, outline_package
 from .releases import MAJORS, era_of
 
 ALIAS_DEPTH = 20
+PLUGIN_FILES_READ = 50
 
 
 @dataclass
@@ -64,6 +68,15 @@ class Index:
     def follow(self, modules: Iterable[str]) -> None:
         """Allow reading these modules' top-level packages even where they are installed like libraries."""
         self._followed.update(name.partition(".")[0] for name in modules)
+
+    def is_plugin(self, module: str) -> bool:
+        """Whether a module belongs to an installed package that builds on a framework, and so may register classes."""
+        top = module.partition(".")[0]
+        folder = self.environment._on_path(top)
+        if folder is None or self.is_framework(top):
+            return False
+        files = [folder, *glob.glob(f"{glob.escape(folder)}/*.py"), *glob.glob(f"{glob.escape(folder)}/*/*.py")]
+        return any(re.search(r"(?m)^(?:from|import) mm", read_source(file)) for file in files[:PLUGIN_FILES_READ])
 
     def module(self, name: str) -> ModuleOutline | None:
         top = name.partition(".")[0]
