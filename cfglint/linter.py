@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 from dataclasses import fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
 
 from .config.discovery import search
@@ -21,6 +22,7 @@ from .system import progress, startup
 from .wording import count, short_path
 
 if TYPE_CHECKING:
+    from .dryrun.records import KnownRecords
     from .dryrun.runner import DryRunner
     from .dryrun.worker import Outcome
     from .model.job import Job, Split
@@ -124,9 +126,23 @@ class Linter:
         if self.dry_runner and not is_draft:
             self.dry_runner.prepare(job)
         if job.reads_data:
-            job = read(job, self.scanner, self.environment)
+            job = read(self._with_records(job), self.scanner, self.environment)
         refuse_inputs(self.options.output, inputs_of(config, job))
         return job
+
+    @cached_property
+    def _records(self) -> KnownRecords:
+        from .dryrun.records import KnownRecords
+
+        return KnownRecords(self.scanner.store, self.environment)
+
+    def _with_records(self, job: Job) -> Job:
+        """The planned job, with what dry runs have read of the datasets that cfglint has no reader for."""
+        if not any(dataset.needs_observing for dataset in job.datasets):
+            return job
+        from .frameworks.records import with_records
+
+        return with_records(job, self._records.of(job), self.scanner)
 
     def _report_failure(self, failure: LoadFailure, report: Report) -> None:
         from .engine.core_rules import CONFIG_UNLOADABLE
@@ -152,6 +168,11 @@ class Linter:
 
     def _as_observed(self, config: Config, job: Job, outcome: Outcome) -> Job:
         """The job with what only the dry run could tell of it. It is `job` itself if that is nothing new."""
+        from .guest.protocol import Records
+
+        if any(attempt.last(Records) for attempt in outcome.attempts()):
+            self._records.keep(config, self.builder.build(config), outcome)
+            return self.job_of(config, is_draft=True)
         return job
 
     def _check_job(self, config: Config, report: Report) -> Job:

@@ -19,7 +19,7 @@ from .model.extensions import Annotation, head, reader, transform
 from .model.facts import Defect, Facts, Flag
 from .model.features import Features, Intake, Joint, Network, StrideList, Widths
 from .model.images import Images, ImageStatus, ImageTrait
-from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Split
+from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Records, Split
 from .model.labels import Labels
 from .model.problem import Problem
 from .model.sources import MaskSource, Source
@@ -73,6 +73,7 @@ __all__ = [
     "PipelineConventions",
     "PixelLosses",
     "Problem",
+    "Records",
     "Refusal",
     "Requirement",
     "Scorer",

@@ -49,8 +49,10 @@ def split_word(part: Dataset | Evaluator) -> str:
 
 
 def source_of(part: Dataset | Evaluator) -> str:
-    """The file or folder that it reads, or else its key."""
-    return part.source.path if part.source else part.node.key
+    """The file or folder that it reads, or else its key, with its type if its records were read."""
+    if part.source:
+        return part.source.path
+    return f"{part.node.key} ({part.node.type})" if isinstance(part, Dataset) and part.records else part.node.key
 
 
 def is_needed(job: Job, part: Dataset | Evaluator) -> bool:
@@ -86,7 +88,7 @@ def found_in(dataset: Dataset, rows: NDArray[np.bool_]) -> str:
     samples = facts.samples_of(rows)
     is_mask = facts.unit == "pixel"
     total = count(len(facts.images), f"{split_word(dataset)} {'mask' if is_mask else 'image'}")
-    place = "" if facts.files else f" in {source_of(dataset)}"
+    place = "" if facts.files or dataset.records else f" in {source_of(dataset)}"
     return f"{len(samples):,} of {total}{place}: {listing(list(_examples(dataset, rows)), len(samples))}"
 
 

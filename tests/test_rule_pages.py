@@ -9,6 +9,7 @@ from cfglint.testing import check_examples
 
 RULES = load_plugins().rules
 STATIC = sorted(name for name, rule in RULES.items() if rule.check or name == "config-unloadable")
+STATIC.remove("record-malformed")  # Only a dry run has records. See dryrun/test_records.py.
 
 
 @pytest.mark.parametrize("name", STATIC)

@@ -6,7 +6,9 @@ import argparse
 from dataclasses import replace
 
 from ..config.discovery import find_configs
+from ..frameworks.records import wanted
 from ..linter import Linter
+from ..model.job import Job
 from . import arguments as flags
 from .main import COMMANDS
 from .output import deliver
@@ -22,10 +24,15 @@ def main(arguments: list[str]) -> int:
     parsed = parser.parse_intermixed_args(arguments)
     options = replace(flags.options_from(parsed, [parsed.config]), dry_run=False, label_tables=True)
     configs = find_configs([parsed.config])
+    jobs: list[Job] = []
     with showing_progress(), Linter(options) as linter:
-        report = linter.check(configs, named=[parsed.config])
+        report = linter.check(configs, jobs.append, named=[parsed.config])
+    if linter.environment.can_train and any(job.reads_data and wanted(job) for job in jobs):
+        # Only a dry run has the records of a dataset that cfglint has no reader for.
+        with showing_progress(), Linter(replace(options, dry_run=True), linter.environment) as linter:
+            report = linter.check(configs, named=[parsed.config])
     report.skipped = [
-        replace(gap, why="`cfglint labels` has none") if gap.what == "dry run" else gap for gap in report.skipped
+        replace(gap, why="`cfglint labels` has none") if gap.why == "--no-dry-run" else gap for gap in report.skipped
     ]
     if not report.label_tables and not report.exit_code:
         report.failures.append(f"cfglint can't follow the labels of {parsed.config}")

@@ -76,8 +76,9 @@ def _strings(value: Any) -> Iterator[str]:
 def _data_files(job: Job) -> Iterator[str]:
     yield from (evaluator.source.path for evaluator in job.evaluators if evaluator.source)
     for dataset in job.datasets:
-        if dataset.source and dataset.facts:
+        if dataset.source:
             yield dataset.source.path
+        if dataset.facts:
             yield from dataset.facts.files or ()
             yield from map(dataset.image_path, range(len(dataset.facts.images)))
 

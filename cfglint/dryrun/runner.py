@@ -11,11 +11,13 @@ from ..engine.doubts import settled
 from ..engine.rules import Rule
 from ..engine.runner import check_job
 from ..frameworks.datasets import is_url, remote_backend
+from ..frameworks.records import wanted
 from ..guest.protocol import Crash, Finished, Request, Skip, Stage, Step, Stopped
 from ..model.problem import Problem
 from ..results import Finding, Report, SkipKind
 from ..system import progress
 from .attempts import next_request
+from .flawed import settled_by_samples
 from .problems import Diagnosis, needs_launcher
 from .samples import risky_samples
 from .summary import summary
@@ -71,6 +73,7 @@ class DryRunner:
         request = Request(
             job.file, options.cfg_options, dict(options.path_map), job.gpus, options.distributed, risky_samples(job)
         )
+        request = replace(request, wanted=wanted(job))
         deadline = time.monotonic() + self._options.dry_run_timeout
         with progress.task("dry run"):
             outcome = self._try(job, request, deadline)
@@ -126,7 +129,10 @@ class DryRunner:
         reported = {finding.rule for finding in predicted if not finding.doubt}
         findings = self._findings(job, [pair for pair in problems if reported.isdisjoint(pair[0].follows)])
         has_failed = any(problem.severity == "error" for _, problem in problems)
-        if has_failed and not any(finding.severity == "error" for finding in findings):
+        predicted = settled_by_samples(predicted, findings, outcome)
+        if any(finding.severity == "error" for finding in predicted):
+            findings = []  # Had the rules known this of the job before, it would have had no dry run.
+        elif has_failed and not any(finding.severity == "error" for finding in findings):
             job.skip("the rest of the dry run", "it failed, and that finding is turned off", "chosen")
         if not has_failed and not outcome.last(Finished):
             obstacle = _what_stopped(outcome)

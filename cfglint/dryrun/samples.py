@@ -48,7 +48,8 @@ def _faults(facts: Facts, images: Images | None) -> Iterator[Risk]:
             is_known = (facts.sizes > 0).all(axis=1) & (images.status == ImageStatus.OK)
             yield Risk("sizes that disagree", is_known & (facts.sizes != images.upright_sizes).any(axis=1))
     for defect in facts.defects.values():
-        yield Risk(defect.kind, _marking(defect.samples, facts))
+        samples = defect.samples[:1] if defect.kind.startswith("record-") else defect.samples  # Its finding shows that.
+        yield Risk(defect.kind, _marking(samples, facts))
 
 
 def _of_labels(facts: Facts, labels: Labels) -> Iterator[Risk]:

@@ -11,11 +11,12 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..errors import CfglintError
-from ..guest.protocol import Adapted, Done, ImportFramework, Request, Setup, Stage
+from ..guest.protocol import Adapted, Done, ImportFramework, Progress, Request, Setup, Stage
 from ..guest.wire import Message
 from ..model.job import Framework
 from ..options import Options
 from ..source.environment import Environment
+from ..system import progress
 from ..system.child import Child, ChildEnded
 
 M = TypeVar("M", bound=Message)
@@ -79,7 +80,7 @@ class Worker:
         self._child.send(request)
         try:
             while not outcome.last(Done):
-                outcome.messages.append(self._child.receive(started + request.seconds - time.monotonic()))
+                outcome.messages.append(self._receive(started + request.seconds))
         except (TimeoutError, ChildEnded) as error:
             outcome.ended = error
             if isinstance(error, TimeoutError) and not self._prefix:
@@ -87,6 +88,15 @@ class Worker:
                 time.sleep(STACK_DUMP_SECONDS)
         outcome.output, outcome.seconds = self._child.output(), time.monotonic() - started
         return outcome
+
+    def _receive(self, deadline: float) -> Message:
+        """The next message that is no report of progress. Those are shown."""
+        message: Message = self._child.receive(deadline - time.monotonic())
+        while isinstance(message, Progress):
+            with progress.task(message.doing, message.total) as task:
+                task.done = message.done
+                message = self._child.receive(deadline - time.monotonic())
+        return message
 
     def close(self) -> None:
         self._child.close()

@@ -37,12 +37,15 @@ def _split(job: Job, name: str) -> Split | None:
     keys = planner.split(job.config, name)
     if keys is None:
         return None
-    datasets = tuple(
-        Dataset(name, node, planner.classes(job, node), wrappers, _pipeline(node, wrappers))
-        for node, wrappers in _unwrapped(keys.datasets, ())
-    )
+    datasets = tuple(dataset_at(job, name, node, wrappers) for node, wrappers in _unwrapped(keys.datasets, ()))
     evaluators = tuple(Evaluator(name, node) for node in keys.evaluators)
     return Split(name, keys.node, keys.batch_size, datasets, evaluators)
+
+
+def dataset_at(job: Job, split: str, node: Node, wrappers: tuple[Node, ...]) -> Dataset:
+    """The dataset of a dict, with its classes and its pipeline."""
+    classes = job.framework.description.planner.classes(job, node)
+    return Dataset(split, node, classes, wrappers, _pipeline(node, wrappers))
 
 
 def _unwrapped(place: Node, wrappers: tuple[Node, ...]) -> Iterator[tuple[Node, tuple[Node, ...]]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterable
+from typing import Iterable, Iterator, Sequence
 
 from ..model.extensions import extension_for
 from ..model.job import Dataset, Evaluator, Gap, Head, Job, Split
@@ -52,6 +52,12 @@ def _planned_split(job: Job, split: Split, planner: Planner) -> tuple[Split, lis
         else:
             evaluators.append(replace(answer, source=_local_source(job, answer.source)))
     return replace(split, evaluators=tuple(evaluators)), gaps
+
+
+def planned_datasets(job: Job, dataset: Dataset) -> Iterator[tuple[Dataset, Sequence[Gap]]]:
+    """The dataset with what it reads and the gaps in that: once, or for each entry of its lists of paths."""
+    for files in _files(job, dataset, job.framework.description.planner):
+        yield _with_files(job, dataset, files), files.gaps
 
 
 def _files(job: Job, dataset: Dataset, planner: Planner) -> Iterable[Files]:

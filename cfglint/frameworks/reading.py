@@ -72,7 +72,9 @@ def _scan(job: Job, split: Split, part: Dataset | Evaluator, backend: str | None
 
 def _scan_dataset(job: Job, split: Split, dataset: Dataset, scanner: Scanner) -> _Scanned:
     """The dataset's facts. Its images are started, if they are local."""
-    scanned = _scan(job, split, dataset, remote_backend(dataset), scanner)
+    scanned = _Scanned(dataset.facts)
+    if dataset.records is None:
+        scanned = _scan(job, split, dataset, remote_backend(dataset), scanner)
     facts, folder = scanned.facts, dataset.image_folder
     if facts is None or folder is None:
         return scanned

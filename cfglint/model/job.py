@@ -92,6 +92,20 @@ class Classes:
     built_in: tuple[str, ...] | None = None
 
 
+@dataclass(frozen=True)
+class Records:
+    """What is known, beside its facts, of a dataset whose records the dry run read from the real object.
+
+    Attributes:
+        label_map, reduces_zero: what the records tell the loader of masks.
+        doubt: the code that may read them otherwise than the framework does, in words; None if there is none.
+    """
+
+    label_map: Mapping[int, int]
+    reduces_zero: bool
+    doubt: str | None
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """One dataset that reads files, inside any wrappers.
@@ -101,10 +115,12 @@ class Dataset:
         node, wrappers: its dict, and those of its wrappers, outermost first.
         classes: the names that it has before any file is read.
         pipeline: its transforms and then its wrappers', in order, with nested ones spliced in after their parent.
-        source: what to read; None if cfglint can't read it, which `Job.skipped` then explains.
+        source: what to read; None if cfglint has no reader. It then has `records`, or `Job.skipped` says why not.
         source_node: the key that names `source.path`.
         image_folder: what the facts' image names are joined to; None if the images can't be checked.
         image_node: the key that names that folder.
+        records: set if its facts are the records of the object that the job builds.
+        is_observed: whether a dry run, now or earlier, has told what it can of that object.
         facts, labels, images: None until the data is read, and whenever it isn't.
     """
 
@@ -121,6 +137,21 @@ class Dataset:
     facts: Facts | None = field(default=None, repr=False)
     labels: Labels | None = field(default=None, repr=False)
     images: Images | None = field(default=None, repr=False)
+    records: Records | None = None
+    is_observed: bool = False
+
+    @property
+    def needs_observing(self) -> bool:
+        """Whether only its real object can tell its records or its class names, and hasn't yet."""
+        lacks_names = self.classes.names is None and not self.node.is_stock
+        return not self.is_observed and (self.source is None or lacks_names)
+
+    @property
+    def reader(self) -> str | None:
+        """The name of its source's reader, "records" if it has those, or else None."""
+        if self.source is not None:
+            return self.source.reader
+        return "records" if self.records else None
 
     def image_path(self, sample: int) -> str:
         """The path of a sample's image."""

@@ -61,6 +61,7 @@ class Planner:
         link_heads: those heads and any that plugins describe, with the parts that must repeat their counts.
         files: what a dataset reads: one answer, or one for each entry where it is given lists of paths.
         evaluator: the evaluator with the annotations that it reads for itself, or why those can't be checked.
+        record_labels: what a pipeline makes of the records of a dataset object; None if that isn't known.
         background: how much a class count adds for a background class that the dataset doesn't list.
         datasets_load_images: whether a dataset that has no pipeline decodes its images itself, with OpenCV.
     """
@@ -73,5 +74,6 @@ class Planner:
     link_heads: Callable[[Job, Sequence[Head]], Iterable[Head]] = lambda job, heads: heads
     files: Callable[[Job, Dataset], Iterable[Files]] = lambda job, dataset: [Files()]
     evaluator: Callable[[Job, Split, Evaluator], Evaluator | Gap] = lambda job, split, evaluator: evaluator
+    record_labels: Labeller | None = None
     background: int = 0
     datasets_load_images: bool = False

@@ -15,6 +15,7 @@ from ..model.sources import PluginSource
 from ..source.extension import Extension
 from ..system.blame import blaming
 from ..system.stamps import code_in
+from .boxes import corner_flags
 from .columns import Keys
 from .defects import Defects
 from .limits import Unreadable, size_within
@@ -68,12 +69,14 @@ def _labelled(found: list[Annotation]) -> Facts:
     rows = [item for item in found if item.label is not None]
     sample, value = images.of([row.image for row in rows]), values.of([row.label for row in rows])
     has_boxes = bool(rows) and all(row.box for row in rows)
+    boxes = np.array([row.box for row in rows], np.float32) if has_boxes else None
     has_lines = all(row.line for row in rows)
     return Facts(
         images=list(images.index),
         values=list(values.index),
         sample=sample,
         value=value,
-        boxes=np.array([row.box for row in rows], np.float32) if has_boxes else None,
+        flags=None if boxes is None else corner_flags(boxes),
+        boxes=boxes,
         ids=np.array([row.line for row in rows], np.int64) if has_lines else None,
     )

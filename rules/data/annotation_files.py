@@ -3,7 +3,7 @@ from __future__ import annotations
 import os
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Defect, Evaluator, Job, Location, Node, Problem, count, listing, rule
+from cfglint.plugin import Dataset, Defect, Evaluator, Job, Location, Node, Problem, Severity, count, listing, rule
 
 from ..common import grouped, source_of, split_word
 from .hints import advice_for, first_missing
@@ -23,6 +23,12 @@ def _key_at_fault(job: Job, part: Dataset | Evaluator) -> Node:
     if root.get(str) and not os.path.exists(job.local_path(root.value)) and not os.path.exists(source_of(part)):
         return root
     return part.source_node if part.source_node is not None else part.node
+
+
+def _severity(part: Dataset | Evaluator) -> Severity:
+    """A warning for the masks that records name, if the project's code may do without them."""
+    is_own = isinstance(part, Dataset) and part.records and part.labels and not part.labels.exact
+    return "warning" if is_own else "error"
 
 
 def _role(part: Dataset | Evaluator) -> str:
@@ -74,7 +80,7 @@ def file_missing(job: Job) -> Iterator[Problem]:
             if defect.examples != [defect.file]:
                 details.insert(0, listing(defect.examples, defect.count))
         yield Problem(
-            "error",
+            _severity(part),
             summary,
             at=_key_at_fault(job, part),
             details=details,
@@ -122,7 +128,7 @@ def file_unreadable(job: Job) -> Iterator[Problem]:
             summary = f"{_members(part, defect)} can't be read, starting with {defect.file}"
             details = [listing(defect.examples, defect.count)]
         yield Problem(
-            "error",
+            _severity(part),
             summary,
             at=Location(defect.file, defect.line) if defect.line else key,
             details=details,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cfglint.plugin import Flag, ImageStatus, Job, Problem, listing, rule
 
-from .detection_files import LOSSES, DetectionFile, Found, Rows, detection_files, first, merged
+from .detection_files import LOSSES, PARSED, READERS, DetectionFile, Found, Rows, detection_files, first, merged
 
 Boxes = NDArray[Any]
 SLACK_PIXELS = 2
@@ -23,13 +23,19 @@ CONVENTIONS: dict[str, Callable[[Boxes, Boxes], tuple[Boxes, Boxes]]] = {
     "[centre x, centre y, width, height]": lambda start, extent: (start - extent / 2, start + extent / 2),
     "[y, x, height, width]": lambda start, extent: (start[:, ::-1], (start + extent)[:, ::-1]),
 }
+# The same for what a project's parser gives in place of [x1, y1, x2, y2].
+PARSED_CONVENTIONS: dict[str, Callable[[Boxes, Boxes], tuple[Boxes, Boxes]]] = {
+    "[x, y, width, height]": lambda start, end: (start, start + end),
+    "[centre x, centre y, width, height]": lambda start, end: (start - end / 2, start + end / 2),
+    "[y1, x1, y2, x2]": lambda start, end: (start[:, ::-1], end[:, ::-1]),
+}
 
 
 def _shown(file: DetectionFile, rows: Rows) -> str:
     """The first of these boxes, as their file writes them."""
     assert file.facts.boxes is not None
     boxes = file.facts.boxes[first(rows)].astype(float)
-    boxes[:, 2:] -= 0 if file.reader == "voc" else boxes[:, :2]
+    boxes[:, 2:] -= 0 if file.has_corners else boxes[:, :2]
     written = (", ".join(f"{round(number, 3):g}" for number in box) for box in boxes.tolist())
     form = "xmin, ymin, xmax, ymax = {}" if file.reader == "voc" else "[{}]"
     named = [f"{file.name(row)} has {form.format(box)}" for row, box in zip(first(rows), written)]
@@ -51,7 +57,7 @@ def _are_fractions(file: DetectionFile) -> Rows:
     boxes, tiny = file.facts.boxes, np.flatnonzero(file.facts.flagged(Flag.TINY))
     assert boxes is not None
     start, end = boxes[tiny, :2], boxes[tiny, 2:]
-    written = np.hstack([start, end if file.reader == "voc" else end - start])
+    written = np.hstack([start, end if file.has_corners else end - start])
     is_fraction = ((written > -0.5) & (written <= 1.001)).all(axis=1)
     return file.rows(tiny[is_fraction & (file.reader == "voc" or written[:, 2:].all(axis=1))].tolist())
 
@@ -86,44 +92,53 @@ def box_convention(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    return merged(
-        found for file in detection_files(job) for check in (_fractions, _overflowing) for found in check(file)
-    )
+    files = [file for file in detection_files(job, *READERS, *PARSED) if not _expects_fractions(file)]
+    return merged(found for file in files for check in (_fractions, _overflowing) for found in check(file))
+
+
+def _expects_fractions(file: DetectionFile) -> bool:
+    """Whether the loader multiplies a parser's boxes by the size of the image."""
+    loader = file.step(*file.conventions.annotation_loaders)
+    return file.reader in PARSED and loader is not None and bool(loader["denorm_bbox"])
 
 
 def _fractions(file: DetectionFile) -> Iterator[Found]:
     rows = _are_fractions(file) & _judged(file)
     if rows.any():
         summary = f"the box is normalised to fractions of the image, not in pixels, in {file.share(rows)}"
-        otherwise = "they shrink to a point" if file.reader == "voc" else "they are dropped for being under a pixel"
+        otherwise = "they shrink to a point" if file.has_corners else "they are dropped for being under a pixel"
         advice = "multiply them by the image's width and height"
         yield _found(file, "fractions", rows, file.problem(file.loss(rows), summary, otherwise=otherwise, help=advice))
 
 
 def _overflowing(file: DetectionFile) -> Iterator[Found]:
     facts = file.facts
-    if file.dataset is None or facts.boxes is None or facts.sizes is None:
+    image_sizes = _image_sizes(file)
+    if facts.boxes is None or image_sizes is None:
         return
-    images = file.dataset.images
-    trusted = np.asarray(facts.sizes.all(axis=1))
-    if images is not None:
-        trusted &= (images.status != ImageStatus.OK) | (images.upright_sizes == facts.sizes).all(axis=1)
-    judged = _judged(file) & file.rows_of(trusted)
+    judged = _judged(file) & file.rows_of(np.asarray(image_sizes.all(axis=1)))
     total = facts.total(judged)
     if not total:
         return
-    sizes, start, end = facts.sizes.take(facts.sample, axis=0), facts.boxes[:, :2], facts.boxes[:, 2:]
+    sizes, start, end = image_sizes.take(facts.sample, axis=0), facts.boxes[:, :2], facts.boxes[:, 2:]
     leaving = judged & ~_fit(start, end, sizes)
+    if file.reader in PARSED:
+        leaving |= judged & (end < start).any(axis=1) & ~_are_fractions(file)
     if facts.total(leaving) < max(TELLING_SHARE * total, TELLING_COUNT - 1):
         return
     convention = _fitting_convention(file, judged, sizes)
     if convention:
+        read_as, harm = "[x, y, width, height]", "reach outside their image"
+        advice = 'convert each "bbox" to [x, y, width, height], from the top left corner'
+        if file.reader in PARSED:
+            read_as, harm = "[x1, y1, x2, y2]", "are reversed or reach outside their image"
+            advice = "have the parser convert each box to [x1, y1, x2, y2]"
         problem = file.problem(
             "error" if facts.total(leaving) >= TELLING_COUNT else "warning",
-            f"the boxes in {file.path} are {convention}, and are read as [x, y, width, height]",
-            details=[f"read that way, {facts.total(leaving):,} of {total:,} reach outside their image"],
+            f"the boxes in {file.path} are {convention}, and are read as {read_as}",
+            details=[f"read that way, {facts.total(leaving):,} of {total:,} {harm}"],
             otherwise="every box covers the wrong region",
-            help='convert each "bbox" to [x, y, width, height], from the top left corner',
+            help=advice,
         )
         yield _found(file, "convention", leaving, problem)
         return
@@ -140,14 +155,31 @@ def _overflowing(file: DetectionFile) -> Iterator[Found]:
         )
 
 
+def _image_sizes(file: DetectionFile) -> NDArray[np.int32] | None:
+    """The size of each image that its boxes can be held to, or zeros. A parser need not state the sizes."""
+    if file.dataset is None:
+        return None
+    stated, images = file.facts.sizes, file.dataset.images
+    if images is None:
+        return stated
+    is_read = (images.status == ImageStatus.OK)[:, None]
+    if stated is None:
+        return np.where(is_read, images.upright_sizes, 0)
+    if file.reader in PARSED:
+        stated = np.where(stated.all(axis=1, keepdims=True), stated, images.upright_sizes * is_read)
+    is_trusted = ~is_read | (images.upright_sizes == stated).all(axis=1, keepdims=True)
+    return np.where(is_trusted, stated, 0)
+
+
 def _fitting_convention(file: DetectionFile, judged: Rows, sizes: NDArray[np.int32]) -> str | None:
-    """The reading of a COCO file's four numbers under which nearly all these boxes fit their images, or None."""
+    """The reading of a box's four numbers under which nearly all these boxes fit their images, or None."""
     facts = file.facts
     if file.reader == "voc" or facts.boxes is None:
         return None
     start, extent = facts.boxes[:, :2], facts.boxes[:, 2:] - facts.boxes[:, :2]
-    for name, corners in CONVENTIONS.items():
-        low, high = corners(start, extent)
+    conventions, rest = (PARSED_CONVENTIONS, facts.boxes[:, 2:]) if file.reader in PARSED else (CONVENTIONS, extent)
+    for name, corners in conventions.items():
+        low, high = corners(start, rest)
         fitting = judged & _fit(low, high, sizes) & (high > low).all(axis=1)
         if facts.total(fitting) >= FITTING_SHARE * facts.total(judged):
             return name
@@ -162,12 +194,12 @@ def _fit(start: Boxes, end: Boxes, sizes: NDArray[np.int32]) -> Rows:
 
 @rule("box-degenerate", explains=LOSSES, follows=["image-size-mismatch"], needs_data=True)
 def box_degenerate(job: Job) -> Iterator[Problem]:
-    """A box has its corners reversed, or an XML box has no size or lies outside its image.
+    """A box has its corners reversed, or one that no loader drops has no size or lies outside its image.
 
     ## Why it matters
 
-    The XML loader passes such a box on. Box regression takes the logarithm of its width and height, so the loss
-    becomes NaN or infinite on that image. The COCO loader drops a reversed box.
+    The XML loader passes such a box on, as does a parser of your own. Box regression takes the logarithm of its width
+    and height, so the loss becomes NaN or infinite on that image. The COCO loader drops a reversed box.
 
     ## Given
 
@@ -191,7 +223,7 @@ def box_degenerate(job: Job) -> Iterator[Problem]:
     </object></annotation>
     ```
     """
-    return merged(found for file in detection_files(job, "coco", "voc") for found in _degenerate(file))
+    return merged(found for file in detection_files(job, "coco", "voc", *PARSED) for found in _degenerate(file))
 
 
 def _degenerate(file: DetectionFile) -> Iterator[Found]:
@@ -199,19 +231,24 @@ def _degenerate(file: DetectionFile) -> Iterator[Found]:
     rows = file.facts.flagged(Flag.TINY | Flag.OUTSIDE if is_xml else Flag.TINY)
     if boxes is None or not rows.any():
         return
+    if file.reader in PARSED and any(problem.severity == "error" for _, _, problem in _overflowing(file)):
+        return  # They are in another convention.
     rows &= _judged(file) & ~_are_fractions(file)
     inverted = rows & (boxes[:, 2:] < boxes[:, :2]).any(axis=1)
     if inverted.any():
         fault = "xmin is over xmax, or ymin over ymax," if is_xml else "the box has a negative width or height"
-        advice = "put the smaller coordinates first" if is_xml else "start at the top left corner"
+        advice = "put the smaller coordinates first" if file.has_corners else "start at the top left corner"
         severity = "error" if _reaches_loss(file, inverted) else file.loss(inverted)
         problem = file.problem(
             severity, f"{fault} in {file.share(inverted)}", otherwise=_fate(file, inverted, "NaN"), help=advice
         )
         yield _found(file, "inverted", inverted, problem)
     empty = rows & ~inverted
-    if is_xml and empty.any():
-        summary = f"the box has zero size, or lies outside its image, in {file.share(empty)}"
+    if file.reader in PARSED:  # They aren't cut to whole numbers, so a fraction of a pixel is still a size.
+        empty &= ~(boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+    if file.has_corners and empty.any():
+        fault = "has zero size, or lies outside its image," if is_xml else "has no size"
+        summary = f"the box {fault} in {file.share(empty)}"
         problem = file.problem(
             file.loss(empty), summary, otherwise=_fate(file, empty, "infinite"), help="correct or remove them"
         )

@@ -28,7 +28,10 @@ from ..common import EXAMPLES_SHOWN, is_needed, severity_of_loss, source_of, spl
 
 Rows = NDArray[np.bool_]
 READERS = ("coco", "coco_panoptic", "voc")
+# The readers of a project's own parser, which gives each box by its corners.
+PARSED = ("records", "plugged")
 LOSSES = ["annotations-lost", "class-empty", "split-empty"]
+BOX_KEYS = ("gt_bboxes", "bbox_fields", "bboxes", "bbox", "instances", "ann_info")
 METRICS_OF_COCOEVAL = {"bbox", "segm", "proposal"}
 
 
@@ -59,6 +62,11 @@ class DetectionFile:
     @property
     def dataset(self) -> Dataset | None:
         return self.part if isinstance(self.part, Dataset) else None
+
+    @property
+    def has_corners(self) -> bool:
+        """Whether it gives a box as x1, y1, x2, y2, and the loader hands on any box as it is."""
+        return self.reader in ("voc", *PARSED)
 
     @property
     def is_lvis(self) -> bool:
@@ -141,7 +149,7 @@ class DetectionFile:
 
     def share(self, rows: Rows) -> str:
         """As in "2 of 40 annotations in train.json"."""
-        noun = {"coco": "annotation", "coco_panoptic": "segment", "voc": "object"}[self.reader]
+        noun = {"coco": "annotation", "coco_panoptic": "segment", "voc": "object"}.get(self.reader, "box")
         return f"{self.facts.total(rows):,} of {count(self.facts.total(), noun)} in {self.path}"
 
     def name(self, row: int) -> str:
@@ -149,6 +157,9 @@ class DetectionFile:
         facts, sample = self.facts, int(self.facts.sample[row])
         if facts.files:
             return f"object {row - np.searchsorted(facts.sample, sample) + 1} of {facts.files[sample]}"
+        if self.reader in PARSED:
+            place = f"box {(facts.sample[: row + 1] == sample).sum()} of {facts.images[sample]}"
+            return place if facts.ids is None else f"line {facts.ids[row]} ({facts.images[sample]})"
         own_id = facts.written_ids[row] if facts.ids is None else int(facts.ids[row])
         which = f"entry {row + 1:,}" if own_id is None else f"id {own_id!r}"
         return f"{which} ({facts.images[sample]})" if sample >= 0 and facts.images[sample] else which
@@ -181,8 +192,25 @@ class DetectionFile:
     ) -> Problem:
         """A problem at the key that names the file. It is only a warning in a split that the job can do without."""
         key = self.part.node if self.part.source_node is None else self.part.source_node
+        if self.reader == "records":
+            key = self.part.node["type"]
         severity = severity if is_needed(self.job, self.part) else "warning"
-        return Problem(severity, summary, at=key, details=details, otherwise=otherwise, help=help)
+        return Problem(severity, summary, at=key, details=details, otherwise=otherwise, help=help, doubt=self._doubt())
+
+    def _doubt(self) -> str | None:
+        """The code that may convert the boxes of a project's own parser before the framework's code gets them."""
+        if self.dataset is None or self.reader not in PARSED:
+            return None
+        if self.dataset.records and self.dataset.records.doubt:
+            return self.dataset.records.doubt
+        changer = next((step for step in self.dataset.pipeline if _may_convert_boxes(step)), None)
+        return None if changer is None else f"{changer.type} may convert the boxes"
+
+
+def _may_convert_boxes(step: Node) -> bool:
+    if step.definition is None:
+        return True
+    return any(cls.readable and not cls.is_stock and cls.mentions(*BOX_KEYS) for cls in step.definition.lineage)
 
 
 # A file, the kind of its fault, and the problem.
@@ -201,17 +229,18 @@ def detection_files(job: Job, *readers: str) -> Iterator[DetectionFile]:
         parts: list[Dataset | Evaluator] = [*split.datasets, *split.evaluators]
         without_file = [evaluator for evaluator in split.evaluators if evaluator.node["ann_file"].value is None]
         for part in parts:
-            if part.source is None or part.source.reader not in (readers or READERS):
+            reader = part.reader if isinstance(part, Dataset) else part.source and part.source.reader
+            if not reader or reader not in (readers or READERS):
                 continue
             if part.facts is None or part.facts.boxes is None:
                 continue
             metrics: set[str] = set()
-            if part.source.reader == "coco":
+            if reader == "coco":
                 scored_by = without_file if isinstance(part, Dataset) else [part]
                 for evaluator in scored_by:
                     metrics |= _metrics(job, evaluator)
             converts = isinstance(part, Dataset) and not job.framework.description.data.dataset_scores_itself
-            yield DetectionFile(job, part, part.facts, part.source.reader, frozenset(metrics), converts)
+            yield DetectionFile(job, part, part.facts, reader, frozenset(metrics), converts)
 
 
 def _metrics(job: Job, evaluator: Evaluator) -> set[str]:

@@ -59,6 +59,15 @@ def _may_load_otherwise(dataset: Dataset, samples: list[int]) -> bool:
     return is_own and len(samples) == held
 
 
+def _own_loading(dataset: Dataset) -> str | None:
+    """The code that may open the images of a dataset's records in a way of its own, in words; None if there is none."""
+    if dataset.records is None:
+        return None
+    if dataset.pipeline and not dataset.pipeline[0].is_stock:
+        return f"{dataset.pipeline[0].type} finds and reads them in its own way"
+    return dataset.records.doubt
+
+
 def _problem(
     dataset: Dataset, samples: list[int], summary: str, details: list[str], advice: str, *others: Dataset
 ) -> Problem:
@@ -73,6 +82,11 @@ def _problem(
         help=advice,
         about=[data.node for data in (dataset, *others)],
     )
+    if own := _own_loading(dataset):
+        assert dataset.facts
+        if len(samples) == len(dataset.facts.images):
+            return replace(problem, doubt=own)
+        return replace(problem, severity="warning", details=[*details, f"unless {own}"])
     if _may_load_otherwise(dataset, samples):
         unless = f"unless {dataset.pipeline[0].type} finds and reads them in its own way"
         return replace(problem, severity="warning", details=[*details, unless])

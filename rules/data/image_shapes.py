@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cfglint.plugin import Fix, Flag, Images, ImageStatus, Job, Node, Problem, count, listing, rule, trace_of
 
 from ..common import severity_of_loss
-from .detection_files import LOSSES, DetectionFile, Found, Rows, detection_files, first, merged
+from .detection_files import LOSSES, PARSED, READERS, DetectionFile, Found, Rows, detection_files, first, merged
 
 Sizes = NDArray[np.int32]
 SLACK_PIXELS = 2
@@ -20,9 +20,8 @@ GREY_FLAGS = ("grayscale", "grayscale_ignore_orientation")
 
 
 def _with_images(job: Job) -> Iterator[tuple[DetectionFile, Images]]:
-    return (
-        (file, file.dataset.images) for file in detection_files(job) if file.dataset and file.dataset.images is not None
-    )
+    files = detection_files(job, *READERS, *PARSED)
+    return ((file, file.dataset.images) for file in files if file.dataset and file.dataset.images is not None)
 
 
 def _stock_loader(file: DetectionFile) -> Node | None:
@@ -71,6 +70,8 @@ def _sizes(file: DetectionFile, images: Images) -> Iterator[Found]:
     is_turned = file.dataset is None or loader is None or trace_of(file.job, file.dataset).applies_exif
     loaded = images.upright_sizes if is_turned else images.sizes
     differs = (images.status == ImageStatus.OK) & (stated != loaded).any(axis=1)
+    if file.reader in PARSED:
+        differs &= stated.all(axis=1)
     for kind in ("no-size", "xml-size", "image-size", "repeated-image-id"):
         if kind in file.facts.defects:
             differs[file.facts.defects[kind].samples] = False

@@ -18,8 +18,18 @@ STRAY_RARITY = 10
 def _numbered(job: Job) -> list[tuple[Dataset, Labels, dict[int, int]]]:
     """Each dataset whose files give labels as numbers, with the count of each."""
     readers = job.framework.description.labels.numbered_formats
-    found = [(data, labels) for data, _, labels in job.labelled() if labels.exact and reads(data, *readers)]
-    return [(data, labels, counts) for data, labels in found if (counts := labels.counts())]
+    found = [
+        (data, labels) for data, _, labels in job.labelled() if reads(data, *readers) or _has_own_numbers(job, data)
+    ]
+    return [(data, labels, counts) for data, labels in found if labels.exact and (counts := labels.counts())]
+
+
+def _has_own_numbers(job: Job, dataset: Dataset) -> bool:
+    """Whether a parser of the project's gives each box or image a number, for heads whose first class is 0."""
+    facts = dataset.facts
+    if not reads(dataset, "records", "plugged") or facts is None or facts.unit == "pixel":
+        return False
+    return all(isinstance(value, int) for value in facts.values) and not any(head.background for head in job.heads)
 
 
 @rule("labels-start-at-one", explains=[*EFFECTS, "label-count-mismatch", "class-names-inherited"], needs_data=True)
@@ -54,7 +64,7 @@ def labels_start_at_one(job: Job) -> Iterator[Problem]:
     003.jpg 2
     ```
     """
-    head = next(iter(job.heads), None)
+    head = next((head for head in job.heads if head.covers == "classes"), next(iter(job.heads), None))
     limit = head.count.get(int) if head else None
     if head is None or limit is None:
         return

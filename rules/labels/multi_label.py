@@ -10,6 +10,8 @@ from cfglint.plugin import Dataset, Job, Node, Problem, Split, count, listing, r
 from ..common import grouped, source_of
 from ..shared.classifiers import has_scores, key_of, one_hot_makers, outputs, reads, stock_head
 
+# The readers that may give an image any number of labels.
+LISTED = ("data_list", "records")
 EFFECTS = ["class-empty", "label-count-mismatch", "label-out-of-range", "split-empty"]
 
 
@@ -123,7 +125,7 @@ def _entries(job: Job, split: Split, dataset: Dataset, single_label_takers: list
 def _vectors_for_numbers(job: Job) -> Iterator[Problem]:
     width = outputs(job) or 0
     for dataset, facts, labels in job.labelled():
-        is_binary = reads(dataset, "data_list") and labels.exact and set(labels.of_value) == {0, 1}
+        is_binary = reads(dataset, *LISTED) and labels.exact and set(labels.of_value) == {0, 1}
         if is_binary and width > 2 and len(facts.sample) == width * len(facts.images):
             yield Problem(
                 "error",
@@ -142,7 +144,7 @@ def several_labels(job: Job, dataset: Dataset) -> str | None:
         if dataset.node.is_upstream and dataset.node.is_a(name):
             return f"{name} gives an image the class of each of its objects"
     facts = dataset.facts
-    if not (facts and len(facts.sample) and reads(dataset, "data_list") and dataset.labels and dataset.labels.exact):
+    if not (facts and len(facts.sample) and reads(dataset, *LISTED) and dataset.labels and dataset.labels.exact):
         return None
     sizes = np.bincount(facts.sample, minlength=len(facts.images))
     odd = np.flatnonzero(sizes != 1).tolist()

@@ -45,7 +45,7 @@ def indexes_by_label(job: Job, dataset: Dataset) -> bool:
 
 def reads(dataset: Dataset, *readers: str) -> bool:
     """Whether one of these readers reads the dataset's files."""
-    return dataset.source is not None and dataset.source.reader in readers
+    return dataset.reader in readers
 
 
 def has_plain_labels(dataset: Dataset) -> bool:
@@ -61,5 +61,7 @@ def has_scores(dataset: Dataset) -> bool:
 
 
 def key_of(dataset: Dataset) -> Node:
-    """The key that names its list or folder."""
+    """The key that names its list or folder, or the class that gave its records."""
+    if dataset.records:
+        return dataset.node["type"]
     return dataset.node if dataset.source_node is None else dataset.source_node

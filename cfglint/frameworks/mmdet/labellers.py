@@ -110,6 +110,15 @@ def listed_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
     return _labelled(job, dataset, Labels(facts, of_value, names, ignored=ignored))
 
 
+def record_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
+    """The records of a dataset object hold the labels themselves, and are those that it has kept."""
+    ignored = {"they have ignore_flag set": facts.flagged(Flag.IGNORE)}
+    doubt = _relabeller(job, dataset)
+    gaps = [Gap(f"the exact labels of {dataset.node.key}", doubt)] if doubt else []
+    of_value = [value if isinstance(value, int) else None for value in facts.values]
+    return Labelled(Labels(facts, of_value, dataset.classes.names, ignored=ignored, exact=not doubt), gaps)
+
+
 def _degenerate(facts: Facts) -> Reasons:
     return {
         "their boxes are under one pixel wide or high": facts.flagged(Flag.TINY),
@@ -190,8 +199,11 @@ def _doubt(job: Job, dataset: Dataset) -> str | None:
     """The first thing between the file and the model that cfglint can't follow, if there is one."""
     if dataset.node["indices"]:
         return "`indices` takes only a part of it"
-    if job.framework.era == 1:
-        return None
+    return None if job.framework.era == 1 else _relabeller(job, dataset)
+
+
+def _relabeller(job: Job, dataset: Dataset) -> str | None:
+    """The first transform that may change the labels, in words."""
     may_relabel = job.framework.description.pipeline.may_relabel
     changer = next((step for step in dataset.pipeline if relabelling(step, may_relabel) is None), None)
     return None if changer is None else f"{changer.type} may change them"

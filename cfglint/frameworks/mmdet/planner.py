@@ -8,6 +8,7 @@ from .classes import find_classes
 from .datasets import find_files
 from .evaluators import with_annotations
 from .heads import find_heads
+from .labellers import record_labels
 from .links import link_heads
 
 MMDET_2 = Planner(
@@ -17,6 +18,7 @@ MMDET_2 = Planner(
     heads=find_heads,
     link_heads=link_heads,
     files=find_files,
+    record_labels=record_labels,
 )
 MMDET_3 = replace(MMDET_2, split=mmengine_split, evaluator=with_annotations)
 MMDET_1 = replace(MMDET_2, background=1, datasets_load_images=True)

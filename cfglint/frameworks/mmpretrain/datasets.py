@@ -50,7 +50,7 @@ def find_files(job: Job, dataset: Dataset) -> list[Files]:
     source_node = node["ann_file"] if node["ann_file"] or listed == "" else image_node
     is_query = dataset.split != "train" and job.config["model"].is_a("ImageToImageRetriever")
     has_tasks = isinstance(source, DataListSource) and source.rows == "tasks"
-    return [Files(source, source_node, folder, image_node, None if is_query or has_tasks else _labels)]
+    return [Files(source, source_node, folder, image_node, None if is_query or has_tasks else class_labels)]
 
 
 def _data_list(job: Job, dataset: Dataset, path: str) -> DataListSource:
@@ -111,7 +111,7 @@ def _list_file(job: Job, node: Node, split: str | None) -> str | None:
     return by_split if split and job.reads_data and os.path.exists(by_split) else None
 
 
-def _labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
+def class_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
     changers = _changers(job, dataset)
     gaps = [Gap(f"the labels of {dataset.node.key}", f"{changer.type} may change them") for changer in changers[:1]]
     skipped = TORCH_IGNORES if dataset.split == "train" and skips_unlabelled(job) else None
@@ -126,7 +126,8 @@ def _changers(job: Job, dataset: Dataset) -> list[Node]:
     if preprocessor.type:
         steps.append(preprocessor)
     found = [step for step in steps if relabelling(step, job.framework.description.pipeline.may_relabel) is None]
-    return [dataset.node, *found] if project_changes(dataset.node, LABELLING_METHODS) else found
+    is_changer = dataset.records is None and project_changes(dataset.node, LABELLING_METHODS)
+    return [dataset.node, *found] if is_changer else found
 
 
 def _names(job: Job, dataset: Dataset, facts: Facts) -> tuple[str, ...] | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...model.planner import Planner
 from ..generations.planner import mmcv_classes, mmcv_split, mmengine_split
-from .datasets import find_classes, find_files
+from .datasets import class_labels, find_classes, find_files
 from .heads import find_heads, link_heads, task_of
 
 MMPRETRAIN_1 = Planner(
@@ -14,5 +14,6 @@ MMPRETRAIN_1 = Planner(
     heads=find_heads,
     link_heads=link_heads,
     files=find_files,
+    record_labels=class_labels,
 )
 MMCLS_0 = replace(MMPRETRAIN_1, split=mmcv_split, classes=mmcv_classes)

@@ -64,11 +64,11 @@ def _relabellings(
 ) -> Iterator[tuple[Relabelling, str | None]]:
     """Each change to the labels in its turn, with the reason where it can't be followed."""
     node, is_scored = dataset.node, is_scored_by_dataset(job, dataset)
-    methods = SUBSET_METHODS + LABELLING_METHODS + OLD_LABELLING_METHODS + (OLD_SCORING_METHODS if is_scored else ())
-    is_vouched_for = bool(dataset.source and dataset.source.plugin)
-    if not is_vouched_for and overrides(node, methods, ("label_map", "reduce_zero_label", "gt_seg_map_loader")):
+    if _prepares_labels(dataset, is_scored):
         yield {}, f"{node.type} prepares its labels in its own way"
-    if job.framework.era == 3:
+    if job.framework.era == 3 and dataset.records:
+        yield from ((REDUCE_ZERO_LABEL if dataset.records.reduces_zero else {}, None), (loader_map, None))
+    elif job.framework.era == 3:
         yield from (_reduction(node), (loader_map, None))
     else:
         yield from ((loader_map, None), _reduction(mask_loader(job, dataset)))
@@ -82,6 +82,17 @@ def _relabellings(
     losses = [loss for head in job.heads for loss in head.node["loss_decode"].each()]
     if dataset.split == "train" and losses and all(project_changes(loss, ("forward",)) for loss in losses):
         yield {}, f"{losses[0].type} may read them in its own way"
+
+
+def _prepares_labels(dataset: Dataset, is_scored: bool) -> bool:
+    """Whether the dataset's class may change the labels in a way that neither a plugin nor its records show."""
+    node, scoring_methods = dataset.node, OLD_SCORING_METHODS if is_scored else ()
+    if dataset.records:
+        return is_scored and project_changes(node, scoring_methods, ("reduce_zero_label", "gt_seg_map_loader"))
+    if dataset.source and dataset.source.plugin:
+        return False
+    methods = SUBSET_METHODS + LABELLING_METHODS + OLD_LABELLING_METHODS + scoring_methods
+    return overrides(node, methods, ("label_map", "reduce_zero_label", "gt_seg_map_loader"))
 
 
 def _relabelling_model_parts(job: Job) -> Iterator[Node]:
@@ -102,6 +113,8 @@ def _reduction(owner: Node) -> tuple[Relabelling, str | None]:
 
 
 def _label_map(job: Job, dataset: Dataset) -> tuple[Relabelling, str | None]:
+    if dataset.records:
+        return dataset.records.label_map, None
     classes = dataset.classes
     if not classes.node.written or classes.node.value is None or class_list(job, dataset.node) is None:
         return {}, None

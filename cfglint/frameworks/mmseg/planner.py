@@ -10,6 +10,7 @@ from ..generations.planner import mmcv_split, mmengine_split
 from .classes import find_classes
 from .datasets import find_files
 from .heads import find_heads, link_heads
+from .labellers import mask_labels
 
 
 def _obstacle(job: Job) -> str | None:
@@ -24,5 +25,6 @@ MMSEG_1 = Planner(
     heads=find_heads,
     link_heads=link_heads,
     files=find_files,
+    record_labels=mask_labels,
 )
 MMSEG_0 = replace(MMSEG_1, split=mmcv_split)

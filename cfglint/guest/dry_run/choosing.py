@@ -12,11 +12,13 @@ from typing import Any, NamedTuple, Sequence
 import numpy as np
 
 from ..protocol import Choice, Scan
-from .datasets import Part, Record, labels_in, parts_of, record_of
+from .datasets import LABEL_KEYS, Part, labels_in, parts_of, record_of
 from .reporter import Reporter
 from .risk import Risk, count_risks, label_risks, riskiest, size_risks
 
 SURVEY_SECONDS = 15
+# A wrapper that pairs the samples of two datasets has as many as their product.
+MOST_SURVEYED = 2_000_000
 
 
 class Chosen(NamedTuple):
@@ -61,6 +63,8 @@ def _locate(part: Part, choices: Sequence[Choice]) -> list[Chosen]:
         return os.path.abspath(record_of(part.dataset, index).image or os.sep)
 
     total = len(part.dataset)
+    if not any(record_of(part.dataset, index).image for index in (0, total - 1)):
+        return []
     indices: dict[str, int] = {}
     for choice in choices:
         if choice.index < total and image_at(choice.index).endswith(ending(choice.image)):
@@ -78,7 +82,7 @@ def _locate(part: Part, choices: Sequence[Choice]) -> list[Chosen]:
 
 def _survey(part: Part, seconds: float) -> tuple[list[Chosen], int]:
     """The riskiest samples among those that there was time to see, and how many that was."""
-    total, deadline = len(part.dataset), time.monotonic() + seconds
+    total, deadline = min(len(part.dataset), MOST_SURVEYED), time.monotonic() + seconds
     if not total:
         return [], 0
     seen, unreadable, sizes = np.zeros(total, bool), np.zeros(total, bool), np.zeros((total, 2), np.int64)
@@ -86,9 +90,8 @@ def _survey(part: Part, seconds: float) -> tuple[list[Chosen], int]:
     for index in [total - 1, *random.Random(0).sample(range(total - 1), total - 1)]:
         seen[index] = True
         try:
-            record = _read(part.dataset, index)
-            sizes[index] = record.size
-            rows += [(index, label) for label in record.labels or ()]
+            labels, sizes[index] = _read(part.dataset, index)
+            rows += [(index, label) for label in labels]
         except Exception:  # The batch will meet it again, and report it if it is the job's fault.
             unreadable[index] = True
         if time.monotonic() > deadline:
@@ -99,15 +102,15 @@ def _survey(part: Part, seconds: float) -> tuple[list[Chosen], int]:
     return _chosen(part, [(index, risk.label) for index, risk in riskiest(risks, seen)]), int(seen.sum())
 
 
-def _read(dataset: Any, index: int) -> Record:
-    """The labels by the cheapest way that gives them: the record, the mask file, or the whole pipeline."""
-    record = record_of(dataset, index, with_labels=True)
-    if record.labels is not None:
-        return record
+def _read(dataset: Any, index: int) -> tuple[list[int], tuple[int, int]]:
+    """The labels and the size, by the cheapest way that gives them: the record, the mask file, or the pipeline."""
+    record = record_of(dataset, index, with_annotations=True)
+    if any(key in record.fields for key in (*LABEL_KEYS, "instances")):
+        return labels_in(record.fields), record.size
     if record.mask:
         with contextlib.suppress(ImportError, OSError):
             from PIL import Image
 
             with Image.open(record.mask) as mask:
-                return record._replace(labels=np.unique(np.asarray(mask)).astype(int).tolist(), size=mask.size)
-    return record._replace(labels=labels_in(dataset[index]))
+                return np.unique(np.asarray(mask)).astype(int).tolist(), mask.size
+    return labels_in(dataset[index]), record.size

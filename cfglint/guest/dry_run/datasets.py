@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Mapping, NamedTuple
 
 import numpy as np
-import torch
 
 LABEL_KEYS = ("gt_labels", "gt_label", "gt_semantic_seg", "labels", "label", "target", "bbox_label")
 HOLDER_KEYS = ("data_samples", "gt_instances", "gt_sem_seg", "instances")
 
 
 class Record(NamedTuple):
-    """What a dataset knows of a sample before it loads it. `labels` is None if that is not among it."""
+    """What a dataset knows of a sample before it loads it. `fields` are those that its loader of annotations reads."""
 
     image: str | None = None
     mask: str | None = None
-    labels: list[int] | None = None
     size: tuple[int, int] = (0, 0)
+    fields: Mapping[str, Any] = {}
+    has_more_images: bool = False
 
 
 class Part(NamedTuple):
@@ -67,49 +67,67 @@ def record_at(dataset: Any, index: int) -> Record:
     return record_at(dataset.dataset, index % len(dataset.dataset) if order is None else int(order[index]))
 
 
-def record_of(dataset: Any, index: int, with_labels: bool = False) -> Record:
+def record_of(dataset: Any, index: int, with_annotations: bool = False) -> Record:
     """Whatever a project's own class does differently costs only the record, and is no fault of the job."""
     try:
-        if hasattr(dataset, "get_data_info"):
-            info = dataset.get_data_info(index)
-            is_labelled = any(key in info for key in (*LABEL_KEYS, "instances"))
-            labels = labels_in(info) if with_labels and is_labelled else None
-            return Record(_path("", info.get("img_path")), _path("", info.get("seg_map_path")), labels, _size(info))
-        if hasattr(dataset, "img_infos") and hasattr(dataset, "ann_dir"):
-            info = dataset.img_infos[index]
-            return Record(_path(dataset.img_dir, info["filename"]), _path(dataset.ann_dir, info["ann"]["seg_map"]))
-        info = dataset.data_infos[index]
-        if "img_info" in info:
-            return Record(_path(info["img_prefix"], info["img_info"]["filename"]), None, labels_in(info))
-        labels = labels_in(dataset.get_ann_info(index)) if with_labels else None
-        return Record(_path(dataset.img_prefix, info["filename"]), None, labels, _size(info))
+        return read_record(dataset, index, with_annotations)
     except Exception:
         return Record()
 
 
+def read_record(dataset: Any, index: int, with_annotations: bool) -> Record:
+    """Raises whatever the dataset does. Without `with_annotations`, a detector's of mmcv 1.x aren't parsed."""
+    if hasattr(dataset, "get_data_info"):
+        info = dataset.get_data_info(index)
+        images = info.get("img_path")
+        first, *others = images if isinstance(images, (list, tuple)) else [images]
+        return Record(_path("", first), _path("", info.get("seg_map_path")), _size(info), info, bool(others))
+    has_masks = hasattr(dataset, "img_infos") and hasattr(dataset, "ann_dir")
+    info = dataset.img_infos[index] if has_masks else dataset.data_infos[index]
+    if "img_info" in info:
+        return Record(_path(info["img_prefix"], info["img_info"]["filename"]), fields=info)
+    is_parsed = "ann" in info if has_masks else with_annotations
+    annotations = dataset.get_ann_info(index) if is_parsed else {}
+    results = {"img_info": info, "ann_info": annotations}
+    dataset.pre_pipeline(results)
+    image = _path(results.get("img_prefix"), info["filename"])
+    if has_masks:
+        return Record(image, _path(results.get("seg_prefix"), annotations.get("seg_map")), fields=results)
+    return Record(image, None, _size(info), annotations)
+
+
 def _path(folder: Any, name: Any) -> str | None:
-    return os.path.join(folder or "", name) if isinstance(name, str) else None
+    return os.path.join(folder or "", name) if isinstance(name, (str, os.PathLike)) else None
 
 
 def _size(info: dict[str, Any]) -> tuple[int, int]:
-    return int(info.get("width") or 0), int(info.get("height") or 0)
+    """The stated width and height, or zeros."""
+    try:
+        width, height = int(info["width"]), int(info["height"])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return 0, 0
+    return (width, height) if 0 < width < 2**31 and 0 < height < 2**31 else (0, 0)
 
 
 def labels_in(item: Any, is_label: bool = False) -> list[int]:
     """The labels in a record or a loaded sample: one for each instance, and a mask's distinct values."""
-    if isinstance(item, (torch.Tensor, np.ndarray, int, np.integer)):
-        values = item.detach().cpu().numpy() if is_label and isinstance(item, torch.Tensor) else item
+    if _is_tensor(item) or isinstance(item, (np.ndarray, int, np.integer)):
+        values = item.detach().cpu().numpy() if is_label and _is_tensor(item) else item
         if not is_label or np.asarray(values).dtype.kind not in "iu":
             return []
         return list((np.unique(values) if np.ndim(values) > 1 else np.ravel(values)).tolist())
     if isinstance(item, (list, tuple)):
-        is_pair = len(item) == 2 and isinstance(item[0], torch.Tensor) and not is_label
+        is_pair = len(item) == 2 and _is_tensor(item[0]) and not is_label
         return labels_in(item[1], True) if is_pair else [label for one in item for label in labels_in(one, is_label)]
     if type(item).__name__ in ("DataContainer", "PixelData", "LabelData"):
         return labels_in(getattr(item, "data", None), True)
     if not isinstance(item, dict) and not hasattr(item, "metainfo"):
         return []
     return [label for key in (*LABEL_KEYS, *HOLDER_KEYS) for label in _labels_under(item, key)]
+
+
+def _is_tensor(item: Any) -> bool:
+    return any(kind.__name__ == "Tensor" for kind in type(item).__mro__)
 
 
 def _labels_under(item: Any, key: str) -> list[int]:

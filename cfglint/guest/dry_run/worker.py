@@ -92,6 +92,7 @@ class Worker:
 
     def _run(self, framework: protocol.ImportFramework, request: protocol.Request) -> None:
         from ..guard.install import Guard
+        from .records import send_records
         from .trial import Trial
 
         if request.has_group:
@@ -108,6 +109,7 @@ class Worker:
         self._reporter.model = trainer.model
         with _own_work():
             Guard(self._keep_bad_index).install(request.may_use_modes)
+        request = send_records(trainer, request, self._reporter, self.sandbox.inputs)
         Trial(trainer, request, self._reporter, syncs_norms=bool(config.get("sync_bn"))).run()
 
     def _keep_bad_index(self, violation: Violation, operator: str, device_name: str) -> None:

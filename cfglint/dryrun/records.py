@@ -1,0 +1,101 @@
+"""Keeps the records that dry runs have read: for the rest of this run, and in the cache while their inputs last."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Iterator, Sequence
+
+from .. import __version__, guest
+from ..frameworks.records import wanted
+from ..guest.protocol import BuiltDataset, Records
+from ..guest.sandbox.inputs import stamp
+from ..guest.wire import decode, encode
+from ..system.stamps import cache_key, code_in
+
+if TYPE_CHECKING:
+    from ..config.loader import Config
+    from ..model.job import Job, Split
+    from ..source.environment import Environment
+    from ..system.store import Store
+    from .worker import Outcome
+
+
+class KnownRecords:
+    def __init__(self, store: Store, environment: Environment) -> None:
+        self._store, self._environment = store, environment
+        self._built: dict[str, Sequence[BuiltDataset] | None] = {}
+
+    def of(self, job: Job) -> dict[str, Sequence[BuiltDataset]]:
+        """The dataset objects of each split of a planned job that needs them, where they are known."""
+        found = {}
+        for split in _splits_wanted(job):
+            key = self._key(job, split)
+            if key not in self._built:
+                self._built[key] = self._cached(key)
+            built = self._built[key]
+            if built is not None:
+                found[split.name] = built
+        return found
+
+    def keep(self, config: Config, job: Job, outcome: Outcome) -> None:
+        """Keeps what a dry run read of the planned job."""
+        latest = {records.split: records for attempt in outcome.attempts() for records in attempt.every(Records)}
+        for split in _splits_wanted(job):
+            if split.name not in latest:
+                continue
+            key, records = self._key(job, split), latest[split.name]
+            self._built[key] = records.datasets
+            if all(map(_is_whole, records.datasets)):
+                self._store.put(key, encode(_without_config(records, config)))
+
+    def _cached(self, key: str) -> Sequence[BuiltDataset] | None:
+        entry = self._store.get(key)
+        if entry is None:
+            return None
+        records: Records = decode(entry)
+        return records.datasets if all(stamp(path) == then for path, then in records.inputs.items()) else None
+
+    def _key(self, job: Job, split: Split) -> str:
+        """Changes with the settings of the split's datasets, the files that those name, and who builds them."""
+        roots = dict.fromkeys((*dataset.wrappers, dataset.node)[0] for dataset in split.datasets)
+        settings = [_without_pipelines(root.value) for root in roots]
+        named = [stamp(job.local_path(path)) for path in _named_paths(split)]
+        code = [job.script and job.script.file, job.config["custom_imports"].value, self._environment.python]
+        code += [self._environment.path, __version__, code_in(os.path.dirname(guest.__file__))]
+        return cache_key("records", os.getcwd(), repr([split.name, job.task, settings, named, code, job.path_map]))
+
+
+def _splits_wanted(job: Job) -> list[Split]:
+    names = [one.split for one in wanted(job)]
+    return [split for split in job.splits if split.name in names]
+
+
+def _is_whole(built: BuiltDataset) -> bool:
+    return built.table is None or built.table.images.count("\0") + 1 >= built.total
+
+
+def _without_config(records: Records, config: Config) -> Records:
+    """The key has what matters of the config, so an edit elsewhere in its files leaves the records as they are."""
+    files = {os.path.realpath(file) for own in ([config.file], *config.bases.values()) for file in own}
+    names = {os.path.basename(file) for file in files}
+    inputs = {
+        path: then
+        for path, then in records.inputs.items()
+        if os.path.basename(path) not in names or os.path.realpath(path) not in files
+    }
+    return Records(records.split, records.datasets, inputs)
+
+
+def _without_pipelines(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_pipelines(item) for key, item in value.items() if key != "pipeline"}
+    return list(map(_without_pipelines, value)) if isinstance(value, (list, tuple)) else value
+
+
+def _named_paths(split: Split) -> Iterator[str]:
+    """The files that the datasets' settings name. Compiled code may have opened those unseen."""
+    for dataset in split.datasets:
+        for node in dataset.node.walk():
+            root = node["data_root"].get(str) or ""
+            paths = [os.path.join(root, key.value) for key in node if key.get(str)]
+            yield from filter(os.path.isfile, paths)
