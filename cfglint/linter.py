@@ -124,7 +124,7 @@ class Linter:
 
         job = self.builder.build(config)
         if self.dry_runner and not is_draft:
-            self.dry_runner.prepare(job)
+            self.dry_runner.expect(job.file)
         if job.reads_data:
             job = read(self._with_records(job), self.scanner, self.environment)
         refuse_inputs(self.options.output, inputs_of(config, job))
@@ -173,7 +173,7 @@ class Linter:
         if any(attempt.last(Records) for attempt in outcome.attempts()):
             self._records.keep(config, self.builder.build(config), outcome)
             return self.job_of(config, is_draft=True)
-        return job
+        return self.job_of(config, is_draft=True) if config.edited else job
 
     def _check_job(self, config: Config, report: Report) -> Job:
         """Adds the config's results to the report. Returns its job, as the rules last saw it."""
@@ -186,9 +186,12 @@ class Linter:
         elif any(finding.severity == "error" for finding in findings):
             job.skip("dry run", "the static checks found errors", "needless")
         elif outcome := self.dry_runner.observe(job, report):
+            from .dryrun.edits import as_runner_got, without_lost_fix
+
+            config = as_runner_got(config, outcome)
             observed = self._as_observed(config, job, outcome)
             if observed is not job:
-                job, findings = observed, self._predict(observed)
+                job, findings = observed, [without_lost_fix(finding, config) for finding in self._predict(observed)]
             findings = self.dry_runner.judge(job, outcome, findings, report)
         report.findings += findings
         _note_if_fragment(job)

@@ -96,3 +96,5 @@ val_evaluator = dict(type='CocoMetric', ann_file=data_root + 'val.json', metric=
 optim_wrapper = dict(type='OptimWrapper', optimizer=dict(type='AdamW', lr=0.001))
 train_cfg = dict(type='EpochBasedTrainLoop', max_epochs=2)
 val_cfg = dict(type='ValLoop')
+
+find_unused_parameters = True  # On several GPUs, since nothing reads the last stage of the backbone.

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping, NamedTuple, Optional, Sequence
 
 from ..errors import CfglintError
 from ..guest.values import decode
+from ..results import KeyPath
 from ..source.environment import Environment
 from ..system.child import Child, ChildEnded
 from .failures import LoadFailure, explain_failure, failure_without_answer, without_settings
@@ -39,6 +40,7 @@ class Config:
     """A merged config. `bases` gives the bases of every file in its chain, by absolute path.
 
     A `draft` is the text that was loaded in place of the file's own. `module_path` is what it adds to `sys.path`.
+    `edited` has the keys that a script was seen to change, each with that script.
     """
 
     file: str
@@ -48,6 +50,7 @@ class Config:
     lazy: bool = False
     draft: str | None = None
     module_path: tuple[str, ...] = ()
+    edited: Mapping[KeyPath, str] = field(default_factory=dict)
 
     def source(self) -> str:
         if self.draft is not None:

@@ -23,7 +23,9 @@ class Origins:
         self._config = config
         self.root = self._trace_file(os.path.abspath(config.file)).copy()
         for override in config.overrides:
-            self._apply(override)
+            self._set(override.partition("=")[0].split("."), Location(override=override))
+        for path, script in config.edited.items():
+            self._set([str(key) for key in path], Location(script))
 
     def trace(self, path: KeyPath) -> Trace:
         """The entry at `path`, or else the nearest one above it."""
@@ -66,9 +68,9 @@ class Origins:
             pass  # It loaded in the training interpreter, whose Python may be newer. Its keys go without lines.
         return inherited
 
-    def _apply(self, override: str) -> None:
-        location, trace = Location(override=override), self.root
-        *parents, last = override.partition("=")[0].split(".")
+    def _set(self, keys: list[str], location: Location) -> None:
+        trace = self.root
+        *parents, last = keys
         for part in parents:
             key = int(part) if trace.is_list and part.isdigit() else part
             trace = trace.children.setdefault(key, (trace.child(key) or Trace(location)).copy())

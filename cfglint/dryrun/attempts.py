@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..guest.protocol import BadIndex, Crash, Fault, NonFiniteLoss, Request
+from ..guest.protocol import BadIndex, Crash, Fault, NonFiniteLoss, Request, Undriven
 from ..system.child import ChildEnded
 from . import memory
 from .problems import FROM_OUTSIDE, samples_holding
@@ -14,8 +14,10 @@ from .worker import Outcome
 def next_request(request: Request, outcome: Outcome) -> Request:
     """The attempt that settles this one's outcome, which is `request` if it is settled. A setting changes only once."""
     crash = outcome.last(Crash)
-    if crash and crash.needs_group:
-        return request if request.distributed is False else replace(request, has_group=True)
+    if outcome.last(Undriven) and request.script.file:
+        return replace(request, uses_fallback=True)
+    if crash and crash.needs_group and request.distributed is None and not request.has_launcher:
+        return replace(request, has_launcher=True)
     if crash and crash.may_mind_guard and request.may_use_modes and not memory.shortage(crash.text, outcome):
         return replace(request, may_use_modes=False)
     if _may_come_from_shrinking(outcome):

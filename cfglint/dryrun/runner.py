@@ -12,10 +12,11 @@ from ..engine.rules import Rule
 from ..engine.runner import check_job
 from ..frameworks.datasets import is_url, remote_backend
 from ..frameworks.records import wanted
-from ..guest.protocol import Crash, Finished, Request, Skip, Stage, Step, Stopped
+from ..guest.protocol import Crash, Finished, Program, Request, Skip, Stage, Step, Stopped, Undriven
 from ..model.problem import Problem
 from ..results import Finding, Report, SkipKind
 from ..system import progress
+from ..wording import short_path
 from .attempts import next_request
 from .flawed import settled_by_samples
 from .problems import Diagnosis, needs_launcher
@@ -39,7 +40,7 @@ class Obstacle(NamedTuple):
 
 
 class DryRunner:
-    """Keeps one worker ahead of the static checks: `expect` starts it, and `prepare` names its framework."""
+    """Keeps one worker ahead of the static checks, which `expect` starts."""
 
     def __init__(self, environment: Environment, options: Options, selection: Selection) -> None:
         self._environment, self._options, self._selection = environment, options, selection
@@ -54,37 +55,44 @@ class DryRunner:
         if self._worker is None and not self._obstacle_for(file):
             self._worker = Worker(self._environment, self._options)
 
-    def prepare(self, job: Job) -> None:
-        if self._obstacle(job):
-            return
-        if self._worker and self._worker.framework not in (None, job.framework):
-            self.close()
-        self._worker = self._worker or Worker(self._environment, self._options)
-        if self._worker.framework is None:
-            self._worker.import_framework(job.framework)
-
     def observe(self, job: Job, report: Report) -> Outcome | None:
         """What the last attempt at a dry run saw. None if the job can't have one, which the report then says."""
         obstacle = self._obstacle(job)
         if obstacle:
             self._give_up(job, obstacle, report)
             return None
-        options = self._options
-        request = Request(
-            job.file, options.cfg_options, dict(options.path_map), job.gpus, options.distributed, risky_samples(job)
-        )
-        request = replace(request, wanted=wanted(job))
+        request = self._request(job)
         deadline = time.monotonic() + self._options.dry_run_timeout
         with progress.task("dry run"):
-            outcome = self._try(job, request, deadline)
+            outcome = self._try(request, deadline)
             while (following := next_request(request, outcome)) != request:
                 request = following
-                outcome = replace(self._try(job, request, deadline), earlier=outcome)
+                outcome = replace(self._try(request, deadline), earlier=outcome)
         return outcome
 
-    def _try(self, job: Job, request: Request, deadline: float) -> Outcome:
-        self.prepare(job)
-        assert self._worker
+    def _request(self, job: Job) -> Request:
+        options, script = self._options, job.script
+        program = Program()
+        if script:
+            program = Program(script.file, script.module_path, script.later_path, script.imports)
+            program = replace(program, arguments=options.command, beyond_arguments=options.beyond_command)
+        has_several_gpus = (job.gpus or 1) > 1
+        return Request(
+            file=job.file,
+            framework=job.framework.name,
+            uses_mmengine=job.framework.era == 3,
+            script=program,
+            overrides=options.cfg_options,
+            path_map=dict(options.path_map),
+            gpus=job.gpus,
+            distributed=options.distributed,
+            scans=risky_samples(job),
+            wanted=wanted(job),
+            has_launcher=has_several_gpus if options.distributed is None else options.distributed,
+        )
+
+    def _try(self, request: Request, deadline: float) -> Outcome:
+        self._worker = self._worker or Worker(self._environment, self._options)
         try:
             return self._worker.run(replace(request, seconds=deadline - time.monotonic()))
         finally:
@@ -104,7 +112,7 @@ class DryRunner:
             return Obstacle(f"the config has no {lacking}, so it is only a part of a job")
         if job.framework.era == 1:
             return Obstacle("it needs mmdet 2 or later")
-        if environment.can_train and not self._options.dry_run_prefix and not environment.has(name):
+        if environment.can_train and not self._options.dry_run_prefix and not job.config.installation.has(name):
             return Obstacle(f"{environment.python} has no {name}; name the training interpreter with --python")
         for dataset in (dataset for split in job.splits if split.needed for dataset in split.datasets):
             paths = [dataset.node[key].get(str) or "" for key in ("data_root", "ann_file")]
@@ -123,9 +131,11 @@ class DryRunner:
         for skipped in outcome.every(Skip):
             job.skip(skipped.what, skipped.why)
         problems = list(Diagnosis(job, outcome).problems())
-        crashes = [crash for attempt in outcome.attempts()[:-1] for crash in attempt.every(Crash) if crash.needs_group]
-        if crashes and self._options.distributed is None and (job.gpus or 1) == 1:
-            problems.append((pages.CRASH, needs_launcher(job, crashes[0])))
+        if without_launcher := _crash_without_launcher(outcome):
+            problems.append((pages.CRASH, needs_launcher(job, without_launcher)))
+        if job.script and (undriven := _first_undriven(outcome)):
+            what = f"the run of {short_path(job.script.file)}"
+            job.skip(what, f"{undriven.why}, so the dry run imports what it imports and uses the framework's script")
         reported = {finding.rule for finding in predicted if not finding.doubt}
         findings = self._findings(job, [pair for pair in problems if reported.isdisjoint(pair[0].follows)])
         has_failed = any(problem.severity == "error" for _, problem in problems)
@@ -155,7 +165,20 @@ class DryRunner:
         return check_job(job, {rule.name: reporting(rule) for rule in pages.RULES}, self._selection)
 
 
+def _crash_without_launcher(outcome: Outcome) -> Crash | None:
+    """The crash of an earlier attempt that went away with a launcher."""
+    last = outcome.last(Crash)
+    earlier = [crash for attempt in outcome.attempts()[:-1] for crash in attempt.every(Crash) if crash.needs_group]
+    return next((crash for crash in earlier if last is None or crash.text != last.text), None)
+
+
+def _first_undriven(outcome: Outcome) -> Undriven | None:
+    return next(filter(None, (attempt.last(Undriven) for attempt in outcome.attempts()[:-1])), None)
+
+
 def _what_stopped(outcome: Outcome) -> Obstacle:
+    if undriven := outcome.last(Undriven):
+        return Obstacle(f"cfglint can't drive the training script: {undriven.why}", "unfinished")
     if stopped := outcome.last(Stopped):
         return Obstacle(stopped.why, stopped.kind)
     if isinstance(outcome.ended, TimeoutError):

@@ -16,6 +16,7 @@ VIOLATION_OUTCOME = "the job stops there: on a GPU with a device-side assert, on
 STAGES = {
     "import": "importing torch and the framework",
     "config": "loading the config",
+    "script": "in its script",
     "build": "building the {split} data",
     "load": "loading a {split} sample",
     "train": "in a training step",

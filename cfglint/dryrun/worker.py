@@ -1,4 +1,4 @@
-"""Talks to one worker process, which imports torch and the framework while the static checks run."""
+"""Talks to one worker process, which imports torch while the static checks run."""
 
 from __future__ import annotations
 
@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..errors import CfglintError
-from ..guest.protocol import Adapted, Done, ImportFramework, Progress, Request, Setup, Stage
+from ..guest.protocol import Adapted, Done, Progress, Request, Setup, Stage
 from ..guest.wire import Message
-from ..model.job import Framework
 from ..options import Options
 from ..source.environment import Environment
 from ..system import progress
@@ -67,13 +66,8 @@ class Worker:
         except OSError as error:
             raise CfglintError(f"can't run {[*self._prefix, python][0]} for the dry run: {error.strerror}") from None
         self._scratch = tempfile.TemporaryDirectory(prefix="cfglint-")
-        self.framework: Framework | None = None
         path = [os.getcwd()] if is_elsewhere else environment.path
         self._child.send(Setup(os.getcwd(), path, self._scratch.name, options.device, options.has_allocated_gpu))
-
-    def import_framework(self, framework: Framework) -> None:
-        self.framework = framework
-        self._child.send(ImportFramework(framework.name, uses_mmengine=framework.era == 3))
 
     def run(self, request: Request) -> Outcome:
         outcome, started = Outcome(), time.monotonic()

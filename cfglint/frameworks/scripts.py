@@ -37,7 +37,6 @@ def find_script(config: str, framework: str, era: int, environment: Environment,
         "named" if options.script else "framework" if file == stock else "project",
         module_path=_folders([*first, *added.ahead, *root]),
         later_path=_folders(added.behind),
-        fallback=None if stock and os.path.samefile(file, stock) else stock,
     )
 
 

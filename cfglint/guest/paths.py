@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Mapping
 
@@ -16,3 +17,10 @@ def map_path(path: str, path_map: Mapping[str, str]) -> str:
         if path == root or path.startswith(root + "/"):
             return path_map[staged].rstrip("/") + path[len(root) :]
     return path
+
+
+def framework_script(package_folder: str) -> str | None:
+    """The `tools/train.py` that was installed with a framework, or that is in its checkout; None if it has none."""
+    roots = (os.path.join(package_folder, ".mim"), os.path.dirname(package_folder))
+    scripts = (os.path.join(root, "tools", "train.py") for root in roots if not root.endswith("-packages"))
+    return next(filter(os.path.isfile, scripts), None)

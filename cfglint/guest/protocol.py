@@ -14,7 +14,7 @@ from .wire import Message
 if TYPE_CHECKING:
     from typing import Literal
 
-    StageName = Literal["import", "config", "build", "load", "train", "validate", "evaluate"]
+    StageName = Literal["import", "config", "script", "build", "load", "train", "validate", "evaluate"]
     Origin = Literal["project", "library", "torch", "python"]
     FlawKind = Literal["record-key", "record-boxes", "record-labels", "record-raises"]
     StopKind = Literal["unavailable", "unfinished"]
@@ -33,9 +33,18 @@ class Setup(Message):
 
 
 @dataclass(frozen=True)
-class ImportFramework(Message):
-    name: str
-    uses_mmengine: bool
+class Program(Message):
+    """The job's script, as `model.job.Script` describes it. With no `file`, the framework's own is looked for.
+
+    `arguments` are the job's own, if they are known, and `beyond_arguments` the overrides that they don't make.
+    """
+
+    file: str | None = None
+    module_path: Sequence[str] = ()
+    later_path: Sequence[str] = ()
+    imports: Sequence[str] = ()
+    arguments: Sequence[str] | None = None
+    beyond_arguments: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,9 @@ class Request(Message):
     """
 
     file: str
+    framework: str
+    uses_mmengine: bool
+    script: Program
     overrides: Sequence[str]
     path_map: Mapping[str, str]
     gpus: int | None
@@ -81,7 +93,13 @@ class Request(Message):
     seconds: float = 0.0
     may_shrink: bool = True
     may_use_modes: bool = True
-    has_group: bool = False
+    has_launcher: bool = False
+    uses_fallback: bool = False
+
+    @property
+    def runs_command(self) -> bool:
+        """Whether the script gets the job's own arguments, and not the config alone."""
+        return self.script.arguments is not None and not self.uses_fallback
 
 
 # Where the job is.
@@ -202,6 +220,13 @@ class Stopped(Message):
     kind: StopKind
 
 
+@dataclass(frozen=True)
+class Undriven(Message):
+    """The script never came to train the config with a runner, and may do so when its user starts it."""
+
+    why: str
+
+
 # What was seen.
 
 
@@ -230,6 +255,20 @@ class Sharing(Observation):
     """Whether other programs hold some of the GPU. None if this torch can't tell."""
 
     is_shared: bool | None
+
+
+@dataclass(frozen=True)
+class Started(Observation):
+    """The script that is run; None for cfglint's own, which only starts mmengine's runner."""
+
+    script: str | None
+
+
+@dataclass(frozen=True)
+class SeenConfig(Observation):
+    """The config that the job is built from, as the script has left it and as `values.encode` gives it."""
+
+    values: object
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,6 @@ class Script:
         later_path: those that it appends to `sys.path`.
         imports: the project's modules that it imports itself.
         edits: the config's keys that it may change, and that the framework's own script doesn't.
-        fallback: the framework's own script, for when this one can't be started with a config alone.
     """
 
     file: str
@@ -63,7 +62,6 @@ class Script:
     later_path: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()
     edits: tuple[KeyPath, ...] = ()
-    fallback: str | None = None
 
 
 class Gap(NamedTuple):

@@ -72,7 +72,7 @@ def test_it_adapts_the_job_and_leaves_nothing_behind(dry_run, project, monkeypat
     scratch = tmp_path_factory.mktemp("scratch")
     monkeypatch.setattr("tempfile.tempdir", str(scratch))
     config = CASCADE + (
-        "work_dir = 'work'\nresume = True\nload_from = 'torchvision://resnet18'\n"
+        "work_dir = 'work'\nload_from = 'torchvision://resnet18'\n"
         "model = dict(backbone=dict(norm_cfg=dict(type='SyncBN'),\n"
         "    init_cfg=dict(type='Pretrained', checkpoint='torchvision://resnet18')))\n"
         "optim_wrapper = dict(type='AmpOptimWrapper', loss_scale='dynamic')\n"
@@ -86,7 +86,7 @@ def test_it_adapts_the_job_and_leaves_nothing_behind(dry_run, project, monkeypat
     report = dry_run(config, path_map={"/staged/coco": "sample_configs/data/coco"})
     assert (report.findings, statuses(report)) == ([], ["passed"])
     assert "random weights in place of 2 downloads" in report.dry_runs[0].notes
-    assert {"resuming", "WandbVisBackend"} <= {skipped.what for skipped in report.skipped}
+    assert "WandbVisBackend" in {skipped.what for skipped in report.skipped}
     assert "float32" in why_skipped(report, "mixed precision")
     assert set(project.rglob("*")) == before
     assert [path for path in scratch.rglob("*") if path.is_file()] == []

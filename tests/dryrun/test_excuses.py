@@ -14,7 +14,7 @@ from cfglint.dryrun.attempts import next_request
 from cfglint.dryrun.worker import Outcome
 from cfglint.guest.dry_run import device
 from cfglint.guest.dry_run.reporter import CannotRun
-from cfglint.guest.protocol import Crash, Device, Request, Sharing, Stack, Stage
+from cfglint.guest.protocol import Crash, Device, Program, Request, Sharing, Stack, Stage
 
 GIB = 2**30
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
@@ -44,7 +44,7 @@ def test_what_does_not_import_fails_the_job(dry_run, unimportable, module, messa
     unimportable(module, message)
     report = dry_run(CASCADE)
     assert (report.exit_code, statuses(report)) == (1, ["failed"])
-    assert only(report).summary == f"the job crashes while importing torch and the framework: ImportError: {message}"
+    assert only(report).summary.endswith(f": ImportError: {message}")
 
 
 def test_the_drivers_own_library_comes_with_a_gpu(dry_run, unimportable):
@@ -164,5 +164,5 @@ def test_other_errors_on_a_gpu():
 @pytest.mark.parametrize(("text", "is_retried"), [("unknown parameter type", True), ("CUDA out of memory", False)])
 def test_an_operator_that_fails_under_the_guard_on_a_gpu_is_tried_without_it(text, is_retried):
     outcome = on_gpu(False, events=[Crash(Stage("train"), Stack(), "RuntimeError", text, may_mind_guard=True)])
-    request = Request("config.py", (), {}, None, None, {})
+    request = Request("config.py", "mmdet", True, Program(), (), {}, None, None, {})
     assert next_request(request, outcome).may_use_modes is not is_retried

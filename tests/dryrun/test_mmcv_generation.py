@@ -5,7 +5,7 @@ from support import only, stock
 DETECTOR = """
 _base_ = '{configs}/mask_rcnn/mask_rcnn_r50_fpn_fp16_1x_coco.py'
 model = dict(
-    backbone=dict(depth=18, base_channels=8, stem_channels=8, norm_cfg=dict(type='SyncBN')),
+    backbone=dict(depth=18, base_channels=8, stem_channels=8, norm_cfg=dict(type='SyncBN'), norm_eval=False),
     neck=dict(in_channels=[8, 16, 32, 64]),
     roi_head=dict(bbox_head=dict(num_classes=3, fc_out_channels=8), mask_head=dict(num_classes=3, num_convs=0)))
 root = 'sample_configs/data/coco/'
@@ -27,9 +27,12 @@ data = dict(
 """
 
 
-def test_a_stock_detector_is_adapted_and_shrunk(dry_run, mm2):
+def test_a_stock_detector_is_adapted_and_shrunk_and_its_syncbn_needs_a_launcher(dry_run, mm2):
     report = dry_run(DETECTOR.format(configs=stock(mm2, "mmdet") / "configs"), python=mm2)
-    assert (report.findings, [run.status for run in report.dry_runs]) == ([], ["passed"])
+    finding = only(report)
+    assert (finding.severity, finding.key, report.dry_runs[0].status) == ("warning", "model.backbone", "passed")
+    assert finding.summary.startswith("without a launcher the job crashes in a training step")
+    assert "in a process group of one" in report.dry_runs[0].notes
     assert "on the CPU, images at 1/4 of their size and 128 regions each" in report.dry_runs[0].notes
 
 

@@ -1,14 +1,19 @@
-"""Edits a config so that it runs in one process, reads what is here, and tells no tracker."""
+"""Edits the config that a job is built from, so that it runs here, on one device, and tells no tracker."""
 
 from __future__ import annotations
 
 import os
 import re
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Mapping
+
+import torch
 
 from ..paths import is_url, map_path
+from ..protocol import Adapted, Request
 from ..stack import type_name
 from .reporter import Reporter
+from .shrinking import shrink
+from .walking import dicts_in
 
 TRACKER = re.compile(
     r"Wand[bB]|M[lL][fF]low|Neptune|ClearML|Comet(?:ML|Logger)|D[vV][cC][lL]ive|PaviLogger|Segmind|^Aim[A-Z]|Swan[lL]ab"
@@ -18,13 +23,23 @@ AMP_WRAPPERS = ("AmpOptimWrapper", "ApexOptimWrapper")
 WRAPPER_ARGUMENTS = ("type", "optimizer", "accumulative_counts", "clip_grad", "paramwise_cfg", "constructor")
 
 
-def dicts_in(value: Any) -> Iterator[Any]:
-    """Every dict at or below a value, outermost first. Each may be edited as it comes."""
-    if isinstance(value, dict):
-        yield value
-    if isinstance(value, (dict, list, tuple)):
-        for item in list(value.values() if isinstance(value, dict) else value):
-            yield from dicts_in(item)
+def adapt(settings: Any, request: Request, reporter: Reporter, scratch: str, on_cpu: bool) -> Adapted:
+    """Makes every change in place. Returns what the report needs to know of them."""
+    if request.path_map:
+        map_paths(settings, request.path_map)
+    work_dir = move_work_dir(settings, scratch)
+    for tracker in silence_trackers(settings):
+        reporter.skip(tracker, "the dry run reports to no tracker")
+    shorten_accumulation(settings, 1 if on_cpu else 2)
+    drop_tuning(settings)
+    if request.distributed is not False:
+        use_plain_parts(settings)
+    keep_every_detection(settings)
+    if on_cpu:
+        use_full_precision(settings, reporter)
+    shrunk = shrink(settings) if on_cpu and request.may_shrink else None
+    downloads = drop_downloads(settings)
+    return Adapted(work_dir and os.path.realpath(work_dir), shrunk, downloads, uses_amp(settings))
 
 
 def _drop(settings: Any, key: str, is_unwanted: Callable[[Any], Any]) -> None:
@@ -61,14 +76,15 @@ def map_paths(config: Any, path_map: Mapping[str, str]) -> None:
             settings["file_client_args"] = {"backend": "disk"}
 
 
-def move_work_dir(config: Any, file: str, scratch: str) -> str:
+def move_work_dir(config: Any, scratch: str) -> str | None:
     """Returns the job's own, which the sandbox keeps from changing.
 
     One that exists may hold files that the job reads. A new one goes in the scratch folder, where even compiled code
     can write. It is made in the sandbox too, since other paths in the config may lead into it.
     """
-    named = config.get("work_dir") or os.path.join("work_dirs", os.path.splitext(os.path.basename(file))[0])
-    own: str = os.path.expanduser(named)
+    if not isinstance(config.get("work_dir"), str):
+        return None
+    own: str = os.path.expanduser(config["work_dir"])
     config["work_dir"] = own if os.path.isdir(own) else os.path.join(scratch, "work")
     os.makedirs(own, exist_ok=True)
     return own
@@ -143,14 +159,16 @@ def use_plain_parts(config: Any) -> None:
             settings.pop("stats_mode", None)
         elif type_name(settings) == "ZeroRedundancyOptimizer":
             settings["type"] = settings.pop("optimizer_type")
+    if "Sharded" in type_name(config.get("model_wrapper_cfg")):
+        del config["model_wrapper_cfg"]
 
 
-def use_one_process(config: Any) -> None:
+def drop_tuning(config: Any) -> None:
+    """These spend minutes on each new shape, and only change speed."""
     for settings in dicts_in(config):
-        settings.pop("cudnn_benchmark", None)  # It tries every algorithm for each new shape, and only changes speed.
-    config["launcher"] = "none"
+        settings.pop("cudnn_benchmark", None)
     config.pop("compile", None)
-    config.pop("model_wrapper_cfg", None)
+    torch.backends.cudnn.benchmark = False
 
 
 def uses_amp(config: Any) -> bool:

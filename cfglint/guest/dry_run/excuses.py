@@ -7,7 +7,7 @@ import traceback
 
 from ..protocol import Stage
 from ..sandbox.sandbox import Sandbox
-from ..stack import crash_of
+from ..stack import crash_of, origin
 from .isolation import NO_NETWORK
 from .reporter import CannotRun
 
@@ -25,7 +25,8 @@ NEEDS_GPU = re.compile(
 )
 REFUSES_CPU = re.compile(r"^torch/cuda/|assert .*cuda|mmcv/ops/.* raise NotImplementedError")
 BROKEN_ON_CPU = re.compile(r"mmseg/models/losses/focal_loss\.py one_minus_pt =")  # In mmseg 1.2, for several classes.
-NEEDS_GROUP = re.compile(r"process group (?:has not been|is not) initialized")
+NEEDS_GROUP = re.compile(r"process group (?:has not been|is not) initialized|environment variable \w+ expected")
+LAUNCHER_VARIABLES = ("RANK", "LOCAL_RANK", "WORLD_SIZE")
 MINDS_GUARD = re.compile(r"__torch_dispatch__|TorchDispatchMode|already associated to a python object")
 NEEDS_NETWORK = re.compile(NO_NETWORK + r"|HF_HUB_OFFLINE|[Oo]ffline mode|outgoing traffic has been disabled")
 
@@ -49,7 +50,16 @@ def _text(error: BaseException) -> str:
 
 
 def needs_group(error: BaseException) -> bool:
-    return bool(NEEDS_GROUP.search(_text(error)))
+    """Whether it asked for a process group, or for a variable that a launcher sets."""
+    is_of_variable = isinstance(error, KeyError) and str(error).strip("'") in LAUNCHER_VARIABLES
+    return is_of_variable or bool(NEEDS_GROUP.search(_text(error)))
+
+
+def may_need_launcher(error: BaseException) -> bool:
+    """Whether a project's function failed on its way for a job with no launcher, which its authors may never take."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    own = [frame for frame in frames if origin(frame.f_code.co_filename) == "project"]
+    return any(frame.f_locals.get("dist") is False for frame in own)
 
 
 def may_mind_guard(error: BaseException, on_cpu: bool) -> bool:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 import socket
-import sys
 import tempfile
 from typing import Any
 
 from .device import visible_device
-from .reporter import CannotRun
 
 QUIET_LIBRARIES = {
     "HF_HUB_OFFLINE": "1",
@@ -29,7 +27,6 @@ def prepare_process(device: str, scratch: str) -> None:
     os.makedirs(scratch, mode=0o700, exist_ok=True)  # A wrapper may have started us on another machine.
     os.environ.update(QUIET_LIBRARIES, CUDA_LAUNCH_BLOCKING="1", TMPDIR=scratch)
     os.environ["MLFLOW_TRACKING_URI"] = os.path.join(scratch, "mlruns")
-    os.environ.setdefault("LOCAL_RANK", "0")  # As tools/train.py does.
     tempfile.tempdir = None
     os.environ["CUDA_VISIBLE_DEVICES"] = visible_device(device, os.environ.get("CUDA_VISIBLE_DEVICES"))
     _refuse_connections()
@@ -50,16 +47,3 @@ def _refuse_connections() -> None:
     for name in ("connect", "connect_ex"):
         setattr(socket.socket, name, local_only(getattr(socket.socket, name)))
     socket.getaddrinfo = refuse
-
-
-def join_group_of_one(scratch: str, on_cpu: bool) -> None:
-    """As a launcher with one process would. The group meets in a file, and listens on the loopback interface alone."""
-    import torch.distributed
-
-    loopback = "lo0" if sys.platform == "darwin" else "lo"
-    os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback, RANK="0", WORLD_SIZE="1")
-    place = f"file://{os.path.join(scratch, 'group')}"
-    try:
-        torch.distributed.init_process_group("gloo" if on_cpu else "nccl", place, rank=0, world_size=1)
-    except (RuntimeError, AttributeError) as error:
-        raise CannotRun(f"it needs a process group, and cfglint could not make one: {error}") from None

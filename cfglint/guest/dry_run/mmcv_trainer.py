@@ -1,82 +1,41 @@
-"""Has the framework's own training function set up an mmcv 1.x runner, then drives that step by step."""
+"""Drives the mmcv 1.x runner that the script has set up, step by step."""
 
 from __future__ import annotations
 
 import copy
-import functools
-import os
-from importlib import import_module
 from typing import Any, Callable
 
-import mmcv
-import torch
-from mmcv.cnn.utils import revert_sync_batchnorm
-from mmcv.runner import RUNNERS, EvalHook, IterBasedRunner, set_random_seed
+from mmcv.runner import IterBasedRunner
 
-from ..load_config import parse_overrides
-from ..protocol import Request
 from .predictions import widen_result
-from .reporter import CannotRun, Reporter
-from .trainer import RESUMING, Subset, Trainer
+from .reporter import CannotRun
+from .trainer import Subset, Trainer
 
-ENTRY_POINTS = {
-    "mmdet": ("build_detector", "train_detector"),
-    "mmrotate": ("build_detector", "train_detector"),
-    "mmseg": ("build_segmentor", "train_segmentor"),
-    "mmcls": ("build_classifier", "train_model"),
-}
 PER_SAMPLE = ("data_infos", "img_infos", "img_ids", "proposals", "flag")
 
 
 class MMCVTrainer(Trainer):
-    @staticmethod
-    def load_config(request: Request, framework: str, reporter: Reporter) -> Any:
-        if framework not in ENTRY_POINTS:
-            raise CannotRun(f"cfglint doesn't know how {framework} starts training with mmcv 1.x")
-        config, tools = mmcv.Config.fromfile(request.file), import_module(f"{framework}.utils")
-        config = getattr(tools, "replace_cfg_vals", lambda same: same)(config)
-        getattr(tools, "update_data_root", id)(config)
-        config.merge_from_dict(parse_overrides(request.overrides, "mmcv"))
-        if not config.data.get("train"):
-            raise CannotRun("an mmcv 1.x config is dry-run through its training split, and this has none")
-        config.device = "cuda" if torch.cuda.is_available() else "cpu"
-        if config.get("resume_from"):
-            reporter.skip(*RESUMING)
-        config.load_from = config.get("resume_from") or config.get("load_from")
-        config.merge_from_dict({"gpu_ids": [0], "seed": 0, "resume_from": None, "auto_resume": False})
-        return config
-
-    def __init__(self, config: Any, framework: str, reporter: Reporter) -> None:
-        build_name, train_name = ENTRY_POINTS[framework]
-        reporter.enter("build")
-        os.makedirs(config.work_dir, exist_ok=True)
-        set_random_seed(config.seed)
-        stages = {} if framework == "mmcls" else {key: config.get(key) for key in ("train_cfg", "test_cfg")}
-        model = getattr(import_module(f"{framework}.models"), build_name)(config.model, **stages)
-        model.init_weights()
-        self.model = revert_sync_batchnorm(model)
-        reporter.enter("build", split="train")
-        dataset = import_module(f"{framework}.datasets").build_dataset(config.data.train)
-        self.model.CLASSES = dataset.CLASSES
-        reporter.enter("build")
-        for runner in RUNNERS.module_dict.values():
-            runner.run = functools.partialmethod(_hand_over, self._start)
-        device = {"device": config.device} if framework == "mmcls" else {}
-        train = getattr(import_module(f"{framework}.apis"), train_name)
-        train(self.model, [dataset], config, validate=bool(config.data.get("val")), timestamp="0", meta={}, **device)
-
-    def _start(self, runner: Any, loaders: list[Any]) -> None:
-        self._runner, self.train_loader = runner, loaders[0]
+    def __init__(self, runner: Any, loaders: Any, workflow: Any, limit: int | None = None, **named_limits: Any) -> None:
+        """It takes what the runner's `run` would. Old scripts give the length of the job only there."""
+        modes = [mode for mode, _ in workflow]
+        if "train" not in modes:
+            raise CannotRun("its workflow has no training")
+        self._runner, self.train_loader = runner, loaders[modes.index("train")]
+        self.model = getattr(runner.model, "module", runner.model)
         runner.save_checkpoint = lambda *args, **kwargs: None
         runner.mode, runner.data_loader = "train", self.train_loader
         is_by_iteration = isinstance(runner, IterBasedRunner)
-        if not is_by_iteration:
+        if is_by_iteration:
+            runner._max_iters = limit or named_limits.get("max_iters") or runner.max_iters
+        else:
+            runner._max_epochs = limit or named_limits.get("max_epochs") or runner.max_epochs
             runner._max_iters = runner.max_epochs * len(self.train_loader)
         runner.call_hook("before_run")
-        for hook in [hook for hook in runner.hooks if isinstance(hook, EvalHook)]:
+        for hook in list(filter(_is_evaluation, runner.hooks)):
             runner.hooks.remove(hook)
-            first = hook.interval if hook.start is None else hook.start
-            if first <= (runner.max_epochs if hook.by_epoch else runner.max_iters):
+            start = getattr(hook, "start", None)
+            first = hook.interval if start is None else start
+            if first <= ((runner.max_epochs or 0) if _is_by_epoch(hook) else runner.max_iters):
                 self._evaluation, self.scoring_loader = hook, hook.dataloader
         runner.call_hook("before_epoch" if is_by_iteration else "before_train_epoch")
 
@@ -113,10 +72,9 @@ class MMCVTrainer(Trainer):
             return results
 
         self._evaluation.dataloader = subset
-        self._evaluation._should_evaluate = lambda runner: True
         self.model.simple_test = predict_widely
         try:
-            self._evaluation._do_evaluate(self._runner)
+            _evaluate_now(self._evaluation, self._runner)
         finally:
             self.model.simple_test = predict
 
@@ -126,8 +84,23 @@ class MMCVTrainer(Trainer):
         return [next((kind for kind in lineage if "evaluate" in vars(kind)), object) for lineage in owners]
 
 
-def _hand_over(runner: Any, start: Callable[[Any, list[Any]], None], loaders: list[Any], *_: Any, **__: Any) -> None:
-    start(runner, loaders)
+def _is_evaluation(hook: Any) -> bool:
+    """Before mmcv 1.3.2, each framework had a class of its own."""
+    return hasattr(hook, "dataloader") and any(kind.__name__.endswith("EvalHook") for kind in type(hook).__mro__)
+
+
+def _is_by_epoch(hook: Any) -> bool:
+    return bool(getattr(hook, "by_epoch", "after_train_iter" not in vars(type(hook))))
+
+
+def _evaluate_now(hook: Any, runner: Any) -> None:
+    hook.interval, hook.start = 1, None
+    if hasattr(hook, "_do_evaluate"):
+        hook._do_evaluate(runner)
+    elif _is_by_epoch(hook):
+        hook.after_train_epoch(runner)
+    else:
+        hook.after_train_iter(runner)
 
 
 class _Renumbered:

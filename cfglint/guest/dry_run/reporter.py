@@ -20,6 +20,10 @@ class CannotRun(Exception):
         self.message = Stopped(why, kind)
 
 
+class CannotDrive(BaseException):
+    """The script won't train this config under the dry run. A script's own `except Exception` doesn't catch it."""
+
+
 class Reporter:
     """
     Attributes:

@@ -6,7 +6,7 @@ import re
 from typing import Any, Iterator
 
 from ..stack import type_name
-from .adapting import dicts_in
+from .walking import dicts_in
 
 # These take an image of any size, so that a size which fails at full scale has no reason to pass at a smaller one.
 ANY_SIZE = re.compile(r"Res2?Ne|RegNet|Swin|MixVision|ConvNeXt|MobileNetV|MSCAN|PyramidVision|PCPVT|SVT")
@@ -42,7 +42,9 @@ def _sizes(config: Any) -> Iterator[tuple[Any, str]]:
 
 def shrink(config: Any) -> str | None:
     """Divide every size by the same factor, which keeps their relations. Returns what was done, in words."""
-    model = config["model"]
+    model = config.get("model")
+    if not isinstance(model, dict):
+        return None
     is_dense = any(key in model for key in ("decode_head", "bbox_head", "roi_head", "mask_head", "panoptic_head"))
     sizes = list(_sizes(config)) if is_dense and ANY_SIZE.search(type_name(model.get("backbone"))) else []
     training = (

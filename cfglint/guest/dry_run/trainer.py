@@ -5,11 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, Callable
 
-from ..protocol import Request
-from .reporter import Reporter
-
-RESUMING = ("resuming", "the dry run loads the checkpoint's weights, and starts at the first step")
-
 
 class Trainer(ABC):
     """A job that is built and ready for its first step.
@@ -18,20 +13,14 @@ class Trainer(ABC):
         model: without any parallel wrapper.
         train_loader, scoring_loader: the job's own; None where it has none, or ends before it would use it.
         scoring_split: "val", or "test" for a config that only tests.
+        syncs_norms: whether a launcher would turn its BatchNorms into SyncBN.
     """
 
     model: Any
     train_loader: Any = None
     scoring_loader: Any = None
     scoring_split = "val"
-
-    @abstractmethod
-    def __init__(self, config: Any, framework: str, reporter: Reporter) -> None: ...
-
-    @staticmethod
-    @abstractmethod
-    def load_config(request: Request, framework: str, reporter: Reporter) -> Any:
-        """The config as the framework's `tools/train.py` would have it, but seeded, and resuming nothing."""
+    syncs_norms = False
 
     @abstractmethod
     def step(self, batch: Any) -> dict[str, object]:

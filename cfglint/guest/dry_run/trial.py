@@ -29,8 +29,7 @@ SCORE_ANY_SUBSET = {
 
 
 class Trial:
-    def __init__(self, trainer: Trainer, request: Request, reporter: Reporter, syncs_norms: bool) -> None:
-        self._syncs_norms = syncs_norms
+    def __init__(self, trainer: Trainer, request: Request, reporter: Reporter) -> None:
         self._trainer, self._request, self._reporter = trainer, request, reporter
         self._on_gpu = torch.cuda.is_available()
         self._is_slow = not self._on_gpu and sum(weight.numel() for weight in trainer.model.parameters()) > LARGE_MODEL
@@ -95,6 +94,8 @@ class Trial:
             return has_moved
 
         updates = sum(map(step_and_undo, planned))
+        if self._request.has_launcher:  # A distributed wrapper finds what was wrong with a step only in the next one.
+            updates += step_and_undo(planned[0])
         if self._on_gpu:  # Memory peaks only once the optimiser holds its state, and a loss scaler skips at first.
             for _ in range(MOST_EXTRA_STEPS):
                 was_updated = updates > 0
@@ -126,7 +127,7 @@ class Trial:
         for layer in self._lone_layers[:1]:
             is_synced = type(layer).__name__ == "_BatchNormXd" or "Sync" in type(layer).__name__
             stack = Stack(modules=modules_of(self._trainer.model, [layer]))
-            self._reporter.send(LoneSample(self._reporter.stage, stack, is_synced or self._syncs_norms))
+            self._reporter.send(LoneSample(self._reporter.stage, stack, is_synced or self._trainer.syncs_norms))
         self._lone_layers.clear()
 
     def _excuse_lone_value(self, layer: Any, inputs: Any) -> None:

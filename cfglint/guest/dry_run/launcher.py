@@ -1,0 +1,42 @@
+"""Stands in for a launcher, with a process group of one that meets in a file and listens on the loopback alone."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+import torch.distributed
+
+from ..importing import when_imported
+from .reporter import CannotRun
+
+VARIABLES = {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1", "LOCAL_WORLD_SIZE": "1"}
+JOINING_FUNCTIONS = ("_init_dist_pytorch", "_init_dist_slurm", "_init_dist_mpi")
+
+
+class Launcher:
+    def __init__(self, scratch: str, on_cpu: bool) -> None:
+        self._place = f"file://{os.path.join(scratch, 'group')}"
+        self._backend = "gloo" if on_cpu else "nccl"
+        self._init_process_group = torch.distributed.init_process_group
+
+    def install(self) -> None:
+        """From here on, every way to join the job's group joins this one."""
+        loopback = "lo0" if sys.platform == "darwin" else "lo"
+        os.environ.update(VARIABLES, GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+        torch.distributed.init_process_group = self.join
+        for module in ("mmengine.dist.utils", "mmcv.runner.dist_utils"):
+            when_imported(module, self._replace_joining)
+
+    def _replace_joining(self, module: Any) -> None:
+        for name in JOINING_FUNCTIONS:
+            setattr(module, name, self.join)
+
+    def join(self, *args: Any, **kwargs: Any) -> None:
+        if torch.distributed.is_initialized():
+            return
+        try:
+            self._init_process_group(self._backend, self._place, rank=0, world_size=1)
+        except (RuntimeError, AttributeError) as error:
+            raise CannotRun(f"it needs a process group, and cfglint could not make one: {error}") from None

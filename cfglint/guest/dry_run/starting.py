@@ -1,0 +1,93 @@
+"""Starts the job's script in this process, and tells whether it lacked something that only its user knows."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import itertools
+import os
+import random
+import runpy
+import sys
+import traceback
+from importlib import import_module
+from typing import Any, Callable
+
+import numpy as np
+import torch
+
+from ..paths import framework_script
+from ..protocol import Request, Started
+from .excuses import first_line
+from .reporter import CannotDrive, CannotRun, Reporter
+
+PLAIN_SCRIPT = os.path.join(os.path.dirname(__file__), "plain_script.py")
+
+
+def run_script(request: Request, reporter: Reporter) -> None:
+    """It returns only if the script ends before it has started a runner."""
+    script = request.script
+    sys.path[:0] = script.module_path
+    file = script.file
+    if file is None or request.uses_fallback:
+        sys.path += script.later_path
+        for module in script.imports:
+            import_module(module)
+        file = _fallback(request)
+    reporter.send(Started(None if file == PLAIN_SCRIPT else file))
+    sys.argv = [file, *_arguments(request, file)]
+    for seed in (random.seed, np.random.seed, torch.manual_seed):  # A job with no seed draws one from these.
+        seed(0)
+    try:
+        runpy.run_path(file, run_name="__main__")
+    except SystemExit as exit:
+        if exit.code:
+            raise
+
+
+def _fallback(request: Request) -> str:
+    spec = importlib.util.find_spec(request.framework)
+    file = framework_script(os.path.dirname(spec.origin)) if spec and spec.origin else None
+    if file and not (request.script.file and os.path.samefile(file, request.script.file)):
+        return file
+    if request.uses_mmengine:
+        return PLAIN_SCRIPT
+    raise CannotRun(f"it has no script to run, since {request.framework} came without one; name yours with --script")
+
+
+def _arguments(request: Request, file: str) -> list[str]:
+    if request.runs_command:
+        return list(request.script.arguments or ())
+    with open(file, "rb") as source:
+        takes_launcher = b"--launcher" in source.read()
+    if request.has_launcher and takes_launcher:
+        return [request.file, "--launcher", "pytorch"]
+    return [request.file]
+
+
+def lacked_input(error: BaseException) -> str | None:
+    """For a script that got the config alone: the argument or variable that it stopped for, in words; else None."""
+    frames = traceback.extract_tb(error.__traceback__)
+    file, line = frames[-1].filename, frames[-1].line or ""
+    if isinstance(error, SystemExit) and file == argparse.__file__:
+        return "it needs other arguments than the config"
+    lacks_variable = (
+        isinstance(error, KeyError) and frames[-1].name == "__getitem__" and "environ" in (frames[-2].line or "")
+    )
+    lacks_word = isinstance(error, IndexError) and "argv" in line
+    has_empty_option = "None" in str(error) and any("args." in (frame.line or "") for frame in frames[-3:])
+    if lacks_variable or lacks_word or has_empty_option:
+        return f"it needs more than the config ({first_line(error)})"
+    return None
+
+
+def stop_own_loop(has_runner: Callable[[], bool]) -> None:
+    """A script that trains in a loop of its own would go on for hours. One backward pass may still be set-up."""
+    backward, passes = torch.autograd.backward, itertools.count(1)
+
+    def counted_backward(*args: Any, **kwargs: Any) -> Any:
+        if not has_runner() and next(passes) > 1:
+            raise CannotDrive("it trains without a runner of mmengine or mmcv")
+        return backward(*args, **kwargs)
+
+    torch.autograd.backward = counted_backward
