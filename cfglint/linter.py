@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 from dataclasses import fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Sequence
 
 from .config.discovery import search
@@ -55,7 +55,8 @@ class Linter:
         self.options = options
         self.environment = environment or find_environment(options.python)
         with ExitStack() as resources:
-            self.loader = resources.enter_context(Loader(self.environment, options.config_timeout, script_edits))
+            edits = partial(script_edits, script=options.script)
+            self.loader = resources.enter_context(Loader(self.environment, options.config_timeout, edits))
 
             # Imported here, while the loader's child process starts.
             startup.import_numpy()

@@ -19,7 +19,7 @@ from .model.extensions import Annotation, head, reader, transform
 from .model.facts import Defect, Facts, Flag
 from .model.features import Features, Intake, Joint, Network, StrideList, Widths
 from .model.images import Images, ImageStatus, ImageTrait
-from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Records, Split
+from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Records, Script, Split
 from .model.labels import Labels
 from .model.problem import Problem
 from .model.sources import MaskSource, Source
@@ -29,6 +29,7 @@ from .results import Evidence, Fix, Location, Severity
 from .source.definition import Definition, Signature
 from .source.installation import Installation, Requirement
 from .source.rehearsal import Refusal
+from .source.syntax import SyntaxFault
 from .wording import count, listing, near_match, quoted
 
 __all__ = [
@@ -77,6 +78,7 @@ __all__ = [
     "Refusal",
     "Requirement",
     "Scorer",
+    "Script",
     "Severity",
     "Shapes",
     "Signature",
@@ -85,6 +87,7 @@ __all__ = [
     "State",
     "Step",
     "StrideList",
+    "SyntaxFault",
     "Target",
     "TopK",
     "Trace",

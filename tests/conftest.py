@@ -95,7 +95,7 @@ def loader_pool():
             key = (environment.python, timeout)
             if key not in loaders:
                 loaders[key] = resources.enter_context(Loader(environment, timeout, script_edits))
-            loaders[key]._environment = environment
+            loaders[key]._environment, loaders[key]._script_edits = environment, script_edits
             return nullcontext(loaders[key])
 
         yield borrow

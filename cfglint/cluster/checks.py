@@ -6,6 +6,7 @@ import glob
 import os
 import sys
 from dataclasses import fields, replace
+from functools import partial
 from typing import TYPE_CHECKING, Callable
 
 from ..config.loader import Config, Loader
@@ -120,7 +121,7 @@ def _fitted_overrides(
     """
     if not training.where_present and not training.expected:
         return [], {}
-    with Loader(environment, options.config_timeout, script_edits) as loader:
+    with Loader(environment, options.config_timeout, partial(script_edits, script=options.script)) as loader:
         config = loader.load(str(training.config), [*training.overrides, *options.cfg_options])
     values = config.values if isinstance(config, Config) else {}
     fitted = [entry for entry in training.where_present if values.get(entry.partition("=")[0].partition(".")[0])]

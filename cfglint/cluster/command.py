@@ -20,12 +20,13 @@ def command_of(training: Training, absent: Collection[str] = ()) -> list[str]:
 
 def essential(command: Sequence[str]) -> list[str]:
     """The arguments that can change a dry run's outcome, as the work folder and the seed can't."""
-    values = {value for flag, value in zip(command, command[1:]) if flag in INCIDENTAL_FLAGS}
-
-    def is_needless(word: str) -> bool:
-        return word in values or (word.partition("=")[0] in INCIDENTAL_FLAGS and "=" in word) or is_incidental(word)
-
-    return _without(command, is_needless, None)
+    kept: list[str] = []
+    for first, *rest in _flags_with_values(command):
+        if first in INCIDENTAL_FLAGS:
+            kept += rest[1:]
+        else:
+            kept += rest if first.partition("=")[0] in INCIDENTAL_FLAGS else [first, *rest]
+    return _without(kept, is_incidental, None)
 
 
 def _without(words: Sequence[str], is_dropped: Callable[[str], bool], config: str | None) -> list[str]:

@@ -32,7 +32,7 @@ class ScriptEdits(NamedTuple):
 
 
 NO_EDITS = ScriptEdits()
-ScriptEditor = Callable[[Mapping[str, object], Environment], Optional[ScriptEdits]]
+ScriptEditor = Callable[["Config", Environment], Optional[ScriptEdits]]
 
 
 @dataclass
@@ -108,7 +108,7 @@ class Loader:
         """A training script may edit a config before the overrides apply, so one that it changes is loaded again."""
         if isinstance(loaded, LoadFailure):
             return loaded
-        edits = self._script_edits(loaded.values, self._environment)
+        edits = self._script_edits(loaded, self._environment)
         if edits is None:
             return loaded
         self._request(loaded.file, loaded.overrides, draft, edits)

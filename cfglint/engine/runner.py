@@ -14,6 +14,7 @@ from ..system.blame import blaming
 from .doubts import doubted
 from .redefinitions import redefined_source, with_redefinition_fix
 from .rules import Rule
+from .script_doubts import with_script_doubt
 from .selection import Selection
 
 TWINS = [
@@ -45,6 +46,7 @@ def _run(rule: Rule, job: Job) -> list[tuple[Problem, Finding]]:
         for problem in rule.check(job):
             if not isinstance(problem, Problem):
                 raise TypeError(f"it yielded {problem!r}, which is no Problem")
+            problem = with_script_doubt(job, rule, problem)
             problem = with_redefinition_fix(job, problem)
             problem = _with_test_twin(job, _softened_if_optional(job, problem))
             problem = doubted(problem)

@@ -16,6 +16,7 @@ from ..source.environment import MAIN, Environment
 from ..source.extension import Extension
 from ..source.index import Index
 from ..source.registry import Registry
+from ..source.script_search import is_installed_script
 from ..system.store import Store
 from .generations.description import MMCV, MMENGINE
 from .planning import plan
@@ -37,11 +38,12 @@ class JobBuilder:
         """The config's job, planned but not yet read."""
         name, era = identify(config.values)
         script = find_script(config.file, name, era, self._environment, self._options)
-        index = self._index(era, script, config.module_path)
+        own_script = None if script is None or is_installed_script(script.file) else script
+        index = self._index(era, own_script, config.module_path)
         package = index.package(name)
         imports = list(imported_modules(config))
-        if script and script.origin != "framework":
-            script = as_read(script, config, index)
+        if own_script:
+            script = as_read(own_script, config, index, self._options.command or ())
             imports += [MAIN, *script.imports]
         registry = Registry(index, name, custom_imports(config.values), self._extensions, imports)
         root = Node(config, registry)
@@ -53,10 +55,9 @@ class JobBuilder:
 
     def _index(self, era: int, script: Script | None, module_path: tuple[str, ...]) -> Index:
         """The source that a script sees. `module_path` is what its config adds to `sys.path`."""
-        own_script = script if script and script.origin != "framework" else None
-        key = (era, own_script, module_path)
+        key = (era, script, module_path)
         if key not in self._indexes:
-            environment = environment_of(own_script, self._environment).extended(behind=module_path)
+            environment = environment_of(script, self._environment).extended(behind=module_path)
             self._indexes[key] = Index(environment, era, self._store, self._options.jobs)
         return self._indexes[key]
 

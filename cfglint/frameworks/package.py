@@ -5,8 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Callable, Mapping, NamedTuple
 
 if TYPE_CHECKING:
-    from ..config.loader import ScriptEditor
+    from ..config.loader import ScriptEdits
     from ..model.job import Task
+    from ..source.environment import Environment
+
+    # It gets the config's values, the environment, and the source of the project's script, if there is one.
+    ScriptEditor = Callable[[Mapping[str, object], Environment, str], ScriptEdits | None]
 
 
 class MmcvConfig(NamedTuple):

@@ -9,10 +9,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Mapping
 
 from ..guest.values import Imported
+from ..source.script_search import project_script
+from ..system.text import read_source
 from .package import MmcvConfig, Package
 
 if TYPE_CHECKING:
-    from ..config.loader import ScriptEdits
+    from ..config.loader import Config, ScriptEdits
     from ..source.environment import Environment
 
 # A config may have a few keys of the other generation, which nothing reads.
@@ -52,11 +54,13 @@ def identify(values: Mapping[str, object]) -> tuple[str, int]:
     return next(((name, sign.era) for name, sign in signs if sign.matches(config)), ("mmcv", 2))
 
 
-def script_edits(values: Mapping[str, object], environment: Environment) -> ScriptEdits | None:
-    """What the framework's training script changes in this config; None if nothing."""
-    name, era = identify(values)
+def script_edits(config: Config, environment: Environment, script: str | None = None) -> ScriptEdits | None:
+    """Which of the framework's own edits the training script makes to this config; None if none."""
+    name, era = identify(config.values)
     editor = known_packages().get(name, Package(name)).script_editors.get(era)
-    return editor(values, environment) if editor else None
+    if editor is None:
+        return None
+    return editor(config.values, environment, read_source(script or project_script(config.file, name, era) or ""))
 
 
 def _as_dict(value: object) -> Mapping[str, object]:

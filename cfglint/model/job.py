@@ -53,7 +53,8 @@ class Script:
         module_path: the folders that it finds its modules in, ahead of the interpreter's own. Its own folder is first.
         later_path: those that it appends to `sys.path`.
         imports: the project's modules that it imports itself.
-        edits: the config's keys that it may change, and that the framework's own script doesn't.
+        edits: the config's keys that it may change, and that the framework's own script doesn't. A step of "*"
+            stands for any key or position.
     """
 
     file: str

@@ -17,6 +17,7 @@ from .environment import Environment
 from .outline import ModuleOutline
 from .packages import from_catalogue, outline_package
 from .releases import MAJORS, era_of
+from .script_imports import imported_names
 
 ALIAS_DEPTH = 20
 PLUGIN_FILES_READ = 50
@@ -38,11 +39,12 @@ class Index:
     def __init__(self, environment: Environment, era: int, store: Store, jobs: int | None = 1) -> None:
         self.environment = environment
         self.era = era
-        self._store = store
+        self.store = store
         self._jobs = jobs
         self._packages: dict[str, Package | None] = {}
         self._modules: dict[str, ModuleOutline | None] = {}
         self._definitions: dict[str, Definition] = {}
+        self._later_imports: dict[str, list[str]] = {}
         self._followed: set[str] = set()
 
     def is_framework(self, name: str) -> bool:
@@ -61,13 +63,18 @@ class Index:
         major = MAJORS[self.era].get(name)
         is_installed = folder is not None and os.path.isdir(folder) and self.environment.has(name)
         if folder and is_installed and (major is None or era_of(name, version) in (self.era, None)):
-            return Package(name, version, folder, outline_package(folder, name, self._store, self._jobs, major))
+            return Package(name, version, folder, outline_package(folder, name, self.store, self._jobs, major))
         stored = None if major is None else from_catalogue(name, major)
         return None if stored is None else Package(name, stored.version, None, stored.modules)
 
     def follow(self, modules: Iterable[str]) -> None:
         """Allow reading these modules' top-level packages even where they are installed like libraries."""
         self._followed.update(name.partition(".")[0] for name in modules)
+
+    def is_vendored(self, name: str) -> bool:
+        """Whether a framework's source is in a project or a checkout, and not among the installed packages."""
+        package = self.package(name)
+        return bool(package and package.folder and "-packages" not in package.folder)
 
     def is_plugin(self, module: str) -> bool:
         """Whether a module belongs to an installed package that builds on a framework, and so may register classes."""
@@ -90,6 +97,16 @@ class Index:
             file = self._find(name)
             self._modules[name] = None if file is None else outline_file(file, name) if file else ModuleOutline()
         return self._modules[name]
+
+    def imported_later(self, module: str) -> list[str]:
+        """All that a module imports, if some is imported in a function such as `register_all_modules`."""
+        if module not in self._later_imports:
+            file = self._find(module) or ""
+            own_code = rf"(?m)^[ \t]+(?:from +\.|(?:from|import) +{module.partition('.')[0]}\b)|import_module\(['\"]"
+            package = module if file.endswith("__init__.py") else module.rpartition(".")[0]
+            has_some = re.search(own_code, read_source(file))
+            self._later_imports[module] = imported_names(file, package) if has_some else []
+        return self._later_imports[module]
 
     def _is_project(self, top: str) -> bool:
         if top in self._followed:

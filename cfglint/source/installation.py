@@ -10,9 +10,12 @@ from functools import cached_property
 from typing import Iterator
 
 from ..system.text import read_source
+from ..wording import short_path
 from .definition import Definition
+from .environment import MAIN
 from .registry import Registry
 from .releases import FRAMEWORKS, era_of
+from .syntax import SyntaxFault, syntax_faults
 
 BOUND = r"^{}_{}(?:imum_version)?\s*=\s*['\"]([^'\"]+)"
 
@@ -73,7 +76,9 @@ class Installation:
                 yield Requirement(needed, low[1], high[1])
 
     def train_script(self, package: str) -> str:
-        """The source of the `tools/train.py` that was installed with the package; empty if there is none."""
+        """The source of the project's training script, or else of the package's own; empty if there is neither."""
+        if script := self._own_script:
+            return read_source(script)
         place = self._environment.locate(package)
         return read_source(os.path.join(place, ".mim/tools/train.py")) if place else ""
 
@@ -103,13 +108,40 @@ class Installation:
         return self._registry.is_imported(definition)
 
     @cached_property
+    def registered_in_project(self) -> dict[str, str]:
+        """The file that registers each name anywhere in the project, whether or not anything is seen to import it."""
+        from .project import registered_under
+
+        found = registered_under([*self._environment.ahead, os.getcwd()])
+        return {name: short_path(file) for name, file in found.items()}
+
+    def may_import(self, file: str) -> bool:
+        """Whether the job's code may import a file out of sight: in a function, or by a computed name."""
+        names = "|".join(map(re.escape, os.path.splitext(file)[0].strip(os.sep).split(os.sep)))
+        hidden = re.compile(rf"(?m)import_module\b|__import__|\bexec\(|^[ \t]+(?:from|import) .*\b(?:{names})\b")
+        files = map(self._index.file_of, self._registry.project_modules)
+        return any(hidden.search(read_source(source)) for source in files if source)
+
+    @property
+    def _own_script(self) -> str | None:
+        return self._index.file_of(MAIN) if MAIN in self._registry.project_modules else None
+
+    @cached_property
     def missing_imports(self) -> list[str]:
         """The entries of `custom_imports` that lead to no module."""
         return [name for name in self._registry.custom_imports if self._index.module(name) is None]
 
     @property
+    def syntax_faults(self) -> list[SyntaxFault]:
+        """The modules of the project, and of its copy of the framework, that the training interpreter can't parse."""
+        registry = self._registry
+        broken = [name for name, outline in registry.vendored_modules.items() if outline.error]
+        roots = [name for name in (MAIN, *registry.custom_imports) if name in registry.project_modules]
+        return syntax_faults(self._index, [*registry.project_modules, *broken], roots)
+
+    @property
     def unreadable_modules(self) -> dict[str, str]:
-        """The project's modules that don't parse, and why."""
+        """The project's modules that cfglint's own Python can't parse, and why."""
         return {name: outline.error for name, outline in self._registry.project_modules.items() if outline.error}
 
     @property

@@ -143,8 +143,17 @@ class Registry:
 
     @cached_property
     def project_modules(self) -> dict[str, ModuleOutline]:
-        """The modules outside the frameworks that the config loads, directly or not."""
-        return imported_by(self.index, self._imports, within=None)
+        """The modules outside the frameworks that the config, the script or a fork loads, directly or not."""
+        roots = list(self._imports)
+        for outline in self.vendored_modules.values():
+            roots += outline.imports
+        return imported_by(self.index, dict.fromkeys(roots), within=None)
+
+    @property
+    def vendored_modules(self) -> dict[str, ModuleOutline]:
+        """The modules of the job's framework, if the project has its own copy. Otherwise none."""
+        package = self.index.package(self.scope) if self.index.is_framework(self.scope) else None
+        return package.modules if package and self.index.is_vendored(self.scope) else {}
 
 
 def imported_by(index: Index, roots: Iterable[str], within: str | None) -> dict[str, ModuleOutline]:
@@ -163,4 +172,6 @@ def imported_by(index: Index, roots: Iterable[str], within: str | None) -> dict[
         if outline:
             found[name] = outline
             waiting += [*outline.imports, *outline.names.values()]
+            if within is None:
+                waiting += index.imported_later(name)
     return found

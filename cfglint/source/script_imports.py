@@ -51,17 +51,23 @@ def called_name(call: ast.Call) -> str:
     return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
 
-def imported_names(script: str) -> list[str]:
-    """The dotted names that a script imports anywhere, in order. One taken from a module may be a module too."""
-    names = []
-    for node in _in_order(syntax_tree(script)):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names if alias.name != "*")]
-        elif isinstance(node, ast.Call) and called_name(node) in IMPORTERS and node.args:
-            names.append(text(node.args[0]) or "")
+def imported_names(file: str, package: str = "") -> list[str]:
+    """The dotted names that a file of this package imports anywhere, in order."""
+    names = (name for node in in_order(syntax_tree(file)) for name in names_imported_by(node, package))
     return list(dict.fromkeys(filter(None, names)))
+
+
+def names_imported_by(node: ast.AST, package: str) -> list[str]:
+    """Those of one statement or call. A name that is taken from a module may be a module too."""
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        parents = package.split(".")[: package.count(".") + 2 - node.level] if node.level else []
+        origin = ".".join(filter(None, [*parents, node.module]))
+        return [origin, *(f"{origin}.{alias.name}" for alias in node.names if alias.name != "*")]
+    if isinstance(node, ast.Call) and called_name(node) in IMPORTERS and node.args:
+        return [text(node.args[0]) or ""]
+    return []
 
 
 def imported_for_effect(script: str) -> list[str]:
@@ -95,7 +101,8 @@ def added_folders(script: str) -> AddedFolders:
     return added
 
 
-def _in_order(tree: ast.AST) -> list[ast.stmt | ast.expr]:
+def in_order(tree: ast.AST) -> list[ast.stmt | ast.expr]:
+    """Every statement and expression, as they come in the file."""
     nodes = [node for node in ast.walk(tree) if isinstance(node, (ast.stmt, ast.expr))]
     return sorted(nodes, key=lambda node: (node.lineno, node.col_offset))
 
@@ -110,7 +117,7 @@ class _PathReader:
         self._known.update({"os.path.pardir": os.pardir, "osp.pardir": os.pardir})
 
     def read(self, added: AddedFolders) -> None:
-        for node in _in_order(self._tree):
+        for node in in_order(self._tree):
             if isinstance(node, ast.Assign) and (path := self._path(node.value)) is not None:
                 self._known[dotted(node.targets[0]) or ""] = path
             if not isinstance(node, ast.Call) or not node.args or (path := self._path(node.args[-1])) is None:

@@ -41,9 +41,14 @@ def framework_script(framework: str, era: int, environment: Environment) -> str 
     installed = os.path.join(package, ".mim", "tools", "train.py")
     beside = os.path.join(os.path.dirname(package), "tools", "train.py")
     if os.path.isfile(installed):
-        return installed
+        return installed if is_installed_script(installed) else os.path.realpath(installed)
     is_checkout = not os.path.dirname(package).endswith("-packages")
     return beside if is_checkout and _suits(read_source(beside), framework, era) else None
+
+
+def is_installed_script(file: str) -> bool:
+    """Whether a script came with a package. In a checkout, which people edit, `.mim/tools` is only a link."""
+    return ".mim" in os.path.realpath(file).split(os.sep)
 
 
 def project_root(script: str) -> str:

@@ -8,13 +8,16 @@ from cfglint.plugin import Job, Problem, rule
 
 @rule("import-missing", follows=["version-mismatch"])
 def import_missing(job: Job) -> Iterator[Problem]:
-    """A module in `custom_imports` can't be found, or doesn't parse.
+    """A module in `custom_imports` can't be found, or one of the project's doesn't parse.
 
     ## Why it matters
 
     The job stops while it loads the config. cfglint looks on the training interpreter's path, in `PYTHONPATH` and
     then in the current folder, as `dist_train.sh` does. A bare `python tools/train.py` doesn't look in the current
     folder, and `cfglint launch` knows that.
+
+    The training interpreter judges the syntax of the script and of each module that it or the config imports. A fault
+    is a warning if the import is under an `if`, in a `try` or in a function.
 
     ## Given
 
@@ -51,8 +54,25 @@ def import_missing(job: Job) -> Iterator[Problem]:
             otherwise="its classes are never registered",
             help=_advice(name),
         )
+    yield from _unparsable(job)
+
+
+def _unparsable(job: Job) -> Iterator[Problem]:
+    """A problem for each module that the training interpreter refuses, and a skip for those that only cfglint does."""
+    installation = job.config.installation
+    faults = installation.syntax_faults
+    for fault in faults:
+        subject = "the training script" if fault.module == "__main__" else f"the project's module {fault.module}"
+        yield Problem(
+            "error" if fault.is_certain else "warning",
+            f"{subject} doesn't parse",
+            at=fault.location,
+            details=[f"{fault.reason}, in {installation.python}"],
+            otherwise="the job stops when it imports that file",
+        )
     for name, reason in installation.unreadable_modules.items():
-        yield Problem("warning", f"the project's module {name} doesn't parse", at=setting["imports"], details=[reason])
+        if all(fault.module != name for fault in faults):
+            job.skip(f"the module {name}", f"cfglint's own Python can't read it: {reason}")
 
 
 def _is_path(name: str) -> bool:

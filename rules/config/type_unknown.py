@@ -21,6 +21,9 @@ def type_unknown(job: Job) -> Iterator[Problem]:
     for the framework, which you may have edited, this is a warning. Types are looked up in the package that
     `default_scope` names.
 
+    What the training script imports is registered too. If some other module of the project registers the name, it may
+    be imported in a way that can't be read, so the dry run settles it.
+
     ## Wrong
 
     ```python config.py
@@ -64,8 +67,28 @@ def _unregistered(job: Job, name: str, nodes: list[Node]) -> Iterator[Problem]:
         job.skip(f"the class {name}", f"cfglint has no source of {package}")
     elif has_source and not installation.lists_every_type:
         job.skip(f"the class {name}", "the project's modules may register it in a way that can't be read")
+    elif file := installation.registered_in_project.get(nodes[0].type or name):
+        yield _not_imported(job, file, nodes)
     else:
         yield _problem(job, name, None if has_source else package, nodes)
+
+
+def _not_imported(job: Job, file: str, nodes: list[Node]) -> Problem:
+    """It is certain only if the job shows how it loads modules: its script is named, or it lists the package."""
+    node = nodes[0]
+    is_named = job.script is not None and job.script.origin == "named"
+    listed = [str(entry.value).partition(".")[0] for entry in job.config["custom_imports"]["imports"]]
+    is_listed = file.partition("/")[0] in listed
+    is_certain = (is_named or is_listed) and not job.config.installation.may_import(file)
+    return Problem(
+        "error" if job.framework.installed else "warning",
+        f"{file} registers {node.type}, but nothing is seen to import it",
+        at=node["type"],
+        otherwise=f'the job stops with "{node.type} is not in the registry"',
+        help="list its module in custom_imports, or name the script that imports it with --script",
+        about=nodes,
+        doubt=None if is_certain else "the job may import it in a way that can't be read",
+    )
 
 
 def _absent_scope(job: Job) -> Iterator[Problem]:
@@ -137,7 +160,7 @@ def _problem(job: Job, name: str, absent: str | None, nodes: list[Node]) -> Prob
     builder = builder_of(node)
     is_registry_sure = builder is None or builder.is_upstream
     summary, fix = f"{job.framework} has no type {name!r}", None
-    meant = near_match(node.type or name, installation.type_names(node.scope))
+    meant = near_match(node.type or name, [*installation.type_names(node.scope), *installation.registered_in_project])
     others = [scope for scope in installation.frameworks if scope != node.scope]
     homes = [scope for scope in others if installation.find(f"{scope}.{name}", scope)]
     if absent:
