@@ -14,6 +14,8 @@ RESNET_SETTINGS = ("type", "depth", "base_channels", "num_stages", "out_indices"
 RESNET_BASE_CHANNELS = 64
 FIRST_BOTTLENECK_DEPTH = 50
 RESNET_STAGES = 4
+MOBILENET_V2_CHANNELS = (16, 24, 32, 64, 96, 160, 320)
+MOBILENET_V2_LAST_CHANNELS = 1280
 # No image can be halved more often, so a larger `num_outs` is a slip that is not worth following.
 MOST_LEVELS = 64
 
@@ -68,6 +70,22 @@ def swin(backbone: Node) -> Features | None:
         return None
     channels = [width * 2**stage for stage, _ in enumerate(backbone["depths"])]
     return stage_outputs(backbone, channels, stage_strides(backbone), ("type", "embed_dims", "out_indices"))
+
+
+def mobilenet_v2(backbone: Node) -> Features | None:
+    """Each stage is scaled by `widen_factor`, but the last layer is never narrowed."""
+    factor = backbone["widen_factor"].value
+    if not isinstance(factor, (int, float)) or not 0 < factor < math.inf:
+        return None
+    channels = [_nearest_eight(width * factor) for width in MOBILENET_V2_CHANNELS]
+    channels.append(int(MOBILENET_V2_LAST_CHANNELS * max(factor, 1)))
+    return stage_outputs(backbone, channels, (), ("type", "widen_factor", "out_indices"))
+
+
+def _nearest_eight(channels: float) -> int:
+    """The nearest multiple of 8 that loses at most a tenth of the channels."""
+    nearest = max(8, int(channels + 4) // 8 * 8)
+    return nearest + 8 if nearest < 0.9 * channels else nearest
 
 
 def takes_each_level(neck: Node, given: Features) -> Intake | None:

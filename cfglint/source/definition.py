@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from ..guest.values import UNKNOWN
 from ..results import Location
+from . import uses
 from .expressions import CONTAINERS
 from .outline import ClassOutline
 from .rehearsal import Refusal, Source, rehearse
@@ -142,6 +143,17 @@ class Definition:
         """Whether this class's own source puts this key into a dict, as into the config of a part that it builds."""
         return key in self._outline.passes
 
+    def hands_on(self, argument: str) -> bool:
+        """Whether the installed source of this class or an ancestor gives this argument to some other code."""
+        classes = (uses.class_at(ancestor.location) for ancestor in self.lineage)
+        return any(uses.hands_on(cls, argument) for cls in classes if cls)
+
+    def parameters(self, method: str) -> list[str] | None:
+        """The parameters of a method in the installed source; None if it may take others, or can't be read."""
+        owner = self.owner(method)
+        cls = uses.class_at(owner.location) if owner else None
+        return uses.parameters_of(cls, method) if cls else None
+
     @cached_property
     def signature(self) -> Signature:
         """The keys that a config may give the class, and their defaults."""
@@ -213,7 +225,9 @@ class Definition:
         if method not in self._sources:
             file, lines, module = self.location.file, self._outline.lines.get(method), self._index.module(self.module)
             names = {*module.names, *module.constants, *module.classes, *module.functions} if module else set()
-            self._sources[method] = Source(file, lines, names) if file and lines else None
+            origins = module.names.items() if module else ()
+            framework_names = {name for name, origin in origins if self._index.is_framework(origin.partition(".")[0])}
+            self._sources[method] = Source(file, lines, names, framework_names) if file and lines else None
         return self._sources[method]
 
     def _constructors(self) -> Iterator[Definition]:

@@ -15,9 +15,10 @@ from itertools import islice
 from typing import Any, Callable, Collection, Iterable, Mapping, Sequence
 
 from ..guest.values import UNKNOWN
-from ..results import Location
+from ..results import KeyPath, Location
 from .expressions import Evaluator, Raises, Unsure, parts_of
 from .literals import dotted
+from .uses import built_argument, path_to
 
 MOST_STEPS = 5000
 
@@ -27,19 +28,26 @@ class Refusal:
     """`code` is a condition that doesn't hold, or with `error`, one that leads to it or a statement that raises it.
 
     `values` are those that it reads, by name, without any `self.`. `location` is the place of `code`.
+    If `code` hands a dict with no `type` to a registry, `untyped` leads to that dict from the arguments.
     """
 
     location: Location
     code: str
     error: str | None
     values: dict[str, Any]
+    untyped: KeyPath | None = None
 
 
 class Source:
-    """One method, read from its lines of a file. `function` is None if they don't parse by themselves."""
+    """One method, read from its lines of a file. `function` is None if they don't parse by themselves.
 
-    def __init__(self, file: str, lines: tuple[int, int], module_names: Collection[str]) -> None:
-        self.module_names = module_names
+    `framework_names` are those of the `module_names` that are imported from a framework.
+    """
+
+    def __init__(
+        self, file: str, lines: tuple[int, int], module_names: Collection[str], framework_names: Collection[str]
+    ) -> None:
+        self.module_names, self.framework_names = module_names, framework_names
         self._file, self._first_line = file, lines[0]
         self.function: ast.FunctionDef | None = None
         with suppress(OSError, SyntaxError, ValueError), tokenize.open(file) as stream, warnings.catch_warnings():
@@ -70,6 +78,7 @@ class _Instance:
 
     class_member: Callable[[str], Any]
     is_plain: Callable[[str], bool]
+    arguments: Mapping[str, Any]
     attributes: dict[str, Any] = field(default_factory=dict)
     spoilt: dict[int, Any] = field(default_factory=dict)
     steps: int = 0
@@ -103,7 +112,7 @@ def rehearse(
     attribute keeps what it is given.
     """
     try:
-        _call(chain, _Instance(class_member, is_plain), [], dict(arguments))
+        _call(chain, _Instance(class_member, is_plain, arguments), [], dict(arguments))
     except _Refused as refused:
         refusal: Refusal = refused.args[0]
         return refusal
@@ -220,6 +229,8 @@ class _Frame:
 
     def _step(self, statement: ast.stmt, reason: tuple[ast.expr, bool] | None) -> None:
         value = self._evaluator.value
+        if isinstance(statement, (ast.Assign, ast.Expr)):
+            self._check_built_dict(statement.value)
         if isinstance(statement, ast.Assert):
             if not value(statement.test):
                 raise self._refusal(statement.test, None)
@@ -239,6 +250,17 @@ class _Frame:
             self._follow(statement.value)
         else:
             raise Unsure
+
+    def _check_built_dict(self, node: ast.expr) -> None:
+        """Refuses a dict of the arguments that this expression hands to a registry without a `type`."""
+        argument = built_argument(node, self._source.framework_names)
+        if argument is None:
+            return
+        settings = self._evaluator.value(argument)
+        if not isinstance(settings, dict) or "type" in settings:
+            return
+        if path := path_to(settings, self._instance.arguments):
+            raise _Refused(Refusal(self._source.location(node), self._source.code(node), "KeyError", {}, path))
 
     def _loop(self, loop: ast.For, name: str, reason: tuple[ast.expr, bool] | None) -> None:
         for item in self._evaluator.items(loop.iter):

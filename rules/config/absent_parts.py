@@ -4,67 +4,64 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem, listing
+from cfglint.plugin import Fix, Job, Node, Problem, near_match
 
-from ..shared.built import builder_of, data_parts, has_stock_runner, norm_layers, optimizer_of
+from ..shared.built import as_the_framework_trains, has_stock_runner, optimizer_of
+from .untyped import no_type, untyped_dicts
 
 
 def absent_parts(job: Job) -> Iterator[Problem]:
     """The problems that `argument-missing` reports for these keys."""
     if not has_stock_runner(job):
         return
-    for node in dict.fromkeys(_registry_dicts(job)):
-        if node.value and "type" not in node.value:
-            yield _untyped(node)
-    yield from _group_counts(job)
+    yield from untyped_dicts(job)
+    yield from (as_the_framework_trains(job, problem) for problem in _schedule(job))
     yield from _datasets(job)
     yield from _optimizer(job)
     yield from _preprocessor(job)
 
 
-def _registry_dicts(job: Job) -> Iterator[Node]:
-    """The dicts that stock code hands to a registry as they are."""
-    places = [*job.config["model"], *job.config["model"]["roi_head"]]
-    parts = [part for place in places if _name(place).endswith(("backbone", "neck", "head")) for part in place.each()]
-    parts += [part for split in job.splits if split.needed for part in data_parts(job, split)]
-    for part in parts:
-        builder = builder_of(part)
-        if builder is None or (builder.is_upstream and _takes(builder, part)):
-            yield part
+def absent_model(job: Job) -> Iterator[Problem]:
+    """A problem if a config that looks like a fragment is a whole job, whose model lacks its name or its `type`."""
+    config, model = job.config, job.config["model"]
+    if not job.splits or not optimizer_of(job).written or not has_stock_runner(job):
+        return
+    if model.get(dict) and "type" not in model.value and model["backbone"].type:
+        yield no_type([model])
+    elif not model.written and _misspelling(config, "model")["backbone"].type:
+        yield _unset(config, "model")
 
 
-def _name(node: Node) -> str:
-    return next(key for key in reversed(node.path) if isinstance(key, str))
+def _schedule(job: Job) -> Iterator[Problem]:
+    """The problems of a config that has most of the settings that the training script reads, and so is no fragment."""
+    config, schedule = job.config, job.framework.description.config.schedule
+    unset = [keys[0] for keys in schedule.needed if not any(config[key].written for key in keys)]
+    if not job.split("train") or len(unset) > 1:
+        return
+    yield from (_unset(config, key) for key in unset)
+    if schedule.policy is None:
+        return
+    settings = config.at(schedule.policy)
+    if isinstance(settings.value, dict) and "policy" not in settings.value:
+        yield _unset(settings, "policy")
 
 
-def _takes(builder: Node, part: Node) -> bool:
-    key = part.path[len(builder.path)]
-    return builder.definition is not None and key == _name(part) and key in builder.definition.signature.accepted
+def _misspelling(holder: Node, key: str) -> Node:
+    """The entry that was likely meant to be `key`, or else the absent entry itself."""
+    return holder[near_match(key, [str(name) for name in holder.value if abs(len(str(name)) - len(key)) < 2]) or key]
 
 
-def _untyped(node: Node) -> Problem:
-    is_only_a_count = set(node.value) == {"num_classes"}
+def _unset(holder: Node, key: str) -> Problem:
+    meant = _misspelling(holder, key)
     return Problem(
         "error",
-        f"{node.key} has no type",
-        at=node,
-        otherwise="the job stops with \"must contain the key 'type'\"",
-        help="take it out: no base has this head" if is_only_a_count else "add its `type`, which it doesn't inherit",
-        about=[node],
-        fix=Fix(remove=(node.path,)) if is_only_a_count else None,
+        f"{holder.key or 'the config'} has no `{key}`",
+        at=meant,
+        otherwise="the job stops before its first step",
+        help=f"did you mean {key!r} for {meant.path[-1]!r}?" if meant.written else f"set {holder[key].key}",
+        about=[holder[key]],
+        fix=Fix({holder[key].path: meant.value}, (meant.path,)) if meant.written else None,
     )
-
-
-def _group_counts(job: Job) -> Iterator[Problem]:
-    layers = [layer for layer in norm_layers(job) if layer.type == "GN" and "num_groups" not in layer.value]
-    if layers:
-        yield Problem(
-            "error",
-            "GN needs 'num_groups'",
-            at=layers[0],
-            otherwise="the job stops when it builds the model",
-            help=f"add num_groups to {listing([layer.key for layer in layers])}; it must divide each layer's channels",
-        )
 
 
 def _datasets(job: Job) -> Iterator[Problem]:

@@ -3,11 +3,10 @@ from __future__ import annotations
 from textwrap import shorten
 from typing import Iterator
 
-from cfglint.plugin import UNKNOWN, Definition, Job, Node, Problem, Refusal, listing, rule
+from cfglint.plugin import Definition, Job, Node, Problem, Refusal, listing, rule
 
 from ..common import grouped
-from ..shared.built import builder_of
-from .arguments import checked_classes, taken_by_builder
+from .constructors import arguments_of, checked_classes, may_get_any_arguments
 
 LONGEST_VALUE = 120
 
@@ -51,58 +50,25 @@ def argument_invalid(job: Job) -> Iterator[Problem]:
     """
     refusals = {}
     for node, definition in checked_classes(job):
-        if _may_get_any_arguments(job, node):
+        if may_get_any_arguments(job, node):
             continue
-        refusal = definition.refusal(_arguments(job, node, definition))
-        if refusal and not any(map(node.installation.is_patched, ["__init__", *refusal.values])):
-            refusals[node] = refusal
-    for nodes in grouped(refusals, lambda node: repr(refusals[node])).values():
-        yield _problem(nodes, refusals[nodes[0]])
+        refusal = definition.refusal(arguments_of(job, node, definition))
+        if refusal is None or refusal.untyped:  # `argument-missing` reports the lack of a type.
+            continue
+        if not any(map(node.installation.is_patched, ["__init__", *refusal.values])):
+            refusals[node] = (definition, refusal)
+    for nodes in grouped(refusals, lambda node: repr(refusals[node][1])).values():
+        yield _problem(nodes, *refusals[nodes[0]])
 
 
-def _may_get_any_arguments(job: Job, node: Node) -> bool:
-    """Whether the runner, a builder or the project's code may rewrite the dict before it is built."""
-    conventions = job.framework.description.config.builders
-    if node.path[0] in conventions.runner_parts or not all(builder.is_upstream for builder in _builders(node)):
-        return True
-    return any(isinstance(node.value.get(key), (list, tuple)) for key in conventions.list_makes_datasets)
-
-
-def _arguments(job: Job, node: Node, definition: Definition) -> dict[str, object]:
-    """What the class gets, with UNKNOWN for what its builders may set."""
-    conventions = job.framework.description.config.builders
-    classes = [cls for builder in _builders(node) if builder.definition for cls in builder.definition.lineage]
-    taken = taken_by_builder(job, node)
-    arguments = {str(key): value for key, value in node.value.items() if key not in taken}
-    for key in [*arguments, *definition.signature.accepted]:
-        is_placeholder = conventions.fills_placeholders and "${" in str(arguments.get(key))
-        is_given = key in taken or (key in conventions.supplied + conventions.overridden and key not in node.value)
-        if is_placeholder or is_given or any(cls.passes(key) or cls.mentions(key) for cls in classes):
-            arguments[key] = UNKNOWN
-    model = job.config["model"]
-    if node == model and job.config["data_preprocessor"].written:
-        arguments.setdefault("data_preprocessor", UNKNOWN)
-    if node == model["backbone"] and model.is_a(*conventions.pass_pretrained_on) and model.value.get("pretrained"):
-        arguments["pretrained"] = model["pretrained"].value
-    return arguments
-
-
-def _builders(node: Node) -> Iterator[Node]:
-    builder = builder_of(node)
-    if builder is not None:
-        yield builder
-        yield from _builders(builder)
-
-
-def _problem(nodes: list[Node], refusal: Refusal) -> Problem:
-    node = nodes[0]
-    assert node.definition
+def _problem(nodes: list[Node], definition: Definition, refusal: Refusal) -> Problem:
+    node, taker = nodes[0], nodes[0].type or definition.name
     error, _, words = (refusal.error or "").partition(": ")
-    keys = [name for name in refusal.values if name in node.definition.signature.accepted]
+    keys = [name for name in refusal.values if name in definition.signature.accepted]
     values = "; ".join(_described(name, value, name in keys) for name, value in refusal.values.items())
     return Problem(
         "error",
-        f"{node.type} raises {error} at `{refusal.code}`" if error else f"{node.type} needs `{refusal.code}`",
+        f"{taker} raises {error} at `{refusal.code}`" if error else f"{taker} needs `{refusal.code}`",
         at=min((node[key] for key in keys if key in node.value), key=lambda at: at.inheritance_depth, default=node),
         details=[*filter(None, [values, words]), *(f"the same goes for {other.key}" for other in nodes[1:])],
         otherwise=f"the job stops when it builds {node.key}",

@@ -5,22 +5,11 @@ from typing import Iterator
 from cfglint.plugin import Definition, Fix, Job, Node, Problem, Severity, listing, near_match, quoted, rule
 
 from ..common import grouped, is_left_over, moved_inward
-from ..shared.built import builder_of, built_nodes, ignored_wrappers, is_handled_above, is_job
-from .absent_parts import absent_parts
-from .optimizer_arguments import optimizer_arguments
-
-
-def checked_classes(job: Job) -> Iterator[tuple[Node, Definition]]:
-    """Each dict whose keys go to a constructor that was read, with its class."""
-    ignored = ignored_wrappers(job)
-    for node in built_nodes(job):
-        if node.definition and node.definition.readable and node not in ignored:
-            yield node, node.definition
-
-
-def taken_by_builder(job: Job, node: Node) -> tuple[str, ...]:
-    """The keys that never reach the class."""
-    return ("type", "_scope_", *job.framework.description.config.builders.taken.get(str(node.path[0]), ()))
+from ..shared.built import builder_of, is_handled_above, is_job
+from .absent_parts import absent_model, absent_parts
+from .constructors import checked_classes, taken_by_builder
+from .evaluation_hook import unknown_evaluation_arguments
+from .library_calls import missing_library_arguments, unknown_library_arguments
 
 
 def _severity(definition: Definition) -> Severity:
@@ -36,7 +25,8 @@ def argument_unknown(job: Job) -> Iterator[Problem]:
 
     The job stops with "got an unexpected keyword argument". Dicts merge, so a dict whose `type` you change keeps its
     base's keys unless you add `_delete_=True`: AdamW inherits SGD's `momentum`. Where the catalogue stands in for
-    the framework, whose release may differ from yours, this is a warning.
+    the framework, whose release may differ from yours, this is a warning. torch's optimizers, a `norm_cfg`, an `nms`
+    and mmcv 1.x's `lr_config` and `evaluation` are checked too.
 
     ## Wrong
 
@@ -69,7 +59,8 @@ def argument_unknown(job: Job) -> Iterator[Problem]:
             about=nodes,
             fix=fix,
         )
-    yield from optimizer_arguments(job)
+    yield from unknown_library_arguments(job)
+    yield from unknown_evaluation_arguments(job)
 
 
 def _unknown_keys(job: Job, node: Node, definition: Definition) -> tuple[str, ...]:
@@ -88,7 +79,8 @@ def _remedy(job: Job, nodes: list[Node], definition: Definition, keys: tuple[str
         return advice, Fix(remove=removal, safe=len(keys) == 1)
     if spelling := _other_spelling(job, key, accepted):
         return f"that is the other generation's spelling; write {spelling}", None
-    if node[key].inheritance_depth > node["type"].inheritance_depth:
+    choice = min((node[name] for name in taken_by_builder(job, node)), key=lambda entry: entry.inheritance_depth)
+    if node[key].inheritance_depth > (node["type"] if node.type else choice).inheritance_depth:
         return f"it is inherited from a dict of another type: add _delete_=True to {node.key}", Fix(remove=removal)
     wrapped = {item: [data.node for data in job.datasets if item in data.wrappers] for item in nodes}
     if all(len(inner) == 1 and _takes_all(inner[0], keys) for inner in wrapped.values()):
@@ -97,7 +89,7 @@ def _remedy(job: Job, nodes: list[Node], definition: Definition, keys: tuple[str
         is_safe = all(move.safe for move in moves)
         advice = f"move {listing(keys, limit=6)} further in, to {wrapped[node][0].key}"
         return advice + ("" if is_safe else ", or keep what is there"), Fix(assign, removal, safe=is_safe)
-    if meant := near_match(key, accepted):
+    if meant := near_match(key, [*accepted, *taken_by_builder(job, node)]):
         return _respelled(nodes, key, meant)
     homes = [inner for inner in node.walk() if _takes_all(inner, (key,))]
     if homes:
@@ -128,7 +120,7 @@ def _takes_all(node: Node, keys: tuple[str, ...]) -> bool:
     return node.definition is not None and all(key in node.definition.signature.accepted for key in keys)
 
 
-@rule("argument-missing", follows=["version-mismatch", "argument-unknown", "classes-not-applied"])
+@rule("argument-missing", follows=["version-mismatch", "argument-unknown", "classes-not-applied", "loop-invalid"])
 def argument_missing(job: Job) -> Iterator[Problem]:
     """A dict lacks its `type`, or a key that its class requires.
 
@@ -136,7 +128,7 @@ def argument_missing(job: Job) -> Iterator[Problem]:
 
     The job stops with "missing 1 required positional argument". A list replaces its base's whole, and so does a dict
     with `_delete_=True`: neither inherits a key. Setting `num_classes` in a head that the base doesn't have makes a
-    head without a `type`.
+    head without a `type`. cfglint reads in each constructor, yours too, which dicts it hands to a registry.
 
     ## Wrong
 
@@ -153,6 +145,7 @@ def argument_missing(job: Job) -> Iterator[Problem]:
     ```
     """
     if not is_job(job):
+        yield from absent_model(job)
         return
     for node, definition in checked_classes(job):
         keys = [key for key in definition.signature.required if key not in node.value]
@@ -165,6 +158,7 @@ def argument_missing(job: Job) -> Iterator[Problem]:
                 otherwise='the job stops with "missing required positional argument"',
                 help=f"add {listing(keys, limit=6)} to {node.key}",
             )
+    yield from missing_library_arguments(job)
     yield from absent_parts(job)
 
 

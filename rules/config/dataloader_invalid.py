@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, Split, count, near_match, rule
@@ -89,12 +90,23 @@ def _sampling(job: Job, split: Split) -> Iterator[Problem]:
         if loader[key].get(int) is not None and loader[key].value < least:
             yield _rejected(f"{key} is {loader[key].value}", loader[key], f"make it at least {least}")
     if not loader["sampler"].written:
-        yield _rejected(f"{loader.key} has no sampler", loader, f"add sampler=dict(type={sampler!r})")
+        yield _no_sampler(loader, sampler)
+    if loader["batch_sampler"] and not loader["batch_size"].written:
+        yield _rejected(f"{loader.key} has a batch_sampler, but no batch_size", loader, "add batch_size")
     for key, rival in ("shuffle", "sampler"), ("drop_last", "batch_sampler"):
         if loader[key] and loader[rival]:
             yield _rejected(f"{key}=True can't go beside a {rival}", loader[key], f"move it into the {rival}")
     if split.name == "train" and loader["drop_last"] and loader["sampler"].is_a(sampler):
         yield from _no_whole_batch(split)
+
+
+def _no_sampler(loader: Node, sampler: str) -> Problem:
+    """mmengine leaves a dataloader without a sampler to torch. A batch sampler always needs one."""
+    problem = _rejected(f"{loader.key} has no sampler", loader, f"add sampler=dict(type={sampler!r})")
+    if loader["batch_sampler"]:
+        return problem
+    otherwise = "each GPU reads all the data, in its order on disk; an older mmengine stops"
+    return replace(problem, severity="warning", otherwise=otherwise)
 
 
 def _no_whole_batch(split: Split) -> Iterator[Problem]:

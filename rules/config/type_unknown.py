@@ -6,8 +6,8 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Node, Problem, listing, near_match, rule
 
 from ..common import grouped
-from ..shared.built import builder_of, built_nodes, is_job, norm_layers, optimizer_of
-from .optimizer_arguments import TORCH_OPTIMIZERS
+from ..shared.built import as_the_framework_trains, builder_of, built_nodes, is_job, norm_layers, policy_of
+from .library_calls import misspelt_library_types
 
 
 @rule("type-unknown", follows=["version-mismatch"])
@@ -50,7 +50,8 @@ def type_unknown(job: Job) -> Iterator[Problem]:
     if scope:
         yield _wrong_scope(job, scope, lost)
         return
-    yield from _miscased_optimizer(job)
+    yield from misspelt_library_types(job)
+    yield from _misspelt_policy(job)
     for name, nodes in grouped(lost, lambda node: str(node.value["type"])).items():
         yield from _unregistered(job, name, nodes)
 
@@ -139,20 +140,27 @@ def _wrong_scope(job: Job, scope: str, lost: list[Node]) -> Problem:
     )
 
 
-def _miscased_optimizer(job: Job) -> Iterator[Problem]:
-    """A problem for a slip of case. torch's optimizers are registered in a loop, so no other slip is certain."""
-    optimizer = optimizer_of(job)
-    name = optimizer["type"].get(str) or ""
-    meant = next((known for known in TORCH_OPTIMIZERS if known.casefold() == name.casefold()), name)
-    if meant != name and optimizer.definition is None and job.config.installation.lists_every_type:
-        yield Problem(
+def _misspelt_policy(job: Job) -> Iterator[Problem]:
+    """A problem if no class has the name that a schedule's `policy` stands for, and one is close to it."""
+    installation, policy = job.config.installation, policy_of(job)
+    if policy is None or not job.framework.installed or not installation.lists_every_type:
+        return
+    settings, name = policy
+    if installation.find(name, settings.scope):
+        return
+    suffix = job.framework.description.config.schedule.policy_hook.format("")
+    known = [hook[: -len(suffix)] for hook in installation.type_names(settings.scope) if hook.endswith(suffix)]
+    given = settings["policy"]
+    if meant := near_match(given.value, known):
+        problem = Problem(
             "error",
-            f"torch has no optimizer {name!r}",
-            at=optimizer["type"],
-            otherwise="the job stops when it builds the optimizer",
+            f"{job.framework} has no policy {given.value!r}",
+            at=given,
+            otherwise=f'the job stops with "{name} is not in the hook registry"',
             help=f"did you mean {meant!r}?",
-            fix=Fix({optimizer["type"].path: meant}, safe=True),
+            fix=Fix({given.path: meant}),
         )
+        yield as_the_framework_trains(job, problem)
 
 
 def _problem(job: Job, name: str, absent: str | None, nodes: list[Node]) -> Problem:

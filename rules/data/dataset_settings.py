@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Fix, Job, Node, Problem, count, listing, rule
+from cfglint.plugin import Dataset, Fix, Job, Node, Problem, count, listing, near_match, rule
 
 from ..common import grouped, split_word
 
@@ -77,12 +77,12 @@ def voc_year_missing(job: Job) -> Iterator[Problem]:
 
 @rule("image-prefix-missing")
 def image_prefix_missing(job: Job) -> Iterator[Problem]:
-    """A COCO-style dataset of mmdet 3 has no `img` in its `data_prefix`.
+    """A dataset's `data_prefix` lacks its images: `img` in mmdet 3's COCO style, or `img_path` in mmseg 1.
 
     ## Why it matters
 
-    The dataset joins each file name to `data_prefix['img']`, and raises a KeyError without it. `img_path`, which is
-    the default and mmseg's spelling, doesn't count.
+    The dataset joins each file name to that entry, and raises without it. The other framework's spelling doesn't count,
+    though `img_path` is mmdet's default too.
 
     ## Wrong
 
@@ -98,21 +98,33 @@ def image_prefix_missing(job: Job) -> Iterator[Problem]:
     train_dataloader = dict(dataset=dict(data_prefix=dict(img='images/')))
     ```
     """
-    need_prefix = job.framework.description.data.detection.need_image_prefix
     for dataset in job.datasets:
-        prefixes = dataset.node["data_prefix"]
-        is_coco = dataset.source and dataset.node.is_a(*need_prefix)
-        if is_coco and isinstance(prefixes.value, dict) and prefixes["img"].value is None:
-            meant = prefixes["img_path"] if prefixes["img_path"].written else None
-            yield Problem(
-                "error",
-                f"{dataset.node.type} finds its images through data_prefix['img'], which isn't set",
-                at=prefixes,
-                otherwise="building the dataset raises",
-                help=f"write data_prefix=dict(img={meant.value if meant is not None else 'images/'!r})",
-                about=[dataset.node],
-                fix=None if meant is None else Fix({prefixes["img"].path: meant.value}, (meant.path,), safe=True),
-            )
+        prefixes, key = dataset.node["data_prefix"], _image_prefix_key(job, dataset)
+        if key is None or not isinstance(prefixes.value, dict) or prefixes[key].value is not None:
+            continue
+        other_spelling = prefixes["img_path" if key == "img" else "img"]
+        misspelt = near_match(key, [name for name in map(str, prefixes.value) if not name.startswith("seg")])
+        meant = other_spelling if other_spelling.written else prefixes[misspelt] if misspelt else None
+        yield Problem(
+            "error",
+            f"{dataset.node.type} finds its images through data_prefix[{key!r}], which isn't set",
+            at=prefixes,
+            otherwise="building the dataset raises",
+            help=f"write data_prefix=dict({key}={meant.value if meant is not None else 'images/'!r})",
+            about=[dataset.node],
+            fix=None if meant is None else Fix({prefixes[key].path: meant.value}, (meant.path,), safe=True),
+        )
+
+
+def _image_prefix_key(job: Job, dataset: Dataset) -> str | None:
+    """The entry of `data_prefix` that the dataset can't do without; None if there is none."""
+    data, definition = job.framework.description.data, dataset.node.definition
+    if dataset.source and dataset.node.is_a(*data.detection.need_image_prefix):
+        return "img"
+    if definition is None or not definition.is_upstream:
+        return None
+    lister = definition.owner("load_data_list")
+    return "img_path" if lister and lister.name in data.list_from_image_prefix else None
 
 
 @rule("box-filter-in-test-mode", explains=["annotations-lost"])

@@ -10,7 +10,7 @@ from cfglint.plugin import Features, Fix, Job, Joint, Network, Problem, count, l
 
 from ..common import grouped
 from .head_sizes import anchor_faults, query_faults, roi_size_faults
-from .mismatch import giver_name, mismatch
+from .mismatch import giver_name, mismatch, or_change
 
 
 @rule("feature-shape-mismatch")
@@ -64,7 +64,7 @@ def _misfit(joint: Joint) -> Problem:
     reason = f"{giver} gives {right or arriving} channels"
     if index is not None:
         reason += f" at {index.path[-1]}={index.value}"
-    return mismatch(taken.key, right, reason, given.widths.key)
+    return or_change(mismatch(taken.key, right, reason, given.widths.key), given.set_by)
 
 
 def _fitting(joint: Joint) -> list[int] | int | None:
@@ -87,7 +87,8 @@ def _scaling_faults(joints: list[Joint]) -> Iterator[Problem]:
             reason = (
                 f"{given.part.type} gives {given.channels()} channels and {taken.part.type} takes {taken.channels()}"
             )
-            yield _other_factor(joints, reason) or mismatch(taken.key, _fitting(joint), reason, given.key)
+            misfit = or_change(mismatch(taken.key, _fitting(joint), reason, given.key), joint.given.set_by)
+            yield _other_factor(joints, reason) or misfit
     for joint in joints:
         taken = joint.taken.widths
         if _is_rounded_apart(joint):

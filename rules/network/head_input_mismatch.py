@@ -7,7 +7,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Joint, Problem, network_of, rule
 
 from ..common import is_left_over
-from .mismatch import giver_name
+from .mismatch import or_change
 
 RAISES = "the first batch raises in the head's linear layer"
 
@@ -55,12 +55,12 @@ def head_input_mismatch(job: Job) -> Iterator[Problem]:
 def _other_width(joint: Joint) -> Problem:
     head, key, width = joint.taken.widths.part, joint.taken.widths.key, joint.arriving()[0]
     is_stale = is_left_over(key, *joint.given.set_by)
-    other_way = "" if is_stale else f", or give the {giver_name(joint.given)} {key.value} channels"
-    return Problem(
+    problem = Problem(
         "error",
         f"{head.type} has in_channels={key.value}, but {joint.given.widths.part.type} gives {width} channels",
         at=key,
         otherwise=RAISES,
-        help=f"set in_channels={width}{other_way}",
+        help=f"set in_channels={width}",
         fix=Fix({key.path: width}, safe=is_stale),
     )
+    return or_change(problem, joint.given.set_by)

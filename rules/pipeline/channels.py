@@ -113,6 +113,9 @@ def _refusals(job: Job, trace: Trace, channels: int) -> Iterator[tuple[Node, str
         given = channels if step.before.has_file_channels else step.before.channels
         if needed is not None and given not in (None, needed):
             yield step.node, f"{step.name} works only on {'three' if needed == 3 else needed}"
+        if step.effect.role == "normalize" and step.node.is_upstream and given is not None:
+            short = [step.node[key] for key in ("mean", "std") if 1 < len(list(step.node[key])) < given]
+            yield from ((scaler, f"{scaler.key} has {count(len(scaler.value), 'entry')}") for scaler in short)
     key, taken = _backbone_channels(job)
     preprocessor = trace.preprocessor.node
     lengths = {scaler: len(list(scaler)) for scaler in (preprocessor["mean"], preprocessor["std"])}

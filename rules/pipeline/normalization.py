@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, Trace, rule
@@ -56,9 +57,13 @@ def _compared(trained: Trace, other: Trace) -> Iterator[Problem]:
         step, having, lacking = (theirs, other, trained) if ours is None else (ours, trained, other)
         if step is not None and _changes_range(step):
             summary = f"{name_of(having)} has a Normalize step, and {name_of(lacking)} has none"
-            yield _problem(step, other, summary, is_material=True)
+            problem = _problem(lacking.steps[-1].node.parent or lacking.node, other, summary, is_material=True)
+            yield replace(problem, related=[("the Normalize step is here", step)])
         return
     for key in ("std", "mean", "to_rgb"):
+        lengths = {len(_numbers(ours[key])), len(_numbers(theirs[key]))}
+        if len(lengths) > 1 and min(lengths) > 1:  # `input-channels-mismatch` names the list that is too short.
+            return
         if _numbers(ours[key]) != _numbers(theirs[key]):
             summary = f"{name_of(other)} normalizes with {key}={theirs[key].value}, and training with {ours[key].value}"
             pairs = zip(_numbers(ours[key]), _numbers(theirs[key]))

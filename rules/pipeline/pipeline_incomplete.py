@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Iterator
 
@@ -53,10 +54,32 @@ def pipeline_incomplete(job: Job) -> Iterator[Problem]:
             checks += [_flips(trace), _rescaling(job, trace), _letterbox(job, trace), _meta_keys(job, trace)]
         yield from islice(chain(*checks), 1)
     yield from _without_steps(job)
+    yield from _unloaded_before_own_steps(job)
 
 
 def _lacking(trace: Trace, what: str, advice: str) -> Problem:
     return Problem("error", f"{name_of(trace)} {what}", at=trace.node, otherwise=first_batch_stops(trace), help=advice)
+
+
+def _lacking_at_end(trace: Trace, what: str, advice: str) -> Problem:
+    """A problem in the list that holds the last steps, which a test-time wrapper has inside it."""
+    problem = _lacking(trace, what, advice)
+    if trace.first("test-time copies") is None or not trace.steps[-1].is_nested:
+        return problem
+    return replace(problem, at=trace.steps[-1].node.parent, about=[trace.node])
+
+
+def _unloaded_before_own_steps(job: Job) -> Iterator[Problem]:
+    """A stock step that needs the image raises, whatever the project's steps after it would do."""
+    for trace in traces(job):
+        if trace.is_known or trace.first("load image") or job.task == "other":
+            continue
+        if any(step.is_known and "img" in step.effect.needs and step.before.lacks("img") for step in trace.steps):
+            yield _never_loaded(trace)
+
+
+def _never_loaded(trace: Trace) -> Problem:
+    return _lacking(trace, "never loads the image", "begin it with dict(type='LoadImageFromFile')")
 
 
 def _without_steps(job: Job) -> Iterator[Problem]:
@@ -75,10 +98,10 @@ def _without_steps(job: Job) -> Iterator[Problem]:
 
 def _ends(job: Job, trace: Trace) -> Iterator[Problem]:
     if trace.end.lacks("img"):
-        yield _lacking(trace, "never loads the image", "begin it with dict(type='LoadImageFromFile')")
+        yield _never_loaded(trace)
     elif trace.first("pack", "collect") is None:
         packer = conventions_of(job).packer
-        yield _lacking(trace, "never packs the sample for the model", f"end it with a {packer} step")
+        yield _lacking_at_end(trace, "never packs the sample for the model", f"end it with a {packer} step")
 
 
 def _collected(job: Job, trace: Trace) -> Iterator[Problem]:
@@ -91,7 +114,7 @@ def _collected(job: Job, trace: Trace) -> Iterator[Problem]:
         supplier = conventions_of(job).suppliers.get(unset[0])
         step = f"add a {supplier} step, or " if supplier else ""
         what = f"collects {quoted(unset)}, which none of its steps sets"
-        yield _lacking(trace, what, f"{step}give Collect `keys` and `meta_keys` without them")
+        yield _lacking_at_end(trace, what, f"{step}give Collect `keys` and `meta_keys` without them")
 
 
 def _described_needs(trace: Trace) -> Iterator[Problem]:
@@ -111,10 +134,10 @@ def _tensor(job: Job, trace: Trace) -> Iterator[Problem]:
     model = job.config["model"]
     if trace.first("to tensor") is None:
         step = "type='DefaultFormatBundle'" if trace.is_training else "type='ImageToTensor', keys=['img']"
-        yield _lacking(trace, "never turns the image into a tensor", f"add dict({step}) before Collect")
+        yield _lacking_at_end(trace, "never turns the image into a tensor", f"add dict({step}) before Collect")
     elif trace.end.dtype == "uint8" and trace.end.tensor_by is not None and _convolves_its_input(job, model):
         advice = f"add a Normalize step before {trace.end.tensor_by.type}"
-        yield _lacking(trace, "leaves the image as bytes, where the backbone needs floats", advice)
+        yield _lacking_at_end(trace, "leaves the image as bytes, where the backbone needs floats", advice)
 
 
 def _convolves_its_input(job: Job, model: Node) -> bool:

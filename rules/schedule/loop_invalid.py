@@ -2,11 +2,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Job, Loops, Node, Problem, listing, rule
+from cfglint.plugin import Job, Loops, Node, Problem, listing, near_match, rule
 
 from ..shared.built import has_stock_runner, is_job
 
 LIMITS = {True: "max_epochs", False: "max_iters"}
+RUNNER_LIMITS = {"EpochBasedRunner": "max_epochs", "IterBasedRunner": "max_iters"}
 
 
 @rule("loop-invalid", follows=["version-mismatch"])
@@ -37,6 +38,7 @@ def loop_invalid(job: Job) -> Iterator[Problem]:
     schedule = job.framework.description.config.schedule
     if schedule.runner:
         yield from _two_lengths(job, job.config.at(schedule.runner))
+        yield from _no_length(job.config.at(schedule.runner))
     if schedule.val_workflow_fault:
         yield from _validation_workflow(job, schedule.val_workflow_fault)
     if schedule.loops:
@@ -79,6 +81,8 @@ def _training_loop(job: Job, loops: Loops) -> Iterator[Problem]:
         yield _stops("train_cfg has both `type` and `by_epoch`", loop["by_epoch"], "add _delete_=True, and keep one")
         return
     by_epoch = loop["by_epoch"].get(bool) if loop.type is None else loops.counts_epochs.get(loop.type)
+    if "type" not in loop.value and loop["by_epoch"].value is None and "max_iters" not in loop.value:
+        yield _stops("train_cfg has no `type` or `by_epoch`", loop, _loop_advice(loop, loops))
     if loop.type is None and by_epoch is not None and LIMITS[not by_epoch] in loop.value:
         stray = LIMITS[not by_epoch]
         yield _stops(f"a loop with by_epoch={by_epoch} takes no {stray}", loop[stray], "add _delete_=True to train_cfg")
@@ -94,6 +98,14 @@ def _training_loop(job: Job, loops: Loops) -> Iterator[Problem]:
             help="to train without validation, set val_dataloader, val_cfg and val_evaluator to None",
         )
     yield from _empty_phases(config["param_scheduler"])
+
+
+def _loop_advice(loop: Node, loops: Loops) -> str:
+    """What to write in a training loop that doesn't say what it counts."""
+    for key in "type", "by_epoch":
+        if misspelt := near_match(key, [str(name) for name in loop.value if name not in LIMITS.values()]):
+            return f"did you mean {key!r} for {misspelt!r}?"
+    return f"add type={next(name for name, by_epoch in loops.counts_epochs.items() if by_epoch)!r}"
 
 
 def _empty_phases(schedulers: Node) -> Iterator[Problem]:
@@ -113,6 +125,15 @@ def _two_lengths(job: Job, runner: Node) -> Iterator[Problem]:
     if copy and (total := job.config[copy].get(int)) and total != epochs:
         summary = f"{copy} is {total}, but {runner.key}.max_epochs is {epochs}"
         yield _stops(summary, job.config[copy], f"set {runner.key}.max_epochs alone")
+
+
+def _no_length(runner: Node) -> Iterator[Problem]:
+    """A problem if a stock runner lacks the limit that it counts up to. A misspelt one is an unknown argument."""
+    if runner.definition is None or not runner.is_upstream or runner.type not in RUNNER_LIMITS:
+        return
+    key = RUNNER_LIMITS[runner.type]
+    if runner[key].value is None and set(runner.value) <= {"type", *runner.definition.signature.accepted}:
+        yield _stops(f"{runner.type} has no {key}", runner, f"set {runner[key].key}")
 
 
 def _validation_workflow(job: Job, faulty_code: str) -> Iterator[Problem]:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import Iterator
 
-from cfglint.plugin import Job, Node, Split
+from cfglint.plugin import Job, Node, Problem, Split
+
+LAYER_KEYS = ("norm_cfg", "act_cfg", "conv_cfg", "roi_layer")
 
 
 def is_job(job: Job) -> bool:
@@ -22,6 +25,33 @@ def has_stock_runner(job: Job) -> bool:
 def optimizer_of(job: Job) -> Node:
     """The optimizer's dict."""
     return job.config.at(job.framework.description.config.schedule.optimizer)
+
+
+def has_stock_optimizer(job: Job) -> bool:
+    """Whether the framework's own code builds the optimizer."""
+    setting = job.config.at(job.framework.description.config.schedule.constructor)
+    name = setting.get(str)
+    if name is None:
+        return True
+    constructor = job.config.installation.find(name, setting.scope)
+    return constructor is not None and constructor.is_upstream
+
+
+def policy_of(job: Job) -> tuple[Node, str] | None:
+    """The dict of a schedule that is named by its `policy`, and the name of its class; None if there is none."""
+    schedule = job.framework.description.config.schedule
+    if schedule.policy is None:
+        return None
+    settings = job.config.at(schedule.policy)
+    policy = settings["policy"].get(str)
+    return (settings, schedule.policy_hook.format(policy.title() if policy.islower() else policy)) if policy else None
+
+
+def as_the_framework_trains(job: Job, problem: Problem) -> Problem:
+    """A problem that rests on the framework's training function, with a doubt if the script may have its own."""
+    if job.script is None or not job.script.imports:
+        return problem
+    return replace(problem, doubt=f"{job.script.file} may train with code of its own")
 
 
 def ignored_wrappers(job: Job) -> list[Node]:
@@ -53,10 +83,22 @@ def data_parts(job: Job, split: Split) -> list[Node]:
     return parts
 
 
-def norm_layers(job: Job) -> list[Node]:
-    """Each `norm_cfg` of the model's stock parts. These go through a builder of their own, which supplies arguments."""
+def layer_settings(job: Job) -> list[Node]:
+    """Each dict such as `norm_cfg` in the model's stock parts. They have builders of their own, which add arguments."""
     parts = [node for node in built_nodes(job) if node.path[0] == "model" and node.is_upstream]
-    return [part["norm_cfg"] for part in parts if "norm_cfg" in part.value and part["norm_cfg"].type is not None]
+    return [part[key] for part in parts for key in LAYER_KEYS if isinstance(part.value.get(key), dict)]
+
+
+def is_built_from(layer: Node) -> bool:
+    """Whether the part that has this dict uses it. Some take a `norm_cfg`, and only store it."""
+    definition = layer.parent.definition if layer.parent is not None else None
+    return definition is not None and definition.hands_on(str(layer.path[-1]))
+
+
+def norm_layers(job: Job) -> list[Node]:
+    """Each `norm_cfg` of the model's stock parts that has a `type`, unless that type is unknown and never used."""
+    layers = [layer for layer in layer_settings(job) if layer.path[-1] == "norm_cfg" and layer.type is not None]
+    return [layer for layer in layers if layer.definition or not job.framework.installed or is_built_from(layer)]
 
 
 def _model_parts(job: Job, node: Node) -> Iterator[Node]:

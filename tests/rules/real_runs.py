@@ -1,6 +1,7 @@
 """Trains a config in the framework's interpreter. See tests/oracle.py."""
 
 import os
+import runpy
 import sys
 import uuid
 
@@ -16,3 +17,11 @@ def train():
     config.setdefault("randomness", {"seed": 0})
     config.experiment_name = uuid.uuid4().hex  # Runners of one name and second would share a default scope.
     Runner.from_cfg(config).train()
+
+
+def train_with_mmdet_2():
+    import mmdet
+
+    script = os.path.join(os.path.dirname(mmdet.__file__), ".mim/tools/train.py")
+    sys.argv = [script, "config.py", "--work-dir", "work", "--seed", "0"]
+    runpy.run_path(script, run_name="__main__")

@@ -40,6 +40,8 @@ BUILDERS = Builders(
     taken={
         "optim_wrapper": ("constructor", "paramwise_cfg"),
         "param_scheduler": ("convert_to_iter_based", "epoch_length"),
+        "train_cfg": ("by_epoch",),
+        "lr_config": ("policy",),
         "custom_hooks": ("priority",),
         "default_hooks": ("priority",),
         "data": ("samples_per_gpu", "separate_eval"),
@@ -94,6 +96,8 @@ MMENGINE = ConfigConventions(
             *("train_cfg", "val_cfg", "test_cfg", "optim_wrapper", "param_scheduler"),
             *("visualizer", "visualizer.vis_backends"),
         ),
+        need_a_type=("param_scheduler", "train_dataloader.collate_fn", "val_dataloader.collate_fn"),
+        default_types={"optim_wrapper": "OptimWrapper", "val_cfg": "ValLoop"},
         hook_tables=("default_hooks",),
         loader_parts=("sampler", "batch_sampler"),
         builds_evaluators=True,
@@ -146,6 +150,9 @@ MMCV = ConfigConventions(
     foreign_settings={new.partition(".")[0]: old for old, new in reversed(SUCCESSORS.items())},
     builders=replace(
         BUILDERS,
+        supplied=(*BUILDERS.supplied, "model"),
+        runner_parts=("runner",),
+        need_a_type=("runner",),
         hand_built_wrappers=("RepeatDataset", "ClassBalancedDataset", "ConcatDataset"),
         hand_built_keys=("type", "_delete_", "dataset", "datasets", "times", "oversample_thr", "separate_eval"),
         list_makes_datasets=("ann_file", "img_dir", "split"),
@@ -159,6 +166,8 @@ MMCV = ConfigConventions(
         policy="lr_config",
         policy_hook="{}LrUpdaterHook",
         runner="runner",
+        needed=(("optimizer",), ("lr_config",), ("runner", "total_epochs", "total_iters")),
+        evaluation_hooks=("{}.core.EvalHook", "{}.core.DistEvalHook"),
     ),
     allows_upper_bound=True,
 )

@@ -7,7 +7,7 @@ from typing import Iterator
 from ...config.node import Node
 from ...model.conventions.features import FeatureConventions, Neck
 from ...model.features import Features, Intake, StrideList, Widths
-from ..features import PYRAMID, of_package, one_width, resnet, swin, takes_each_level
+from ..features import PYRAMID, mobilenet_v2, of_package, one_width, resnet, swin, takes_each_level
 from . import yolo_features
 
 OTHER_IN_CHANNELS = ("DETRHead", "SABLHead")
@@ -89,6 +89,7 @@ FEATURES = FeatureConventions(
     models=("BaseDetector",),
     backbones={
         **of_package("mmdet", "ResNet ResNetV1d ResNeXt ResNeSt Res2Net", resnet),
+        "mmdet.MobileNetV2": mobilenet_v2,
         "mmdet.SwinTransformer": swin,
         **yolo_features.BACKBONES,
     },

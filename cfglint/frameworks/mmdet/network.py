@@ -11,14 +11,15 @@ from ..features import of_package
 from .features import FEATURES
 
 ASSIGNER = ("assigner",)
+SAMPLER = ("sampler",)
 ANCHORS = (*ASSIGNER, "allowed_border", "pos_weight")
 NMS = ("nms", "max_per_img")
 SCORES_AND_NMS = ("score_thr", *NMS)
 YOLO = ("multi_label", *NMS)
 SSD = (*ANCHORS, "neg_pos_ratio", "smoothl1_beta")
 NEEDS = {
-    "mmdet.RPNHead": Needs(ANCHORS, NMS, proposes=True),
-    **of_package("mmdet", "RetinaHead ATSSHead RTMDetSepBNHead", Needs(ANCHORS, NMS)),
+    "mmdet.RPNHead": Needs(ANCHORS, NMS, proposes=True, optional=SAMPLER),
+    **of_package("mmdet", "RetinaHead ATSSHead RTMDetSepBNHead", Needs(ANCHORS, NMS, optional=SAMPLER)),
     **of_package("mmdet", "DETRHead DeformableDETRHead DINOHead", Needs(ASSIGNER, ())),
     "mmdet.GFLHead": Needs(ANCHORS, SCORES_AND_NMS),
     "mmdet.SSDHead": Needs(SSD, NMS),
@@ -35,9 +36,9 @@ NEEDS = {
 # mmdet 2's dense heads have no default for their thresholds.
 MMDET_2_NEEDS = {
     **NEEDS,
-    "mmdet.RPNHead": Needs(ANCHORS, (*NMS, "min_bbox_size"), proposes=True),
+    "mmdet.RPNHead": Needs(ANCHORS, (*NMS, "min_bbox_size"), proposes=True, optional=SAMPLER),
     **{
-        name: replace(NEEDS[name], prediction=(*NMS, "score_thr"))
+        name: replace(NEEDS[name], prediction=(*NMS, "score_thr"), optional=())
         for name in ("mmdet.RetinaHead", "mmdet.ATSSHead", "mmdet.SSDHead", "mmdet.FCOSHead", "mmdet.YOLOV3Head")
     },
 }

@@ -9,7 +9,7 @@ from typing import Iterator, TypeVar
 from ...config.node import Node
 from ...model.conventions.features import FeatureConventions, Neck
 from ...model.features import Features, Intake, Widths
-from ..features import of_package, one_width, resnet, takes_each_level
+from ..features import mobilenet_v2, of_package, one_width, resnet, takes_each_level
 
 T = TypeVar("T")
 LINEAR_HEADS = ("LinearClsHead", "MultiLabelLinearClsHead", "StackedLinearClsHead", "ArcFaceClsHead")
@@ -57,6 +57,7 @@ FEATURES = FeatureConventions(
     models=("ImageClassifier",),
     backbones={
         **_in_both_packages("ResNet ResNetV1c ResNetV1d ResNeXt SEResNet SEResNeXt", resnet),
+        **_in_both_packages("MobileNetV2", mobilenet_v2),
         **_in_both_packages("ResNet_CIFAR", partial(resnet, stem_stride=1)),
     },
     necks={

@@ -8,7 +8,9 @@ from ...config.node import Node
 from ...model.conventions.features import FeatureConventions, Neck
 from ...model.features import Features, Intake, Widths
 from ..features import (
+    MOST_LEVELS,
     PYRAMID,
+    mobilenet_v2,
     of_package,
     one_width,
     resnet,
@@ -37,6 +39,22 @@ def _mix_transformer(backbone: Node) -> Features | None:
     return stage_outputs(backbone, channels, stage_strides(backbone), settings)
 
 
+def _unet(backbone: Node) -> Features | None:
+    """It gives every stage of its decoder, from the widest to `base_channels`."""
+    base, stages = backbone["base_channels"], backbone["num_stages"]
+    if not base.get(int) or not 0 < (stages.get(int) or 0) <= MOST_LEVELS:
+        return None
+    channels = tuple(base.value * 2**stage for stage in reversed(range(stages.value)))
+    return Features(Widths(backbone, base, channels), levels_key=stages, set_by=(base, stages))
+
+
+def _erfnet(backbone: Node) -> Features | None:
+    """It gives only the last stage of its decoder."""
+    key = backbone["dec_non_bottleneck_channels"]
+    channels = whole_numbers(key)[-1:]
+    return Features(Widths(backbone, key, channels), levels_key=backbone, set_by=(key,)) if channels else None
+
+
 def _multi_level_gives(neck: Node, given: Features | None) -> Features | None:
     return one_width(neck, neck["scales"], len(list(neck["scales"])))
 
@@ -61,6 +79,9 @@ FEATURES = FeatureConventions(
     models=("EncoderDecoder",),
     backbones={
         **of_package("mmseg", "ResNet ResNetV1c ResNetV1d ResNeXt ResNeSt", resnet),
+        "mmseg.MobileNetV2": mobilenet_v2,
+        "mmseg.UNet": _unet,
+        "mmseg.ERFNet": _erfnet,
         "mmseg.SwinTransformer": swin,
         "mmseg.MixVisionTransformer": _mix_transformer,
     },

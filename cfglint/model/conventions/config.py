@@ -20,6 +20,8 @@ class Builders:
         renamed_arguments: what each argument of one generation became in the next.
         registered_in_a_loop: the prefixes of the types whose registration can't be read from the source.
         runner_parts: the keys of what the runner builds, with arguments of its own.
+        need_a_type: the keys of those that it hands to a registry as they are.
+        default_types: the class that it builds from each of these keys, if the dict names none.
         hook_tables: the keys that hold hooks by name.
         loader_parts: the keys of what a dataloader builds, apart from its dataset.
         builds_evaluators: whether an evaluator's dict names a class.
@@ -38,6 +40,8 @@ class Builders:
     renamed_arguments: Mapping[str, str]
     registered_in_a_loop: tuple[str, ...]
     runner_parts: tuple[str, ...] = ()
+    need_a_type: tuple[str, ...] = ()
+    default_types: Mapping[str, str] = field(default_factory=dict)
     hook_tables: tuple[str, ...] = ()
     loader_parts: tuple[str, ...] = ()
     builds_evaluators: bool = False
@@ -129,6 +133,8 @@ class Schedule:
         policy: the key of a schedule that is named by its `policy`; None if there is none.
         policy_hook: the name of a policy's class, with `{}` for the policy.
         runner: the key of the dict that holds the length of training, in place of a loop; None if there is none.
+        needed: the top-level keys that training reads with no default, each with any that may stand in for it.
+        evaluation_hooks: the classes that get `evaluation`, with `{}` for the framework.
         repeats_epochs: a top-level key that must equal the runner's `max_epochs`; None if there is none.
         val_workflow_fault: the code of the training scripts in which a "val" workflow needs a dataset wrapper.
     """
@@ -140,6 +146,8 @@ class Schedule:
     policy: str | None = None
     policy_hook: str = ""
     runner: str | None = None
+    needed: tuple[tuple[str, ...], ...] = ()
+    evaluation_hooks: tuple[str, ...] = ()
     repeats_epochs: str | None = None
     val_workflow_fault: str | None = None
 

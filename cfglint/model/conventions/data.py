@@ -106,6 +106,7 @@ class DataConventions:
         image_loaders, annotation_loaders: the transforms that open a sample's image, and its annotations.
         prediction_writers: how the names start of the evaluators that write predictions out and score none.
         has_class_masks: each sample's annotation is a mask of classes, unless the model is in `depth_models`.
+        list_from_image_prefix: the classes whose `load_data_list` raises without `data_prefix['img_path']`.
         mask_metrics: the evaluators that compare predictions with those masks.
         may_omit_labels: a dataset of folders takes `with_label=False`.
         data_list_datasets: how to ask for a dataset that reads a `data_list` file, as advice; None if there is none.
@@ -121,6 +122,7 @@ class DataConventions:
     annotation_loaders: tuple[str, ...] = ()
     prediction_writers: tuple[str, ...] = ()
     has_class_masks: bool = False
+    list_from_image_prefix: tuple[str, ...] = ()
     depth_models: tuple[str, ...] = ()
     mask_metrics: tuple[str, ...] = ()
     may_omit_labels: bool = False

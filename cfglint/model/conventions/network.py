@@ -20,11 +20,13 @@ class Needs:
         training: those of `train_cfg`; None if it does without that dict.
         prediction: those of `test_cfg`.
         proposes: whether it also predicts while training, with the settings in `train_cfg.rpn_proposal`.
+        optional: the further keys of `train_cfg` that it reads if they are there.
     """
 
     training: tuple[str, ...] | None
     prediction: tuple[str, ...]
     proposes: bool = False
+    optional: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
