@@ -1,5 +1,6 @@
 """The API for plugins, and all that the built-in rules use. See docs/plugins.md."""
 
+from .analysis.doubts import doubt_about
 from .analysis.network import network_of
 from .analysis.scorers import Scorer, scorers_of
 from .analysis.trace import trace_of, traces
@@ -94,6 +95,7 @@ __all__ = [
     "Unreadable",
     "Widths",
     "count",
+    "doubt_about",
     "head",
     "listing",
     "near_match",

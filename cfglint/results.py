@@ -14,6 +14,7 @@ KeyPath = Tuple[Union[str, int], ...]
 ScriptOrigin = Literal["named", "project", "framework"]
 Verdict = Literal["passed", "failed", "incomplete"]
 SkipKind = Literal["needless", "chosen", "partial", "queued", "unavailable", "unfinished"]
+JobStage = Literal["building", "training", "validation"]
 INCOMPLETE: tuple[SkipKind, ...] = ("unfinished", "unavailable", "queued")
 
 
@@ -62,6 +63,23 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Prediction:
+    """What a dry run would meet if a doubted finding holds.
+
+    Attributes:
+        stage: where it would meet it; None if it never goes there.
+        keys: the parts of the config in which it would crash.
+        is_sure: whether it would crash on any batch, so that passing the stage refutes the finding.
+        label_limit: the class count that labels in the files are past, if that is the finding.
+    """
+
+    stage: Optional[JobStage]
+    keys: Tuple[str, ...]
+    is_sure: bool
+    label_limit: Optional[int] = None
+
+
+@dataclass(frozen=True)
 class Finding:
     """One fault. `summary` is its headline, and `details` give the counts and the first files at fault."""
 
@@ -79,6 +97,7 @@ class Finding:
     fix: Optional[Fix] = None
     evidence: Tuple[Evidence, ...] = ()
     doubt: Optional[str] = None
+    prediction: Optional[Prediction] = None
 
     @property
     def message(self) -> str:

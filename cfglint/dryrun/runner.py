@@ -20,6 +20,7 @@ from ..wording import short_path
 from .attempts import next_request
 from .flawed import settled_by_samples
 from .problems import Diagnosis, needs_launcher
+from .progress import progress_of
 from .samples import risky_samples
 from .summary import summary
 from .wording import stage_of
@@ -149,12 +150,12 @@ class DryRunner:
             has_trained = outcome.last(Step) and outcome.stage.split != "train"
             if not (has_trained and outcome.last(Stopped)):
                 self._give_up(job, obstacle, report)
-                return settled(predicted, findings, has_run=False)
+                return settled(predicted, findings, progress_of(job, outcome))
             job.skip("the dry run's validation", obstacle.why, obstacle.kind)
         if finished := outcome.last(Finished):
             report.dry_run_inputs[job.file] = dict(finished.inputs)
         report.dry_runs.append(summary(job.file, outcome, has_failed))
-        return settled(predicted, findings, has_run=bool(finished) and not has_failed)
+        return settled(predicted, findings, progress_of(job, outcome))
 
     def _findings(self, job: Job, problems: list[tuple[Rule, Problem]]) -> list[Finding]:
         """They go through selection, suppression and the baseline as any rule's do."""

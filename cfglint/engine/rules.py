@@ -5,9 +5,9 @@ from __future__ import annotations
 import inspect
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Callable, Iterable, Sequence, get_args
 
-from ..model.problem import Problem
+from ..model.problem import Problem, Subject
 
 if TYPE_CHECKING:
     from ..model.job import Job
@@ -28,6 +28,7 @@ class Rule:
     needs_data: bool = False
     origin: str = "cfglint"
     contested_by: tuple[str, ...] = ()
+    subject: Subject | None = None
 
     @property
     def is_built_in(self) -> bool:
@@ -45,6 +46,7 @@ def rule(
     explains: Sequence[str] = (),
     needs_data: bool = False,
     contested_by: Sequence[str] = (),
+    subject: Subject | None = None,
 ) -> Callable[[Check], Rule]:
     """Make a rule of a function that takes a `Job` and yields `Problem`s. Its docstring is the rule's page.
 
@@ -56,14 +58,32 @@ def rule(
         needs_data: the rule looks at the disk, so `--no-data` turns it off.
         contested_by: rules that find fault with what this one's fixes take to be right. A fix is not safe if one of
             those still reports anything once every safe fix is made.
+        subject: what it predicts from the frameworks' code. Where that code is changed or unknown, its problems are
+            doubts. A built-in rule has that of its folder, and a plugin's has none.
     """
     if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
         raise ValueError(f"a rule's name is lower-case words joined by hyphens, as in @rule('my-rule'), not {name!r}")
+    if subject not in (None, *get_args(Subject)):
+        raise ValueError(f"a rule's subject is one of {', '.join(get_args(Subject))}, not {subject!r}")
 
     def decorate(check: Check) -> Rule:
         page = inspect.cleandoc(check.__doc__ or name)
+        origin = check.__module__
         return Rule(
-            name, page, check, tuple(follows), tuple(explains), needs_data, check.__module__, tuple(contested_by)
+            name,
+            page,
+            check,
+            follows=tuple(follows),
+            explains=tuple(explains),
+            needs_data=needs_data,
+            origin=origin,
+            contested_by=tuple(contested_by),
+            subject=subject or _subject_of_folder(origin),
         )
 
     return decorate
+
+
+def _subject_of_folder(module: str) -> Subject | None:
+    """None for a module outside the built-in rules."""
+    return next((subject for subject in get_args(Subject) if module.startswith(f"cfglint_rules.{subject}.")), None)

@@ -49,8 +49,8 @@ def _run(rule: Rule, job: Job) -> list[tuple[Problem, Finding]]:
             problem = with_script_doubt(job, rule, problem)
             problem = with_redefinition_fix(job, problem)
             problem = _with_test_twin(job, _softened_if_optional(job, problem))
-            problem = doubted(problem)
-            found.append((problem, as_finding(rule.name, problem, job.file)))
+            problem, prediction = doubted(job, rule, problem)
+            found.append((problem, replace(as_finding(rule.name, problem, job.file), prediction=prediction)))
     return found
 
 

@@ -91,9 +91,11 @@ def described_by_plugin(step: Node) -> Effect | Mapping[int, int] | None:
 
 def keys_from(conventions: PipelineConventions, dataset: Dataset) -> frozenset[str] | None:
     """Returns the keys that a dataset may hand to its pipeline; None if it may hand over any."""
-    if not all(node.is_upstream for node in (dataset.node, *dataset.wrappers)):
+    definitions = [node.definition for node in (dataset.node, *dataset.wrappers)]
+    if not all(definition and (definition.is_upstream or definition.is_complete) for definition in definitions):
         return None
-    named = _meta_keys(dataset.node)
+    own = [cls for definition in filter(None, definitions) for cls in definition.lineage if not cls.is_upstream]
+    named = _meta_keys(dataset.node).union(*(cls.keys for cls in own))
     return named if dataset.node.is_a(*conventions.path_datasets) else named | {"img"}
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Sequence
+from typing import Literal, Sequence
 
 from ..config.node import Node
 from ..results import SEVERITIES, Evidence, Fix, Location, Severity
+
+Subject = Literal["config", "data", "labels", "pipeline", "network", "evaluation", "schedule"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Problem:
         fix: the change that mends it.
         evidence: samples that show it, for the HTML report.
         doubt: the changed or unknown code that may prove it wrong, in words. The dry run settles it.
+        silent: True if the job runs on in spite of the fault, so that a dry run can't refute a doubt about it.
     """
 
     severity: Severity
@@ -40,6 +43,7 @@ class Problem:
     evidence: Sequence[Evidence] = ()
     traceback: Sequence[str] = ()
     doubt: str | None = None
+    silent: bool = False
 
     def __post_init__(self) -> None:
         if self.severity not in SEVERITIES:

@@ -18,6 +18,8 @@ def notes(finding: Finding) -> list[str]:
     lines = [*finding.details, *(f"{what}: {where}" for what, where in finding.related)]
     if finding.config and finding.file and os.path.abspath(finding.config) != os.path.abspath(finding.file):
         lines.append(f"while checking {finding.config}")
+    if finding.doubt:
+        lines.append(f"in doubt, since {finding.doubt}")
     return lines + ([f"otherwise: {finding.otherwise}"] if finding.otherwise else [])
 
 

@@ -50,6 +50,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "column": finding.location.column,
         "override": finding.location.override,
         "message": finding.message,
+        "doubt": finding.doubt,
         "otherwise": finding.otherwise,
         "help": finding.help,
         "fix": finding.fix and ("safe" if finding.fix.safe else "unsafe"),

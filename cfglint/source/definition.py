@@ -134,6 +134,11 @@ class Definition:
         """Whether this class's own source holds one of these strings, or reads a `gt_*` attribute of that name."""
         return any(key in self._outline.keys for key in keys)
 
+    @property
+    def keys(self) -> frozenset[str]:
+        """All that this class's own source `mentions` or `passes`."""
+        return frozenset([*self._outline.keys, *self._outline.passes])
+
     @cached_property
     def strings(self) -> frozenset[str]:
         """All that this class and its ancestors `mention`."""

@@ -1,7 +1,7 @@
 """Tells the code of a known release from changed code, by fingerprints of its syntax trees.
 
 Comments, docstrings, type annotations and layout don't count. Each method has its own fingerprint, so a checkout
-between two releases is known wherever it agrees with either.
+between two releases is known wherever it agrees with either. So has each statement, which shows what a change touches.
 """
 
 from __future__ import annotations
@@ -10,11 +10,11 @@ import ast
 import hashlib
 import warnings
 from functools import lru_cache
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 from .releases import fingerprints_file
 
-SIZE = 4  # Bytes. A change goes unseen once in about 200,000.
+SIZE = 4  # Bytes. A change goes unseen once in about 100,000.
 UNCOUNTED_FIELDS = ("ctx", "kind", "type_comment", "type_params", "annotation", "returns", "simple")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -49,12 +49,32 @@ def fingerprints_of(source: bytes) -> set[bytes]:
     found = {fingerprint(source)}
     for name, statements in members(parse(source).body).items():
         found.add(_of_code(name, statements))
-        for statement in statements:
-            if isinstance(statement, ast.ClassDef):
-                own = members(statement.body)
-                found |= {_of_name(name), _of_listing(name, own)}
-                found |= {_of_code(f"{name}.{member}", code) for member, code in own.items()}
+        last = statements[-1]
+        if isinstance(last, ast.ClassDef):
+            own = members(last.body)
+            found |= {_of_name(name), _of_listing(name, own)}
+            found |= {_of_code(f"{name}.{member}", code) for member, code in own.items()}
+        else:
+            own = {name: statements}
+        found |= {_of_code(member, [piece]) for member, code in own.items() for piece in pieces(code)}
     return found
+
+
+def new_pieces(name: str, code: list[ast.stmt], package: str) -> list[ast.AST]:
+    """The `pieces` of a function or method that nothing of this name has in any release of the package."""
+    return [piece for piece in pieces(code) if _of_code(name, [piece]) not in released(package)]
+
+
+def pieces(code: Sequence[ast.AST]) -> Iterator[ast.AST]:
+    """Each simple statement, and each expression that heads a compound one. Parameters are left out."""
+    for node in code:
+        if not isinstance(getattr(node, "body", None), list):
+            if not _is_docstring(node):
+                yield node
+            continue
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.arguments) and child is not getattr(node, "returns", None):
+                yield from pieces([child])
 
 
 def differences(source: bytes, package: str) -> tuple[list[str], list[str]]:
@@ -109,7 +129,7 @@ def _of_listing(name: str, own: dict[str, list[ast.stmt]]) -> bytes:
     return fingerprint(f"class {name}: {sorted(own)}".encode())
 
 
-def _of_code(name: str, statements: list[ast.stmt]) -> bytes:
+def _of_code(name: str, statements: Sequence[ast.AST]) -> bytes:
     """For a class, only its bases count."""
     code = [statement.bases if isinstance(statement, ast.ClassDef) else statement for statement in statements]
     try:

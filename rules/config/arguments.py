@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Definition, Fix, Job, Node, Problem, Severity, listing, near_match, quoted, rule
+from cfglint.plugin import Definition, Fix, Job, Node, Problem, Severity, doubt_about, listing, near_match, quoted, rule
 
 from ..common import grouped, is_left_over, moved_inward
 from ..shared.built import builder_of, is_handled_above, is_job
@@ -64,10 +64,13 @@ def argument_unknown(job: Job) -> Iterator[Problem]:
 
 
 def _unknown_keys(job: Job, node: Node, definition: Definition) -> tuple[str, ...]:
+    """The keys that the class doesn't take. Those that changed code may drop are left out if any other is certain."""
     if definition.signature.open:
         return ()
     allowed = {*definition.signature.accepted, *taken_by_builder(job, node)}
-    return tuple(str(key) for key in node.value if key not in allowed and not is_handled_above(node, str(key)))
+    unknown = [str(key) for key in node.value if key not in allowed and not is_handled_above(node, str(key))]
+    certain = [key for key in unknown if not doubt_about(job, [node[key]], "config")]
+    return tuple(certain or unknown)
 
 
 def _remedy(job: Job, nodes: list[Node], definition: Definition, keys: tuple[str, ...]) -> tuple[str, Fix | None]:
@@ -157,6 +160,7 @@ def argument_missing(job: Job) -> Iterator[Problem]:
                 at=node,
                 otherwise='the job stops with "missing required positional argument"',
                 help=f"add {listing(keys, limit=6)} to {node.key}",
+                doubt=doubt_about(job, [node[key] for key in keys], "config"),
             )
     yield from missing_library_arguments(job)
     yield from absent_parts(job)

@@ -119,6 +119,7 @@ def _no_whole_batch(split: Split) -> Iterator[Problem]:
             at=split.batch_size,
             otherwise="no training step ever runs",
             help="lower batch_size, or set drop_last=False",
+            silent=True,
         )
 
 

@@ -17,7 +17,11 @@ class Slip(NamedTuple):
     meant: object
 
 
-@rule("value-mistyped", explains=["file-missing", "image-missing", "split-empty", "classes-not-applied"])
+@rule(
+    "value-mistyped",
+    explains=["file-missing", "image-missing", "split-empty", "classes-not-applied"],
+    subject="network",
+)
 def value_mistyped(job: Job) -> Iterator[Problem]:
     """A value has the wrong type: a string or a list for a tuple, a string for a number, or a tuple for one item.
 

@@ -165,7 +165,7 @@ def _cause(dataset: Dataset, samples: list[int]) -> str:
     return os.path.dirname(path) if missing == path else missing
 
 
-@rule("image-unreadable", needs_data=True)
+@rule("image-unreadable", needs_data=True, subject="pipeline")
 def image_unreadable(job: Job) -> Iterator[Problem]:
     """An image file is empty or damaged, or of a kind that the job's decoder refuses.
 

@@ -31,7 +31,7 @@ RENUMBER = "number the classes from 0, and save the masks as 8-bit PNGs"
 TOO_MANY_AXES = 'the job stops at the first of them, in training with "only batches of spatial targets supported"'
 
 
-@rule("mask-in-colour", explains=[*EFFECTS, "mask-lossy"], needs_data=True)
+@rule("mask-in-colour", explains=[*EFFECTS, "mask-lossy"], needs_data=True, subject="labels")
 def mask_in_colour(job: Job) -> Iterator[Problem]:
     """A mask decodes to several channels, and not to one label for each pixel.
 
@@ -157,7 +157,7 @@ def mask_lossy(job: Job) -> Iterator[Problem]:
     yield located(problem, found)
 
 
-@rule("mask-values-truncated", explains=[*EFFECTS, "foreground-ignored"], needs_data=True)
+@rule("mask-values-truncated", explains=[*EFFECTS, "foreground-ignored"], needs_data=True, subject="labels")
 def mask_values_truncated(job: Job) -> Iterator[Problem]:
     """A mask holds values that don't fit in 8 bits.
 

@@ -68,6 +68,7 @@ def _of_a_part(split: Split, evaluator: Evaluator) -> Iterator[Problem]:
                 otherwise=HARM,
                 help="merge the files into one, or give each a metric of its own in a MultiDatasetsEvaluator",
                 about=[node],
+                silent=True,
             )
             return
 
@@ -109,6 +110,7 @@ def _problem(job: Job, dataset: Dataset, evaluator: Evaluator) -> Iterator[Probl
             help=advice,
             about=[evaluator.node],
             fix=fix,
+            silent=True,
         )
 
 

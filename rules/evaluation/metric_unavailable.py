@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Node, Problem, Scorer, Split, count, quoted, rule, scorers_of
+from cfglint.plugin import Fix, Job, Node, Problem, Scorer, Split, count, doubt_about, quoted, rule, scorers_of
 
 from ..data.dataset_settings import voc_folder
 from ..shared.detectors import as_list, has_stock_heads, parts
@@ -99,6 +99,7 @@ def _masks(job: Job, metric: Node) -> Iterator[Problem]:
             otherwise='the first validation stops with "segm is not in results"',
             help=f"set metric={kept!r}, or give the model a mask head",
             fix=Fix({metric.path: kept}),
+            doubt=doubt_about(job, [job.config["model"]], "evaluation"),
         )
 
 
@@ -158,6 +159,7 @@ def _recall_of_classes(job: Job, scorer: Scorer) -> Iterator[Problem]:
             at=metric,
             otherwise="the first validation stops with \"'list' object has no attribute 'ndim'\"",
             help=f"use {recalls[asked[0]]!r}, which reports recall too",
+            doubt=doubt_about(job, [job.config["model"]], "evaluation"),
         )
 
 

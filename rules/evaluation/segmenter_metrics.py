@@ -43,6 +43,7 @@ def single_class(job: Job) -> Iterator[Problem]:
             otherwise="the metric puts every pixel into one bin, and its scores mean nothing",
             help=f"set classes=('background', {name!r}) and num_classes=2",
             about=[data.node for data in single],
+            silent=True,
         )
     classless = job.framework.description.evaluation.classless_datasets
     for dataset in segmentation_sets(job):

@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Problem, count, rule
 
 
-@rule("class-weight-length")
+@rule("class-weight-length", subject="network")
 def class_weight_length(job: Job) -> Iterator[Problem]:
     """A loss's `class_weight` has more or fewer entries than its head has class channels.
 

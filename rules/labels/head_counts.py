@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Iterator
 
-from cfglint.plugin import Dataset, Head, Job, Labels, count
+from cfglint.plugin import Dataset, Head, Job, Labels, count, trace_of
 
 from ..common import is_needed
 
@@ -64,6 +64,13 @@ def rows_outside(job: Job, limit: int) -> Iterator[tuple[Dataset, NDArray[np.boo
             rows = labels.targets & ((labels.label >= limit) | (labels.label < 0))
             if rows.any():
                 yield dataset, rows
+
+
+def relabelling_doubt(job: Job, datasets: list[Dataset]) -> str | None:
+    """The project's transform that may change these datasets' labels on their way to the head, in words; else None."""
+    steps = [step for data in datasets for step in trace_of(job, data).steps if "labels" in step.effect.unknown]
+    own = next((step for step in steps if not step.node.is_upstream), None)
+    return None if own is None else f"the project's {own.node.type} may change the labels"
 
 
 def doubt_about_count(job: Job, head: Head) -> str | None:

@@ -6,7 +6,7 @@ from cfglint.plugin import Dataset, Head, Job, Problem, count, listing, rule
 
 from ..common import evidence_of, found_in, is_needed, severity_of_loss
 from ..shared.classifiers import classifier_head, indexes_by_label
-from .head_counts import rows_outside
+from .head_counts import relabelling_doubt, rows_outside
 from .mask_advice import advice_on_bare_masks, advice_on_masks
 
 if TYPE_CHECKING:
@@ -98,6 +98,7 @@ def _problem(job: Job, head: Head, found: list[tuple[Dataset, NDArray[np.bool_]]
         help=for_masks or _advice(first, head, strays),
         about=[head.node, *(data.node for data, _ in found)],
         evidence=list(evidence_of(first, rows)),
+        doubt=relabelling_doubt(job, [data for data, _ in found]),
     )
 
 

@@ -12,6 +12,7 @@ from .head_counts import (
     original,
     reference_dataset,
     reference_names,
+    relabelling_doubt,
     rows_outside,
 )
 
@@ -97,6 +98,7 @@ def _problem(job: Job, heads: list[Head]) -> Problem:
         about=[*about, dataset.node] if dataset else about,
         related=[(head.count.key, head.count) for head in heads[1:] if head.count.location != first.count.location],
         fix=None if outgrown else Fix(assign, safe=doubt is None),
+        doubt=relabelling_doubt(job, [dataset]) if dataset and given < due and not _is_bound(job, first) else None,
     )
 
 
@@ -118,6 +120,12 @@ def _harm(job: Job, head: Head) -> str | None:
     all_seen = all(data.labels and data.labels.exact and data.labels.facts.complete for data in job.datasets)
     is_unreached = head.covers == "classes" and all_seen and not any(rows_outside(job, head.count.value))
     return None if is_unreached else head.when_smaller
+
+
+def _is_bound(job: Job, head: Head) -> bool:
+    """Whether a hook or another part of the model insists on the count, whatever the labels are."""
+    copies = [other for other in job.heads if other.copy_of is head]
+    return bool(head.when_different or head.copy_of) or any(classes_in(copy) != classes_in(head) for copy in copies)
 
 
 def _may_be_relabelled(dataset: Dataset) -> bool:

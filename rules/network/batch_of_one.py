@@ -71,6 +71,7 @@ def batch_of_one(job: Job) -> Iterator[Problem]:
             otherwise=f"at the end of the first epoch, {CRASH}",
             help=f"set drop_last=True in {split.node.key}",
             fix=Fix({split.node["drop_last"].path: True}, safe=job.gpus is not None),
+            silent=True,
         )
 
 

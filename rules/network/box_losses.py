@@ -51,6 +51,7 @@ def overlap_loss_on_offsets(job: Job) -> Iterator[Problem]:
             otherwise="the loss takes the offsets for corners, and the boxes never learn to fit",
             help="set reg_decoded_bbox=True" + in_each(len(heads), "heads") + ("" if is_stale else ", or use L1Loss"),
             fix=Fix({head["reg_decoded_bbox"].path: True for head in heads}, safe=is_stale),
+            silent=True,
         )
 
 

@@ -49,6 +49,7 @@ def loss_target_mismatch(job: Job) -> Iterator[Problem]:
             otherwise="the loss is always 0, and every image gets label 0",
             help="a binary classifier has two classes: set num_classes=2",
             about=[job.heads[0].node],
+            silent=True,
         )
     elif _uses_softmax(kinds, loss) and is_multi_label and any(several_labels(job, data) for data in split.datasets):
         yield Problem(

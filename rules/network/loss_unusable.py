@@ -68,6 +68,7 @@ def _left_out(head: Head, losses: list[Node]) -> Iterator[Problem]:
             otherwise="it is logged, and nothing is learned from it",
             help=f"name it 'loss_{name.value}'",
             fix=Fix({name.path: f"loss_{name.value}"}),
+            silent=True,
         )
 
 

@@ -133,4 +133,5 @@ def _problem(
         otherwise=otherwise,
         help=advice,
         about=[trace.dataset.node],
+        silent=True,
     )

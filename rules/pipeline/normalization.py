@@ -89,6 +89,7 @@ def _problem(at: Node, scored: Trace, summary: str, is_material: bool) -> Proble
         otherwise="the model is scored on other pixel values than it learned from",
         help="normalize once, and in the same way for every split",
         about=[scored.node],
+        silent=True,
     )
 
 

@@ -156,6 +156,7 @@ def _flips(trace: Trace) -> Iterator[Problem]:
             at=copies.node["flip"],
             otherwise="every detection is scored together with its mirror image",
             help="add dict(type='RandomFlip') to its transforms, or set flip=False",
+            silent=True,
         )
 
 
@@ -213,4 +214,5 @@ def _dropped_key(trace: Trace, packer: Step, key: str, harm: str, use: str = PUT
         otherwise=harm,
         help=f"add {key!r} to meta_keys",
         fix=Fix({keys.path: (*values_of(keys), key)}, safe=True),
+        silent=True,
     )

@@ -58,6 +58,7 @@ def _misplaced(trace: Trace, step: Step, side: str, other: Node, harm: str, is_c
         help=f"move it {'before' if side == 'after' else 'after'} {other.type}",
         about=[trace.node],
         related=[(f"{other.type} is here", other)],
+        silent=True,
     )
 
 
@@ -166,7 +167,7 @@ def pipeline_for_other_split(job: Job) -> Iterator[Problem]:
 
 def _for_other_split(trace: Trace, what: str, otherwise: str) -> Problem:
     advice = f"give this split the {'training' if trace.is_training else 'test'} pipeline"
-    return Problem("error", f"{name_of(trace)} {what}", at=trace.node, otherwise=otherwise, help=advice)
+    return Problem("error", f"{name_of(trace)} {what}", at=trace.node, otherwise=otherwise, help=advice, silent=True)
 
 
 def _augmented_in_evaluation(trace: Trace) -> Iterator[Problem]:

@@ -124,6 +124,6 @@ def is_handled_above(node: Node, key: str) -> bool:
     builder = builder_of(node)
     if builder is None:
         return False
-    if builder.definition is None or not builder.is_upstream:
+    if builder.definition is None or (not builder.is_upstream and builder.definition.signature.open):
         return True
     return any(ancestor.mentions(key) for ancestor in builder.definition.lineage)

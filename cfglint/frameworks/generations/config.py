@@ -156,6 +156,12 @@ MMCV = ConfigConventions(
         hand_built_wrappers=("RepeatDataset", "ClassBalancedDataset", "ConcatDataset"),
         hand_built_keys=("type", "_delete_", "dataset", "datasets", "times", "oversample_thr", "separate_eval"),
         list_makes_datasets=("ann_file", "img_dir", "split"),
+        functions={
+            "datasets.build_dataset": "data",
+            "datasets.build_dataloader": "data",
+            **{f"models.build_{model}": "model" for model in ("detector", "segmentor", "classifier")},
+            **{f"apis.train_{model}": "(?!model$).*" for model in ("detector", "segmentor", "model")},
+        },
         fills_placeholders=True,
     ),
     value_types=VALUE_TYPES,

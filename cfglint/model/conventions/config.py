@@ -29,6 +29,8 @@ class Builders:
         list_makes_datasets: a dataset's keys that may hold a list, for each item of which a dataset is built.
         fills_placeholders: whether the training script may replace `${key}` in a value.
         preprocessors: the data preprocessor that stacks a batch, for the models that can't do without one.
+        functions: those of the framework's package that read or build sections of the config, each with a regular
+            expression for those top-level keys. A fork that changes one may take other keys.
     """
 
     model_parts: str
@@ -50,6 +52,7 @@ class Builders:
     list_makes_datasets: tuple[str, ...] = ()
     fills_placeholders: bool = False
     preprocessors: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    functions: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
