@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from importlib import import_module
 from typing import Mapping, Sequence
@@ -48,7 +49,7 @@ class JobBuilder:
         registry = Registry(index, name, custom_imports(config.values), self._extensions, imports)
         root = Node(config, registry)
         version, is_installed = package.version if package else None, bool(package and package.folder)
-        framework = Framework(name, era, description_of(name, era), version, is_installed)
+        framework = Framework(name, era, description_of(name, era, version), version, is_installed)
         options = self._options
         job = Job(config.file, root, framework, gpus=options.gpus, reads_data=options.data, path_map=options.path_map)
         return plan(replace(job, script=script))
@@ -62,13 +63,19 @@ class JobBuilder:
         return self._indexes[key]
 
 
-def description_of(name: str, era: int) -> Description:
-    """The description of a package in an era, or else that of its generation."""
+def description_of(name: str, era: int, version: str | None = None) -> Description:
+    """The description of a release, or else that of its package in the era, or else that of its generation."""
     fallback = MMENGINE if era == 3 else MMCV
     folder = folder_of(name)
     if folder is None:
         return fallback
-    described: Mapping[tuple[str, int], Description] = import_module(f"{folder}.description").DESCRIPTIONS
+    module = import_module(f"{folder}.description")
+    older: Mapping[tuple[int, ...], Description] = getattr(module, "BEFORE_RELEASE", {}).get((name, era), {})
+    release = tuple(map(int, re.findall(r"\d+", version or "")))
+    changes_to_come = [change for change in older if release and release < change]
+    if changes_to_come:
+        return older[min(changes_to_come)]
+    described: Mapping[tuple[str, int], Description] = module.DESCRIPTIONS
     return described.get((name, era), fallback)
 
 

@@ -168,8 +168,10 @@ def argument_missing(job: Job) -> Iterator[Problem]:
 
 def _may_be_supplied(job: Job, node: Node, key: str) -> bool:
     """Whether the code that builds the dict may add the key."""
+    builders = job.framework.description.config.builders
     is_batch_size = (node.path[-1], key) == ("batch_sampler", "batch_size")
-    if is_batch_size or key in job.framework.description.config.builders.supplied or is_handled_above(node, key):
+    is_beside_model = node.path == ("model",) and key in builders.beside_the_model
+    if is_batch_size or is_beside_model or key in builders.supplied or is_handled_above(node, key):
         return True
     builder = builder_of(node)
     if builder is None or builder.definition is None:

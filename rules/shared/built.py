@@ -67,6 +67,9 @@ def built_nodes(job: Job) -> list[Node]:
         return []
     config, builders = job.config, job.framework.description.config.builders
     nodes = [*_model_parts(job, config["model"]), *config["custom_hooks"].each()]
+    model = config["model"]
+    if "train_cfg" in builders.beside_the_model and model.is_upstream and "train_cfg" not in model.value:
+        nodes += _training_parts(job, config["train_cfg"])
     for split in job.splits:
         nodes += data_parts(job, split)
         nodes += [split.node[key] for key in builders.loader_parts]
@@ -106,11 +109,16 @@ def _model_parts(job: Job, node: Node) -> Iterator[Node]:
     yield node
     for key in node.value:
         if key == "train_cfg":
-            for settings in node[key].walk():
-                yield from (part for name in builders.training_parts for part in settings[name].each() if part.written)
+            yield from _training_parts(job, node[key])
         elif isinstance(key, str) and re.fullmatch(builders.model_parts, key):
             for part in node[key].each():
                 yield from _model_parts(job, part)
+
+
+def _training_parts(job: Job, train_cfg: Node) -> Iterator[Node]:
+    names = job.framework.description.config.builders.training_parts
+    for settings in train_cfg.walk():
+        yield from (part for name in names for part in settings[name].each() if part.written)
 
 
 def builder_of(node: Node) -> Node | None:

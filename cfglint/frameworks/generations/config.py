@@ -163,6 +163,7 @@ MMCV = ConfigConventions(
             **{f"apis.train_{model}": "(?!model$).*" for model in ("detector", "segmentor", "model")},
         },
         fills_placeholders=True,
+        beside_the_model=("train_cfg", "test_cfg"),
     ),
     value_types=VALUE_TYPES,
     dataloaders=Dataloaders(renamed=RENAMED_LOADER_KEYS),

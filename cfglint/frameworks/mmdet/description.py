@@ -1,5 +1,7 @@
 """The descriptions of mmdet and mmyolo."""
 
+from dataclasses import replace
+
 from ...model.description import Description
 from . import config, data, evaluation, labels, network, pipeline, planner
 
@@ -31,3 +33,4 @@ MMDET_1 = Description(
     evaluation=evaluation.MMDET_1,
 )
 DESCRIPTIONS = {("mmdet", 3): MMDET_3, ("mmyolo", 3): MMDET_3, ("mmdet", 2): MMDET_2, ("mmdet", 1): MMDET_1}
+BEFORE_RELEASE = {("mmdet", 2): {(2, 13): replace(MMDET_2, network=network.EARLY_MMDET_2)}}

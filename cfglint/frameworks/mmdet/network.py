@@ -92,6 +92,9 @@ MMDET_3 = NetworkConventions(
     ),
 )
 MMDET_2 = replace(MMDET_3, heads=replace(HEADS, settings_at_top_level=True, needs=MMDET_2_NEEDS))
+# Until 2.13 the RPN takes `nms_thr` and `nms_post` or `max_num`, at first in place of `nms` and `max_per_img`.
+EARLY_RPN = {"mmdet.RPNHead": replace(MMDET_2_NEEDS["mmdet.RPNHead"], prediction=("min_bbox_size",))}
+EARLY_MMDET_2 = replace(MMDET_2, heads=replace(MMDET_2.heads, needs={**MMDET_2_NEEDS, **EARLY_RPN}))
 # What its heads read and its losses assert has not been checked against a release.
 MMDET_1 = replace(
     MMDET_2, heads=replace(MMDET_2.heads, settings_keys={}), box_losses=replace(MMDET_2.box_losses, use_sigmoid={})

@@ -16,6 +16,7 @@ class Builders:
         taken: for each top-level key, the keys that are taken out of the dicts below it.
         supplied: the arguments that a builder gives to whichever class needs them.
         overridden: further arguments that a builder may set where the config doesn't.
+        beside_the_model: the top-level keys that the model gets as arguments, even where they are absent.
         pass_pretrained_on: the models that hand their `pretrained` to their backbone.
         renamed_arguments: what each argument of one generation became in the next.
         registered_in_a_loop: the prefixes of the types whose registration can't be read from the source.
@@ -41,6 +42,7 @@ class Builders:
     pass_pretrained_on: tuple[str, ...]
     renamed_arguments: Mapping[str, str]
     registered_in_a_loop: tuple[str, ...]
+    beside_the_model: tuple[str, ...] = ()
     runner_parts: tuple[str, ...] = ()
     need_a_type: tuple[str, ...] = ()
     default_types: Mapping[str, str] = field(default_factory=dict)
