@@ -11,7 +11,7 @@ from ..results import JobStage
 from .worker import Outcome
 
 METRICS = "the dry run's metrics"
-BEFORE_ANY_SAMPLE = ("import", "config", "build")
+WITH_SAMPLES = ("load", "train", "validate", "evaluate")
 
 
 def progress_of(job: Job, outcome: Outcome) -> Progress:
@@ -28,7 +28,7 @@ def progress_of(job: Job, outcome: Outcome) -> Progress:
 
 
 def _job_stage(stage: Stage) -> JobStage:
-    if stage.name in BEFORE_ANY_SAMPLE:
+    if stage.name not in WITH_SAMPLES:
         return "building"
     return "training" if stage.split == "train" else "validation"
 

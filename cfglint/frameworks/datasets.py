@@ -13,6 +13,7 @@ from ..model.job import Classes, Dataset, Job
 from ..readers.images.decoders import Decoder
 from ..readers.limits import open_within
 from ..readers.lines import LIST_BYTES
+from ..source.changes import changes_in_class
 from ..source.definition import Definition
 
 LOCAL_BACKENDS = (None, "local", "disk")
@@ -69,6 +70,12 @@ def project_changes(node: Node, methods: tuple[str, ...], attributes: tuple[str,
     if definition is None:
         return False
     return any(definition.owner(name) in own for name in methods) or any(cls.assigns(*attributes) for cls in own)
+
+
+def fork_changes(node: Node, methods: tuple[str, ...]) -> bool:
+    """Whether a fork has changed what any of these methods does, in a release's class."""
+    changes = changes_in_class(node.definition) if node.definition and not node.is_stock else []
+    return any(change.is_fork and change.method in methods for change in changes)
 
 
 def project_computes(dataset: Node, *arguments: str) -> bool:

@@ -16,6 +16,7 @@ from .literals import dotted, text
 
 CONSTRUCTOR = "__init__"
 EDITING_METHODS = ("pop", "setdefault", "update")
+PRINTING = ("print", "print_log", "debug", "info", "warn", "warning")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Changes:
                 yield Change(f"{cls.name}.{method}", method, False, tuple(pieces(code)))
                 continue
             if method in cls.changes:
-                yield _forked(f"{cls.name}.{method}", method, code, cls.package)
+                yield from _forked(f"{cls.name}.{method}", method, code, cls.package)
             yield from self._reached_from(index, _names_in(cls.module, code), None if method == CONSTRUCTOR else method)
 
     def _reached_from(self, index: Index, names: list[str], method: str | None) -> Iterator[Change]:
@@ -92,7 +93,7 @@ class Changes:
                 continue
             code = self._in_module(index, module).get(name, [])
             if name in outline.changed:
-                yield _forked(name, method or name, code, package)
+                yield from _forked(name, method or name, code, package)
             waiting += [used for used in _names_in(module, code) if used not in seen]
             seen.update(waiting)
 
@@ -122,10 +123,16 @@ def _is_forked(index: Index, name: str) -> bool:
     return package is not None and any(outline.changed for outline in package.modules.values())
 
 
-def _forked(name: str, method: str, code: list[ast.stmt], package: str) -> Change:
-    """Code with no new statement has lost or moved some, so all of it counts."""
-    new = new_pieces(name.rpartition(".")[2], code, package)
-    return Change(name, method, True, tuple(new or pieces(code)))
+def _forked(name: str, method: str, code: list[ast.stmt], package: str) -> Iterator[Change]:
+    """The change, unless it only prints. Code with no new statement has lost or moved some, so all of it counts."""
+    new = new_pieces(name.rpartition(".")[2], code, package) or pieces(code)
+    effective = tuple(piece for piece in new if not _only_prints(piece))
+    if effective:
+        yield Change(name, method, True, effective)
+
+
+def _only_prints(piece: ast.AST) -> bool:
+    return isinstance(piece, ast.Expr) and isinstance(piece.value, ast.Call) and _word(piece.value.func) in PRINTING
 
 
 def _names_in(module: str, code: Sequence[ast.AST]) -> list[str]:

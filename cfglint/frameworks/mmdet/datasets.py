@@ -9,7 +9,7 @@ from ...config.node import Node
 from ...model.job import Dataset, Gap, Job
 from ...model.planner import Files, Labeller
 from ...model.sources import CocoSource, DataListSource, PanopticSource, Source, VocSource
-from ..datasets import by_entry, project_changes, under_root
+from ..datasets import by_entry, fork_changes, project_changes, under_root
 from .labellers import coco_labels, listed_labels, panoptic_labels, xml_labels
 
 # The stock classes that list the samples of a COCO file, each with the reader's way of naming their images.
@@ -55,7 +55,7 @@ def lister_of(job: Job, node: Node) -> str | None:
 
 def _obstacle(node: Node, lister: str | None, ann_file: Node) -> str | None:
     """Why cfglint can't tell what the dataset makes of its files, if it can't."""
-    if project_changes(node, PARSING_METHODS, PARSING_ATTRIBUTES):
+    if project_changes(node, PARSING_METHODS, PARSING_ATTRIBUTES) or fork_changes(node, PARSING_METHODS):
         return f"{node.type} parses its annotations in its own way"
     if lister not in (*COCO_LISTERS, *XML_LISTERS, DATA_LIST_LISTER):
         return f"cfglint can't read a {node.type}"

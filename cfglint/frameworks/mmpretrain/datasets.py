@@ -11,7 +11,7 @@ from ...model.job import Classes, Dataset, Gap, Job
 from ...model.labels import Labels
 from ...model.planner import Files, Labelled
 from ...model.sources import ClassFolderSource, DataListSource, LabelListSource, Source
-from ..datasets import as_names, names_in_file, project_changes, under_root
+from ..datasets import as_names, fork_changes, names_in_file, project_changes, under_root
 from ..effects import relabelling
 from ..generations.planner import mmengine_classes
 from .heads import skips_unlabelled
@@ -84,7 +84,7 @@ def _obstacle(node: Node, prefix: Node) -> str | None:
     stock = next((cls for cls in definition.lineage if cls.is_upstream), None) if definition else None
     if stock is None or not (node.is_a(*LISTS_OR_FOLDERS) or stock.module in DATA_LIST_MODULES):
         return f"cfglint can't read a {node.type}"
-    if project_changes(node, LISTING_METHODS, LISTING_ATTRIBUTES):
+    if project_changes(node, LISTING_METHODS, LISTING_ATTRIBUTES) or fork_changes(node, LISTING_METHODS):
         return f"{node.type} finds its files in its own way"
     paths = [node["ann_file"].value, node["data_root"].value]
     if not isinstance(prefix.value, str) or not all(path is None or isinstance(path, str) for path in paths):

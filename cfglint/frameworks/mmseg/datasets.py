@@ -10,7 +10,7 @@ from ...guest.values import UNKNOWN
 from ...model.job import Dataset, Job
 from ...model.planner import Files
 from ...model.sources import MaskSource
-from ..datasets import by_entry, under_root
+from ..datasets import by_entry, fork_changes, under_root
 from .classes import BASE_CLASSES, overrides
 from .labellers import is_scored_by_dataset, mask_labels, mask_loader
 from .transforms import relabelling
@@ -41,6 +41,7 @@ def _obstacle(job: Job, dataset: Dataset) -> str | None:
     if node.definition is None or not node.is_a(*BASE_CLASSES):
         return f"cfglint can't read a {node.type}"
     has_own_listing = overrides(node, LISTING_METHODS, LISTING_ATTRIBUTES) and not _is_old_isaid(node)
+    has_own_listing |= fork_changes(node, LISTING_METHODS)
     if has_own_listing or not all(isinstance(node[key].value, str) for key in SUFFIXES):
         return f"{node.type} finds its files in its own way"
     if node["indices"].value is not None:
