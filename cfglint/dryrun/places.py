@@ -12,19 +12,30 @@ from ..guest.protocol import BadIndex, Fault, Stage
 from ..model.job import Job
 from .wording import is_void
 
+CLASS_COUNTS = ("num_classes", "num_keypoints", "num_joints")
+
 
 def of_violation(job: Job, violation: BadIndex) -> Node | None:
     """The class count of the head at work, if that is what set the range, with or without a background."""
     at = of_fault(job, violation)
-    if is_void(violation):
+    if at is None or is_void(violation):
         return at
-    heads = [head for head in job.heads if head.copy_of is None and at is not None and at.is_within(head.node)]
+    heads = [head for head in job.heads if head.copy_of is None and at.is_within(head.node)]
     counts = [head.count for head in sorted(heads, key=lambda head: -len(head.node.path))]
-    while at is not None and at.parent is not None and at.path[0] == "model":
-        counts.append(at["num_classes"])
-        at = at.parent
-    fitting = (count for count in counts if count.get(int) in (violation.high, violation.high + 1))
-    return next(fitting, of_fault(job, violation))
+    counts += [node[name] for node in enclosing(at) for name in CLASS_COUNTS]
+    return next((count for count in counts if count.get(int) in (violation.high, violation.high + 1)), at)
+
+
+def enclosing(node: Node) -> list[Node]:
+    """The node and what holds it, innermost first, without the root."""
+    return [node, *enclosing(node.parent)] if node.parent is not None else []
+
+
+def pipeline(job: Job, stage: Stage) -> Node | None:
+    """That of the split at work, if the config has one."""
+    split = job.split(stage.split or "")
+    pipelines = [node["pipeline"] for node in split.node.walk()] if split else []
+    return next((node for node in pipelines if node.written), None)
 
 
 def batch_size(job: Job, stage: Stage) -> Node | None:
@@ -45,6 +56,8 @@ def of_fault(job: Job, fault: Fault) -> Node | None:
         parts = [part for part in parts if not part.is_within(split.node) and len(part.path) > 1] + evaluators[-1:]
     if parts:
         return parts[0]
+    if fault.stack.modules:  # A copy, as a teacher may be, was built by no registry.
+        return _follow(config["model"], fault.stack.modules[0].name.split("."))
     if fault.stage.name in ("train", "validate"):
         return config["model"]
     return split.node if split and split.node.written else None

@@ -14,7 +14,7 @@ from ..model.job import Job
 from ..model.problem import Problem
 from ..system.child import ChildEnded
 from ..wording import count, listing, short_path
-from . import memory, places, wording
+from . import causes, memory, places, wording
 from .wording import stage_of
 from .worker import Outcome
 
@@ -89,15 +89,18 @@ class Diagnosis:
         return self._doubted(problem) if list(fault.values) == ["nan"] else problem
 
     def _crash(self, crash: Crash) -> Problem:
-        details = _batch(crash.stage) + _culprit(crash.stack)
+        cause = causes.of_crash(self._job, crash)
+        details = [*cause.details, *_batch(crash.stage), *_culprit(crash.stack)]
         if crash.stage.name == "evaluate" and crash.exception == "IndexError":
             details.append("its predictions were made to include every label that the head can give")
         log = f"{self._outcome.output}\n{crash.text}" if "device-side assert" in crash.text else crash.text
         problem = Problem(
             "error",
             f"the job crashes {stage_of(crash.stage)}: {wording.exception_line(crash)}",
-            at=places.of_fault(self._job, crash),
-            details=details + _likely_causes(log),
+            at=cause.at,
+            details=details if cause.help else details + _likely_causes(log),
+            help=cause.help,
+            related=cause.related,
         )
         follows_divergence = self._outcome.last(NonFiniteLoss) and crash.stage.name != "load"
         return self._doubted(problem) if DIVERGED.search(crash.text) or follows_divergence else problem

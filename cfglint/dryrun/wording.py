@@ -10,7 +10,15 @@ from ..guest.stack import GUEST, INSTALLED
 from ..wording import count, listing, short_path
 
 FRAMES_SHOWN = 5
-PLUMBING = ("mmengine/registry/", "mmcv/utils/registry.py", "mmcv/runner/fp16_utils.py", "/losses/utils.py")
+PLUMBING = (
+    "mmengine/registry/",
+    "mmcv/utils/registry.py",
+    "mmcv/runner/fp16_utils.py",
+    "/losses/utils.py",
+    "mmengine/config/",
+    "mmcv/utils/config.py",
+)
+DUMPED_DICT = re.compile(r"""^'(?=`cfg`)|(?<=the key "type"), but got .*""")  # The finding shows that dict's place.
 OPERATORS = {"index": "indexing", "index_put": "indexed assignment", "nll_loss2d": "nll_loss"}
 VIOLATION_OUTCOME = "the job stops there: on a GPU with a device-side assert, on a CPU with an exception"
 STAGES = {
@@ -67,6 +75,7 @@ def exception_line(crash: Crash) -> str:
     """The type and the first line of the text, which may lead into the next."""
     lines = [line.strip() for line in crash.text.splitlines() if line.strip()]
     text = " ".join(lines[:2]) if lines and lines[0].endswith(":") else "".join(lines[:1])
+    text = DUMPED_DICT.sub("", text)
     text = text if len(text) <= 400 else text[:400] + "..."
     return f"{crash.exception}: {text}" if text else crash.exception
 

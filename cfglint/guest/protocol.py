@@ -168,8 +168,8 @@ class Fault(Message):
 class Crash(Fault):
     """
     Attributes:
-        settings: the config's keys that the failing statement reads, or looks for in vain.
-        sizes: the integers, lengths and tensor dimensions that it reads.
+        settings: the config's keys that the failing statement, or the nearest caller, reads or looks for in vain.
+        sizes: the integers, lengths and tensor dimensions that the failing statement reads.
         giver: the part of the model whose output the innermost part was working on.
     """
 

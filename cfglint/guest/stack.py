@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import linecache
 import os
 import re
@@ -9,10 +10,10 @@ import sys
 import threading
 import traceback
 from types import FrameType
-from typing import TYPE_CHECKING, Any, Iterable, Tuple
+from typing import TYPE_CHECKING, Any, Iterable, Iterator, Tuple
 
 from .dry_run import provenance
-from .dry_run.provenance import Key
+from .dry_run.provenance import Key, as_dict
 from .dry_run.statements import Statement
 from .protocol import Built, Crash, Frame, Module, Stack, Stage
 
@@ -64,32 +65,39 @@ def _parts(places: list[Place]) -> list[Built]:
     if not provenance.is_recording():
         return []
     parts: dict[Key, Built] = {}
-    callee = ""
+    may_construct = True
     for frame, line in reversed(places):
         key = provenance.being_built(frame)
         found = [Built(key)] if key else []
-        if _is_of_job(frame) and callee in ("", "__init__"):
+        if _is_of_job(frame) and may_construct:
             found += map(Built, Statement(frame, line).unpacked())
         for part in filter(None, [*found, provenance.built_as(frame.f_locals.get("self"))]):
             parts.setdefault(tuple(part.key), part)
-        callee = frame.f_code.co_name
+        if _is_of_job(frame):
+            may_construct = frame.f_code.co_name == "__init__"
     return list(parts.values())
 
 
 def _is_of_job(frame: FrameType) -> bool:
-    """False for cfglint, torch and Python, and for a config dict's own methods."""
-    file = frame.f_code.co_filename
-    is_of_dict = issubclass(type(frame.f_locals.get("self")), dict)
-    return origin(file) in ("project", "library") and not file.startswith(GUEST) and not is_of_dict
+    """False for cfglint, torch and Python, for a decorator, and for the special methods of a config or a dict."""
+    code = frame.f_code
+    if code.co_filename.startswith(GUEST) or origin(code.co_filename) not in ("project", "library"):
+        return False
+    if code.co_name.startswith("__") and as_dict(frame.f_locals.get("self")) is not None:
+        return False
+    return bool(code.co_argcount or not code.co_flags & inspect.CO_VARARGS)
 
 
-def _failing_statement(places: list[Place]) -> Statement | None:
-    """The innermost one in the code of the project or of a library."""
+def _statements(places: list[Place]) -> Iterator[Statement]:
+    """The one that failed and then those that called it, as far as the innermost part of the job."""
     for depth in reversed(range(len(places))):
         frame, line = places[depth]
+        if provenance.being_built(frame):
+            return
         if _is_of_job(frame):
-            return Statement(frame, line, _owner(frame.f_locals.get("self"), places[:depth]))
-    return None
+            yield Statement(frame, line, _owner(frame.f_locals.get("self"), places[:depth]))
+        if provenance.built_as(frame.f_locals.get("self")) and _is_of_job(frame):
+            return
 
 
 def _owner(thing: object, callers: list[Place]) -> Key | None:
@@ -107,12 +115,12 @@ def _owner(thing: object, callers: list[Place]) -> Key | None:
 
 
 def _giver(places: list[Place], refuser: Built) -> Built | None:
-    """The part, outside the refuser, that gave a tensor to the innermost frame that holds such a one."""
+    """The part, outside the refuser, that gave a tensor to the failing statement or to its nearest caller."""
     inside = tuple(refuser.key)
-    for frame, _ in reversed(places):
+    for frame, line in reversed(places):
         if not _is_of_job(frame):
             continue
-        for tensor in provenance.tensors_in(dict(frame.f_locals)):
+        for tensor in provenance.tensors_in(Statement(frame, line).values()):
             giver = provenance.giver_of(tensor)
             if giver and tuple(giver.key[: len(inside)]) != inside:
                 return giver
@@ -135,26 +143,38 @@ def current_stack(model: Any = None) -> Stack:
     return _stack(places[::-1], model)
 
 
-def _places_of(error: BaseException) -> list[Place]:
-    """Registries and hooks raise an error again with more words, so the frames go on into the first one."""
-    places = list(traceback.walk_tb(error.__traceback__))
-    while type(error.__context__) is type(error) and str(error.__context__) in " ".join(map(str, error.args)):
-        assert error.__context__ is not None
+def _unwrapped(error: BaseException) -> tuple[BaseException, list[Place]]:
+    """The error that says what happened, and its frames.
+
+    Registries and runners raise an error again with more words, so the frames go on into the first one.
+    """
+    telling, places = error, list(traceback.walk_tb(error.__traceback__))
+    while error.__context__ is not None and type(error.__context__) is type(error):
+        if str(error.__context__) not in " ".join(map(str, error.args)):
+            break
+        if telling is error and places and places[-1][0].f_code.co_name.endswith("_from_cfg"):
+            telling = error.__context__  # A registry adds only a class's name, and a layer of escaped quotes.
         error = error.__context__
         places += list(traceback.walk_tb(error.__traceback__))[1:]
-    return places
+    return telling, places
+
+
+def failing_place(error: BaseException) -> Place | None:
+    """The innermost line of the project or of a library that the error came through."""
+    _, places = _unwrapped(error)
+    return next((place for place in reversed(places) if _is_of_job(place[0])), None)
 
 
 def crash_of(error: BaseException, stage: Stage, model: Any = None) -> Crash:
-    places, kind = _places_of(error), type(error)
-    name = kind.__name__ if kind.__name__ != "error" else f"{kind.__module__}.error"
-    stack, statement = _stack(places, model), _failing_statement(places)
+    error, places = _unwrapped(error)
+    kind = type(error)
+    stack, statements = _stack(places, model), list(_statements(places))
     return Crash(
         stage,
         stack,
-        exception=name,
+        exception=kind.__name__ if kind.__name__ != "error" else f"{kind.__module__}.error",
         text=str(error).strip()[:LONGEST_MESSAGE],
-        settings=statement.settings() if statement else (),
-        sizes=_sizes(statement.values()) if statement else (),
+        settings=next(filter(None, (statement.settings() for statement in statements)), ()),
+        sizes=_sizes(statements[0].values()) if statements else (),
         giver=_giver(places, stack.parts[0]) if stack.parts else None,
     )

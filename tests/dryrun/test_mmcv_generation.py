@@ -40,3 +40,4 @@ def test_what_reads_the_metrics_is_run_and_overrides_apply(dry_run, mm2):
     config = SEGMENTER.format(configs=stock(mm2, "mmseg") / "configs")
     finding = only(dry_run(config, python=mm2, cfg_options=["evaluation.save_best=mDice", "evaluation.rule=greater"]))
     assert finding.summary == "the job crashes while evaluating the val predictions: KeyError: 'mDice'"
+    assert finding.key == "evaluation.save_best"

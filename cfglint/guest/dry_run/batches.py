@@ -16,6 +16,7 @@ MOST_CHOSEN = 8
 BATCHES_DRAWN = 20
 TRIES_TO_KEEP_A_LABEL = 20
 RANDOM_GEOMETRY = re.compile(r"Random(?!Flip)|Albu")
+BATCH_SIZE = re.compile(r"batch|_per_gpu")
 BLOCK_PIXELS = 4
 
 
@@ -29,6 +30,18 @@ class Loaded(NamedTuple):
 
 def batch_size(loader: Any) -> int:
     return int(loader.batch_size or getattr(loader.batch_sampler, "batch_size", 1))
+
+
+def smallest_size(model: Any, size: int, samples: int) -> int:
+    """Of a batch that holds the samples and can stand in for one of `size`.
+
+    It is even and divides `size`, since a model may pair its samples or fill a queue with them. A model that has been
+    told the size gets no other.
+    """
+    attributes = (item for module in model.modules() for item in vars(module).items())
+    if any(type(value) is int and value == size and BATCH_SIZE.search(name) for name, value in attributes):
+        return size
+    return next((smaller for smaller in range(2, size, 2) if smaller >= samples and size % smaller == 0), size)
 
 
 def _sampler(loader: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, Callable
 
 from mmcv.runner import IterBasedRunner
 
-from .predictions import widen_result
+from .predictions import Insertion
 from .reporter import CannotRun
 from .trainer import Subset, Trainer
 
@@ -54,21 +54,26 @@ class MMCVTrainer(Trainer):
         runner._inner_iter += 1
         return dict(runner.outputs.get("log_vars", {}))
 
-    def score(self, batches: list[list[Any]], load: Callable[[list[Any]], Any], loaded_all: Callable[[], None]) -> None:
+    def score(
+        self,
+        batches: list[list[Any]],
+        load: Callable[[list[Any]], Any],
+        loaded_all: Callable[[], None],
+        insertion: Insertion,
+    ) -> None:
         """The dataset is its own evaluator and wants a result for each sample, so it gets a smaller copy of itself."""
         batches = sorted(sorted(batch) for batch in batches)
         positions = [position for batch in batches for position in batch]
         subset: Any = Subset(self.scoring_loader, batches, load, loaded_all)
         subset.dataset = _narrowed(self.scoring_loader.dataset, positions)
         subset.batch_sampler = _Renumbered(batches)
-        predict, is_first = self.model.simple_test, [True]
+        predict = self.model.simple_test
 
         def predict_widely(*args: Any, **kwargs: Any) -> Any:
             results = predict(*args, **kwargs)
             metas = args[1] if len(args) > 1 else kwargs.get("img_metas")
-            if is_first and isinstance(results, list) and isinstance(metas, list) and "ori_shape" in metas[0]:
-                results[0] = widen_result(results[0], self.model, metas[0]["ori_shape"])
-                is_first.clear()
+            if isinstance(results, list) and isinstance(metas, list) and "ori_shape" in metas[0]:
+                results[0] = insertion.into_result(results[0], self.model, metas[0]["ori_shape"])
             return results
 
         self._evaluation.dataloader = subset

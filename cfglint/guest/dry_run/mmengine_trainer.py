@@ -8,11 +8,9 @@ from typing import Any, Callable
 from mmengine.model import is_model_wrapper
 from mmengine.runner import EpochBasedTrainLoop
 
-from .predictions import widen_sample
+from .predictions import Insertion
 from .reporter import Reporter
 from .trainer import Subset, Trainer
-
-MOST_IMAGES_SCORED = 500
 
 
 class MMEngineTrainer(Trainer):
@@ -71,7 +69,13 @@ class MMEngineTrainer(Trainer):
         wrapped.train_step = train_step
         return logged
 
-    def score(self, batches: list[list[Any]], load: Callable[[list[Any]], Any], loaded_all: Callable[[], None]) -> None:
+    def score(
+        self,
+        batches: list[list[Any]],
+        load: Callable[[list[Any]], Any],
+        loaded_all: Callable[[], None],
+        insertion: Insertion,
+    ) -> None:
         name = f"{self.scoring_split}_step"
         image_ids: list[Any] = []
         predict = getattr(self.model, name)
@@ -79,21 +83,24 @@ class MMEngineTrainer(Trainer):
         def predict_widely(*args: Any, **kwargs: Any) -> Any:
             samples = predict(*args, **kwargs)
             if isinstance(samples, list) and samples:
-                if not image_ids:
-                    widen_sample(samples[0], self.model)
+                insertion.into_sample(samples[0], self.model)
                 image_ids.extend(getattr(sample, "img_id", None) for sample in samples)
             return samples
 
-        for metric in self._scoring_loop.evaluator.metrics:
+        states = [(metric, dict(vars(metric))) for metric in self._scoring_loop.evaluator.metrics]
+        is_subset = sum(map(len, batches)) < len(self.scoring_loader.dataset)
+        for metric, _ in states:
             metric.results.clear()
-            if len(getattr(getattr(metric, "_coco_api", None), "imgs", ())) > MOST_IMAGES_SCORED:
-                metric.img_ids = image_ids  # It would go through every other image too, to count its misses.
+            if is_subset and getattr(metric, "_coco_api", None) is not None:
+                metric.img_ids = image_ids  # It would look for a prediction of every other image too.
         self._scoring_loop.dataloader = Subset(self.scoring_loader, batches, load, loaded_all)
         setattr(self.model, name, predict_widely)
         try:
             self._scoring_loop.run()
         finally:
             setattr(self.model, name, predict)
+            for metric, state in states:  # A metric may keep the ground truth that it first saw.
+                vars(metric).update(state)
 
     def metrics(self) -> list[type]:
         return [type(metric) for metric in self._scoring_loop.evaluator.metrics]

@@ -132,9 +132,25 @@ def tensors_in(value: Any, depth: int = DEEPEST_NESTING) -> Iterator[Any]:
             yield from tensors_in(item, depth - 1)
 
 
+def as_dict(value: Any) -> dict[object, object] | None:
+    """The value if it is a dict, the dict inside it if it is a `Config`, or else None."""
+    if type(value).__name__ == "Config":
+        value = attributes_of(value).get("_cfg_dict")
+    return value if issubclass(type(value), dict) else None
+
+
+def attributes_of(thing: object) -> dict[str, object]:
+    """Its own, read without calling any of its methods."""
+    try:
+        return dict(object.__getattribute__(thing, "__dict__"))
+    except (AttributeError, TypeError):
+        return {}
+
+
 def key_of(settings: Any, share: float = 0.0) -> Key | None:
     """Where the config has the dict that this one was made from. None unless this share of its keys are from there."""
-    if not issubclass(type(settings), dict):
+    settings = as_dict(settings)
+    if settings is None:
         return None
     names = [_names[id(name)] for name in dict.keys(settings) if id(name) in _names]
     for name in names:

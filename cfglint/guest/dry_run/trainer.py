@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
+
+if TYPE_CHECKING:
+    from .predictions import Insertion
 
 
 class Trainer(ABC):
@@ -27,8 +30,17 @@ class Trainer(ABC):
         """Forward, loss, backward and step, with the hooks around them. Returns what would be logged."""
 
     @abstractmethod
-    def score(self, batches: list[list[Any]], load: Callable[[list[Any]], Any], loaded_all: Callable[[], None]) -> None:
-        """Predict these batches of indices, evaluate them, and call the hooks that read the result."""
+    def score(
+        self,
+        batches: list[list[Any]],
+        load: Callable[[list[Any]], Any],
+        loaded_all: Callable[[], None],
+        insertion: Insertion,
+    ) -> None:
+        """Predict these batches of indices, evaluate them, and call the hooks that read the result.
+
+        It can be called again after it fails.
+        """
 
     @abstractmethod
     def metrics(self) -> list[type]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -14,18 +13,13 @@ from . import batches
 from .choosing import Chosen, choose
 from .reporter import CannotRun, Reporter
 from .trainer import Trainer
+from .validation import Validation
 
 if TYPE_CHECKING:
     from ..protocol import StageName
 
 LARGE_MODEL = 1_000_000
-WHOLE_SPLIT_SECONDS = 30
 MOST_EXTRA_STEPS = 10
-# These give a result for any part of a split. Others may need all of it, as Cityscapes' and panoptic metrics do.
-SCORE_ANY_SUBSET = {
-    *("CocoMetric", "LVISMetric", "VOCMetric", "IoUMetric", "Accuracy", "SingleLabelMetric", "MultiLabelMetric"),
-    *("AveragePrecision", "CocoDataset", "VOCDataset", "CustomDataset", "BaseDataset", "MultiLabelDataset"),
-}
 
 
 class Trial:
@@ -69,7 +63,7 @@ class Trial:
     def _train(self, loader: Any) -> None:
         """Every step starts from the same weights: where untrained ones drift to says nothing about the job."""
         (chosen, drawn), size = self._choose(loader, "train"), batches.batch_size(loader)
-        needed = 2 * math.ceil(len(chosen) / 2)
+        needed = batches.smallest_size(self._trainer.model, size, len(chosen))
         if self._is_slow and chosen and size > needed:
             self._reporter.note(f"on the CPU, a batch of {needed} in place of {size}")
             size = needed
@@ -139,37 +133,12 @@ class Trial:
     def _validate(self, loader: Any, split: str) -> None:
         chosen, drawn = self._choose(loader, split)
         planned = batches.validation_batches(loader, chosen, not self._is_slow) or drawn[:1]
-        size, total, started = sum(map(len, planned)), len(loader.dataset), time.perf_counter()
-        try:
-            self._score(loader, split, planned)
-        except (Exception, SystemExit) as error:
-            if self._reporter.stage.name != "evaluate" or size >= total or self._scores_any_subset():
-                raise
-            is_stock = all(_is_stock(kind) for kind in self._trainer.metrics())
-            allowed = WHOLE_SPLIT_SECONDS if is_stock else max(WHOLE_SPLIT_SECONDS, self._request.seconds / 2)
-            if not chosen or (time.perf_counter() - started) * total / size > allowed:
-                why = f"the evaluator may need the whole split; on a part it gave {type(error).__name__}: {error}"
-                if is_stock:
-                    self._reporter.skip("the dry run's metrics", why)
-                    return
-                raise CannotRun(f"{why}; raise --dry-run-timeout to give it all") from None
-            self._score(loader, split, [[Chosen(at) for at in batch] for batch in loader.batch_sampler])
 
-    def _scores_any_subset(self) -> bool:
-        kinds = self._trainer.metrics()
-        return all(kind.__name__ in SCORE_ANY_SUBSET and _is_stock(kind) for kind in kinds)
+        def load(positions: list[Any]) -> Any:
+            return self._load(loader, split, list(map(Chosen, positions)), "validate")
 
-    def _score(self, loader: Any, split: str, planned: list[list[Chosen]]) -> None:
-        self._reporter.enter("validate", split=split)
-        self._trainer.score(
-            [[chosen.position for chosen in batch] for batch in planned],
-            lambda positions: self._load(loader, split, list(map(Chosen, positions)), "validate"),
-            lambda: self._reporter.enter("evaluate", split=split),
-        )
-
-
-def _is_stock(kind: type) -> bool:
-    return kind.__module__.startswith("mm")
+        validation = Validation(self._trainer, self._reporter, load, self._request.seconds)
+        validation.run([[one.position for one in batch] for batch in planned], may_take_all=bool(chosen))
 
 
 def _is_loss(name: Any, value: Any) -> bool:
