@@ -174,7 +174,8 @@ class Linter:
         if any(attempt.last(Records) for attempt in outcome.attempts()):
             self._records.keep(config, self.builder.build(config), outcome)
             return self.job_of(config, is_draft=True)
-        return self.job_of(config, is_draft=True) if config.edited else job
+        may_be_edited = config.edited is not None and job.script and job.script.edits
+        return self.job_of(config, is_draft=True) if config.edited or may_be_edited else job
 
     def _check_job(self, config: Config, report: Report) -> Job:
         """Adds the config's results to the report. Returns its job, as the rules last saw it."""

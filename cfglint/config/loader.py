@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping, NamedTuple, Optional, Sequence
 
@@ -40,7 +40,7 @@ class Config:
     """A merged config. `bases` gives the bases of every file in its chain, by absolute path.
 
     A `draft` is the text that was loaded in place of the file's own. `module_path` is what it adds to `sys.path`.
-    `edited` has the keys that a script was seen to change, each with that script.
+    `edited` has the keys that a script was seen to change, each with that script; None until it has run.
     """
 
     file: str
@@ -50,7 +50,7 @@ class Config:
     lazy: bool = False
     draft: str | None = None
     module_path: tuple[str, ...] = ()
-    edited: Mapping[KeyPath, str] = field(default_factory=dict)
+    edited: Mapping[KeyPath, str] | None = None
 
     def source(self) -> str:
         if self.draft is not None:

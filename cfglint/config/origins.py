@@ -24,7 +24,7 @@ class Origins:
         self.root = self._trace_file(os.path.abspath(config.file)).copy()
         for override in config.overrides:
             self._set(override.partition("=")[0].split("."), Location(override=override))
-        for path, script in config.edited.items():
+        for path, script in (config.edited or {}).items():
             self._set([str(key) for key in path], Location(script))
 
     def trace(self, path: KeyPath) -> Trace:

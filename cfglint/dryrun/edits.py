@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Iterator
 
 from ..config.loader import Config
-from ..guest.protocol import SeenConfig, Started
+from ..guest.protocol import SeenConfig, Started, Undriven
 from ..guest.values import UNKNOWN, Imported, decode
 from ..results import Finding, KeyPath
 from ..wording import short_path
@@ -17,14 +17,15 @@ BOOKKEEPING = ("work_dir", "launcher", "seed", "gpu_ids", "device", "auto_resume
 
 
 def as_runner_got(config: Config, outcome: Outcome) -> Config:
-    """The config with the script's changes. It is `config` itself if there are none, or the script never got so far."""
+    """The config with the script's changes. It is `config` itself if the job's script never got to build from it."""
     seen, started = outcome.last(SeenConfig), outcome.last(Started)
-    if seen is None or started is None or started.script is None:
+    is_fallback = any(attempt.last(Undriven) for attempt in outcome.attempts())
+    if seen is None or started is None or started.script is None or is_fallback:
         return config
     values = {key: value for key, value in decode(seen.values).items() if key not in BOOKKEEPING}
     values.update({key: config.values[key] for key in BOOKKEEPING if key in config.values})
     edited = dict.fromkeys(_differences(config.values, values, ()), short_path(started.script))
-    return replace(config, values=values, edited=edited) if edited else config
+    return replace(config, values=values if edited else config.values, edited=edited)
 
 
 def _differences(written: object, seen: object, path: KeyPath) -> Iterator[KeyPath]:
@@ -44,7 +45,7 @@ def _differences(written: object, seen: object, path: KeyPath) -> Iterator[KeyPa
 
 def without_lost_fix(finding: Finding, config: Config) -> Finding:
     """The finding, with no fix if the script would overwrite it."""
-    if finding.fix is None:
+    if finding.fix is None or not config.edited:
         return finding
     paths = [*finding.fix.assign, *finding.fix.remove]
     is_lost = any(path[: len(edited)] == edited for path in paths for edited in config.edited)

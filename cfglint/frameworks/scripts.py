@@ -55,8 +55,10 @@ def as_read(script: Script, config: Config, index: Index, command: Sequence[str]
     index.follow([MAIN, *filter(index.is_plugin, imported_for_effect(script.file))])
     names = [*imported_names(script.file), *named_by_config(script.file, config.values)]
     own = [name for name in names if not index.is_framework(name.partition(".")[0]) and index.module(name)]
-    edits = [*edited_keys(index, command), *_placeholders(config.values, ())]
-    return replace(script, imports=tuple(dict.fromkeys(own)), edits=tuple(edits))
+    script = replace(script, imports=tuple(dict.fromkeys(own)))
+    if config.edited is not None:  # It has run, and the config holds what it did.
+        return script
+    return replace(script, edits=(*edited_keys(index, command), *_placeholders(config.values, ())))
 
 
 def _placeholders(value: object, key: KeyPath) -> Iterator[KeyPath]:

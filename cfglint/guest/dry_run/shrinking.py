@@ -30,9 +30,9 @@ def _divided(value: Any, factor: int) -> Any:
     )
 
 
-def _sizes(config: Any) -> Iterator[tuple[Any, str]]:
-    model = config["model"]
-    places = [*(config.get(key) for key in DATA_KEYS), model.get("data_preprocessor"), model.get("test_cfg")]
+def _sizes(config: Any, model: Any) -> Iterator[tuple[Any, str]]:
+    preprocessors = [part.get("data_preprocessor") for part in (config["model"], model)]
+    places = [*(config.get(key) for key in DATA_KEYS), *preprocessors, model.get("test_cfg")]
     for settings in {id(settings): settings for settings in dicts_in(places)}.values():
         for key in (*SIZE_KEYS, "stride") if "crop_size" in settings else SIZE_KEYS:
             is_pair = isinstance(settings.get(key), (list, tuple)) and settings[key]
@@ -42,11 +42,11 @@ def _sizes(config: Any) -> Iterator[tuple[Any, str]]:
 
 def shrink(config: Any) -> str | None:
     """Divide every size by the same factor, which keeps their relations. Returns what was done, in words."""
-    model = config.get("model")
-    if not isinstance(model, dict):
+    model = next((part for part in dicts_in(config.get("model")) if "backbone" in part), None)  # Inside any wrapper.
+    if model is None:
         return None
     is_dense = any(key in model for key in ("decode_head", "bbox_head", "roi_head", "mask_head", "panoptic_head"))
-    sizes = list(_sizes(config)) if is_dense and ANY_SIZE.search(type_name(model.get("backbone"))) else []
+    sizes = list(_sizes(config, model)) if is_dense and ANY_SIZE.search(type_name(model.get("backbone"))) else []
     training = (
         config.get("train_dataloader") or (config.get("data") or {}).get("train") or config.get("test_dataloader")
     )
