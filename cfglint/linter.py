@@ -251,4 +251,6 @@ def _read(split: Split) -> CheckedSplit:
     listed = sum(len(facts.images) for facts, _ in read)
     kept = sum(int(labels.kept_samples.sum()) if labels else len(facts.images) for facts, labels in read)
     units = sum(facts.total(labels.loaded if labels else None) for facts, labels in read)
+    if any(dataset.records for dataset in split.datasets) and not any(labels for _, labels in read):
+        return CheckedSplit(split.name, kept, None, "annotation")
     return CheckedSplit(split.name, kept, units, read[0][0].unit, left_out=listed - kept)

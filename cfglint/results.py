@@ -147,7 +147,7 @@ class DryRun:
 
 @dataclass(frozen=True)
 class CheckedSplit:
-    """What the job gets of one split. `annotations` counts in `unit`s, and both counts are None if it was not read.
+    """What the job gets of one split. `annotations` counts in `unit`s, and a count is None if that was not read.
 
     `left_out` is how many more images the files list, which the dataset filters out.
     """

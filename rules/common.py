@@ -107,6 +107,12 @@ def _examples(dataset: Dataset, rows: NDArray[np.bool_]) -> Iterator[str]:
             yield f"{name} ({'line' if has_lines else 'id'} {facts.ids[own][0]})"
 
 
+def shown_sample(dataset: Dataset, sample: int) -> Evidence:
+    """A sample of a dataset's records as evidence, by which the dry run tells whether it has tried that sample."""
+    mask = dataset.facts.files[sample] if dataset.facts and dataset.facts.files else None
+    return Evidence(dataset.image_path(sample), dataset.sample_file(sample), mask)
+
+
 def evidence_of(dataset: Dataset, rows: NDArray[np.bool_]) -> Iterator[Evidence]:
     """The first few samples that hold these rows, each with the values or the box to highlight."""
     facts = dataset.facts

@@ -6,7 +6,7 @@ import argparse
 from dataclasses import replace
 
 from ..config.discovery import find_configs
-from ..frameworks.records import wanted
+from ..frameworks.records import reads_labels, wanted
 from ..linter import Linter
 from ..model.job import Job
 from . import arguments as flags
@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> int:
     jobs: list[Job] = []
     with showing_progress(), Linter(options) as linter:
         report = linter.check(configs, jobs.append, named=[parsed.config])
-    if linter.environment.can_train and any(job.reads_data and wanted(job) for job in jobs):
+    if linter.environment.can_train and any(job.reads_data and reads_labels(job) and wanted(job) for job in jobs):
         # Only a dry run has the records of a dataset that cfglint has no reader for.
         with showing_progress(), Linter(replace(options, dry_run=True), linter.environment) as linter:
             report = linter.check(configs, named=[parsed.config])

@@ -22,10 +22,13 @@ def risky_samples(job: Job) -> dict[str, list[Scan]]:
 
 def _scan(dataset: Dataset) -> Scan:
     facts, labels = dataset.facts, dataset.labels
+    if facts and dataset.records and not labels:
+        faulty = riskiest(_faults(dataset, facts), np.ones(len(facts.images), bool))
+        return Scan([Choice(dataset.image_path(sample), sample, None) for sample, _ in faulty])
     if not facts or not labels or not labels.kept_samples.any():
         return Scan()
     kept = labels.kept_samples
-    risks = [*_faults(facts, dataset.images), *_of_labels(facts, labels), *_of_pictures(facts, dataset.images, kept)]
+    risks = [*_faults(dataset, facts), *_of_labels(facts, labels), *_of_pictures(facts, dataset.images, kept)]
     index = np.cumsum(kept) - 1
     choices = [
         Choice(dataset.image_path(sample), int(index[sample]), risk.label) for sample, risk in riskiest(risks, kept)
@@ -39,7 +42,14 @@ def _marking(samples: Any, facts: Facts) -> NDArray[np.bool_]:
     return marked
 
 
-def _faults(facts: Facts, images: Images | None) -> Iterator[Risk]:
+def _faults(dataset: Dataset, facts: Facts) -> Iterator[Risk]:
+    """Of a fault in a dataset's records, only the first sample, which is the one that its finding shows."""
+    for risk in _every_fault(facts, dataset.images):
+        is_first = np.cumsum(risk.samples) == 1
+        yield risk._replace(samples=risk.samples & is_first) if dataset.records else risk
+
+
+def _every_fault(facts: Facts, images: Images | None) -> Iterator[Risk]:
     """The static rules report these, but they may be off, and only the real loader knows what it survives."""
     if images:
         for status in set(ImageStatus) - {ImageStatus.OK}:
@@ -48,8 +58,7 @@ def _faults(facts: Facts, images: Images | None) -> Iterator[Risk]:
             is_known = (facts.sizes > 0).all(axis=1) & (images.status == ImageStatus.OK)
             yield Risk("sizes that disagree", is_known & (facts.sizes != images.upright_sizes).any(axis=1))
     for defect in facts.defects.values():
-        samples = defect.samples[:1] if defect.kind.startswith("record-") else defect.samples  # Its finding shows that.
-        yield Risk(defect.kind, _marking(samples, facts))
+        yield Risk(defect.kind, _marking(defect.samples, facts))
 
 
 def _of_labels(facts: Facts, labels: Labels) -> Iterator[Risk]:

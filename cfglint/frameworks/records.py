@@ -32,15 +32,26 @@ MASK_EXTENSIONS = (".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".gif")
 
 def wanted(job: Job) -> list[Wanted]:
     """What the dry run is to tell of each split that has a dataset whose labels or class names aren't known."""
-    if job.framework.description.planner.record_labels is None or job.task == "other":
-        return []
+    task = job.task if reads_labels(job) else "other"
     found = []
     for split in job.splits:
         if split.needed and any(dataset.needs_observing for dataset in split.datasets):
             unread = {_kind(dataset.node) for dataset in split.datasets if dataset.source is None}
             known = {_kind(dataset.node) for dataset in split.datasets} - unread
-            found.append(Wanted(split.name, job.task, sorted(known)))
+            has_own_loader = any(map(_has_own_loader, split.datasets))
+            found.append(Wanted(split.name, task, sorted(known), has_own_loader))
     return found
+
+
+def _has_own_loader(dataset: Dataset) -> bool:
+    if not dataset.pipeline or project_changes(dataset.node, PREPARING_METHODS):
+        return True
+    return not all(step.is_stock for step in dataset.pipeline[:2])
+
+
+def reads_labels(job: Job) -> bool:
+    """Whether cfglint knows where the job's records keep their labels. If not, it takes only their images."""
+    return job.framework.description.planner.record_labels is not None and job.task != "other"
 
 
 def _kind(node: Node) -> str:
@@ -61,7 +72,8 @@ def with_records(job: Job, built: Mapping[str, Sequence[BuiltDataset]], scanner:
             if observed is None:
                 datasets += [replace(dataset, is_observed=split.name in built) for dataset in planned]
                 continue
-            gaps = [gap for gap in gaps if gap.what not in (f"the data of {node.key}", f"the labels of {node.key}")]
+            closed = (f"the data of {node.key}", f"the labels of {node.key}") if reads_labels(job) else ()
+            gaps = [gap for gap in gaps if gap.what not in closed]
             gaps += [gap for _, own_gaps in observed for gap in own_gaps]
             datasets += [replace(dataset, is_observed=True) for dataset, _ in observed]
         splits.append(replace(split, datasets=tuple(datasets)))
@@ -134,7 +146,7 @@ def _read(job: Job, dataset: Dataset, built: BuiltDataset, scanner: Scanner) -> 
     table, key = built.table, dataset.node.key
     assert table
     records = Records(dict(table.label_map), table.reduces_zero, _doubt(job, dataset, built))
-    dataset = replace(dataset, records=records, image_folder="")
+    dataset = replace(dataset, records=records, image_folder="" if _may_open_images(job, dataset) else None)
     listed = reader.listed(table, built.total, job.local_path if job.path_map else None)
     gaps = []
     if len(listed.images) < built.total:
@@ -142,11 +154,20 @@ def _read(job: Job, dataset: Dataset, built: BuiltDataset, scanner: Scanner) -> 
         gaps.append(Gap(f"{unread} of {key}", "the time ran out; raise --dry-run-timeout", "unfinished"))
     if table.has_more_images:
         gaps.append(Gap(f"some images of {key}", "only the first image of each record is checked"))
+    if dataset.image_folder is None:
+        gaps.append(Gap(f"the images of {key}", "no loader that cfglint knows opens them"))
+    if not reads_labels(job):
+        return replace(dataset, facts=listed), gaps
     facts = _annotated(job, dataset, listed, table, scanner)
     if facts is None:
         gaps.append(Gap(f"the labels of {key}", "its records hold none in a form that cfglint reads"))
         return replace(dataset, facts=listed), gaps
     return replace(dataset, facts=facts, labeller=_labels), gaps
+
+
+def _may_open_images(job: Job, dataset: Dataset) -> bool:
+    loaders = job.framework.description.data.image_loaders
+    return any(step.is_a(*loaders) or not step.is_upstream for step in dataset.pipeline)
 
 
 def _doubt(job: Job, dataset: Dataset, built: BuiltDataset) -> str | None:
@@ -191,7 +212,7 @@ def _with_masks(job: Job, dataset: Dataset, listed: Facts, table: RecordTable, s
     if not is_loaded or not table.masks.lower().endswith(MASK_EXTENSIONS):
         return None
     decoder = mask_loader(job, dataset)["imdecode_backend"].get(str) or "pillow"
-    facts = reader.with_masks(listed, table, job.local_path if job.path_map else None, scanner, decoder)
+    facts = reader.with_masks(listed, scanner, decoder)
     is_read_otherwise = not has_stock_loader or dataset.records.doubt
     return None if is_read_otherwise and len(listed.images) and not len(facts.value) else facts
 

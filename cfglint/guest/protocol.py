@@ -66,11 +66,15 @@ class Scan(Message):
 
 @dataclass(frozen=True)
 class Wanted(Message):
-    """A split whose datasets are to be described. cfglint has read the files of those whose class is `known`."""
+    """A split whose datasets are to be described. cfglint has read the files of those whose class is `known`.
+
+    With `has_own_loader`, only loading a sample can show whether the job minds that a file of it is missing.
+    """
 
     split: str
     task: str
     known: Sequence[str]
+    has_own_loader: bool
 
 
 @dataclass(frozen=True)

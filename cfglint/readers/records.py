@@ -29,7 +29,10 @@ def listed(table: RecordTable, total: int, move: Callable[[str], str] | None) ->
         for flaw in table.flaws
     }
     images = _paths(table.images, move) if len(sizes) else []
-    return Facts(images=images, sizes=sizes, defects=defects, complete=len(images) == total and not defects)
+    files = None if table.masks is None else _paths(table.masks, move)
+    return Facts(
+        images=images, files=files, sizes=sizes, defects=defects, complete=len(images) == total and not defects
+    )
 
 
 def with_boxes(facts: Facts, table: RecordTable, classes: int | None) -> Facts:
@@ -51,12 +54,9 @@ def with_classes(facts: Facts, table: RecordTable) -> Facts:
     return replace(facts, unit="label", sizes=None, has_label=has_label, score_width=score_width)
 
 
-def with_masks(
-    facts: Facts, table: RecordTable, move: Callable[[str], str] | None, scanner: Scanning, decoder: str
-) -> Facts:
+def with_masks(facts: Facts, scanner: Scanning, decoder: str) -> Facts:
     """The facts with the pixels of the records' masks counted."""
-    assert table.masks
-    files = _paths(table.masks, move)
+    files = list(facts.files or ())
     counted = read_masks(list(facts.images), files, Defects(*facts.defects.values()), scanner, decoder)
     return replace(counted, complete=counted.complete and facts.complete)
 
@@ -68,4 +68,4 @@ def _paths(joined: str, move: Callable[[str], str] | None) -> list[str]:
 
 def _with_rows(facts: Facts, sample: NDArray[np.int32], label: NDArray[np.int64]) -> Facts:
     values, value = np.unique(label, return_inverse=True)
-    return replace(facts, values=values.tolist(), sample=sample, value=value.astype(np.int32))
+    return replace(facts, files=None, values=values.tolist(), sample=sample, value=value.astype(np.int32))

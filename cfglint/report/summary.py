@@ -21,7 +21,8 @@ def describe_coverage(checked: Checked) -> str:
     if checked.classes is not None:
         parts.append(count(checked.classes, "class"))
     splits = [
-        f"{split.name}: {count(split.images, 'image')}, {count(split.annotations or 0, split.unit)}"
+        f"{split.name}: {count(split.images, 'image')}"
+        + ("" if split.annotations is None else f", {count(split.annotations, split.unit)}")
         + (f" ({count(split.left_out, 'more image')} filtered out)" if split.left_out else "")
         for split in checked.splits
         if split.images is not None

@@ -1,11 +1,12 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Defect, Evaluator, Job, Location, Node, Problem, Severity, count, listing, rule
+from cfglint.plugin import Dataset, Defect, Evaluator, Job, Location, Node, Problem, count, listing, rule
 
-from ..common import grouped, source_of, split_word
+from ..common import grouped, shown_sample, source_of, split_word
 from .hints import advice_for, first_missing
 
 
@@ -25,10 +26,12 @@ def _key_at_fault(job: Job, part: Dataset | Evaluator) -> Node:
     return part.source_node if part.source_node is not None else part.node
 
 
-def _severity(part: Dataset | Evaluator) -> Severity:
-    """A warning for the masks that records name, if the project's code may do without them."""
-    is_own = isinstance(part, Dataset) and part.records and part.labels and not part.labels.exact
-    return "warning" if is_own else "error"
+def _doubted(problem: Problem, part: Dataset | Evaluator, defect: Defect) -> Problem:
+    """The problem with a doubt, if it is about masks that records name, and the project's code may not need them."""
+    if isinstance(part, Dataset) and part.records and part.labels and not part.labels.exact:
+        evidence = [shown_sample(part, defect.samples[0])]
+        return replace(problem, doubt="the project's code may read its masks in its own way", evidence=evidence)
+    return problem
 
 
 def _role(part: Dataset | Evaluator) -> str:
@@ -79,8 +82,8 @@ def file_missing(job: Job) -> Iterator[Problem]:
             summary = f"{_members(part, defect)} can't be found, starting with {defect.file}"
             if defect.examples != [defect.file]:
                 details.insert(0, listing(defect.examples, defect.count))
-        yield Problem(
-            _severity(part),
+        problem = Problem(
+            "error",
             summary,
             at=_key_at_fault(job, part),
             details=details,
@@ -88,6 +91,7 @@ def file_missing(job: Job) -> Iterator[Problem]:
             help=advice,
             about=[other.node for other, _ in group],
         )
+        yield _doubted(problem, part, defect)
 
 
 @rule("file-unreadable", needs_data=True)
@@ -127,8 +131,8 @@ def file_unreadable(job: Job) -> Iterator[Problem]:
         else:
             summary = f"{_members(part, defect)} can't be read, starting with {defect.file}"
             details = [listing(defect.examples, defect.count)]
-        yield Problem(
-            _severity(part),
+        problem = Problem(
+            "error",
             summary,
             at=Location(defect.file, defect.line) if defect.line else key,
             details=details,
@@ -137,3 +141,4 @@ def file_unreadable(job: Job) -> Iterator[Problem]:
             about=[other.node for other, _ in group],
             related=[(key.key, key)] if defect.line else [],
         )
+        yield _doubted(problem, part, defect)

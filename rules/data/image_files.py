@@ -9,7 +9,7 @@ import numpy as np
 
 from cfglint.plugin import Dataset, ImageStatus, ImageTrait, Job, Problem, count, listing, rule
 
-from ..common import EXAMPLES_SHOWN, grouped, severity_of_loss, split_word
+from ..common import EXAMPLES_SHOWN, grouped, severity_of_loss, shown_sample, split_word
 from .hints import advice_for, first_missing, lookalike
 from .whereabouts import where_images_are
 
@@ -83,10 +83,7 @@ def _problem(
         about=[data.node for data in (dataset, *others)],
     )
     if own := _own_loading(dataset):
-        assert dataset.facts
-        if len(samples) == len(dataset.facts.images):
-            return replace(problem, doubt=own)
-        return replace(problem, severity="warning", details=[*details, f"unless {own}"])
+        return replace(problem, doubt=own, evidence=[shown_sample(dataset, samples[0])])
     if _may_load_otherwise(dataset, samples):
         unless = f"unless {dataset.pipeline[0].type} finds and reads them in its own way"
         return replace(problem, severity="warning", details=[*details, unless])

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Evidence, Facts, Job, Problem, count, listing, rule
+from cfglint.plugin import Job, Problem, count, listing, rule
 
-from ..common import grouped, source_of, split_word
+from ..common import grouped, shown_sample, source_of, split_word
 
 # For each kind of defect: what is wrong with the records, and the remedy.
 FLAWS = {
@@ -51,14 +51,6 @@ def record_malformed(job: Job) -> Iterator[Problem]:
             otherwise="the job stops at the first of them that it draws",
             help=advice,
             about=[other.node for _, other, _ in group],
-            evidence=[_first_of(kind, other, own) for _, other, own in group],
+            evidence=[shown_sample(other, own.defects[kind].samples[0]) for _, other, own in group],
             doubt="this pipeline and model may not mind",
         )
-
-
-def _first_of(kind: str, dataset: Dataset, facts: Facts) -> Evidence:
-    """The first sample that has the defect, which is the one that the dry run tries."""
-    sample = facts.defects[kind].samples[0]
-    return Evidence(
-        dataset.image_path(sample), dataset.sample_file(sample), facts.files[sample] if facts.files else None
-    )

@@ -146,6 +146,8 @@ def several_labels(job: Job, dataset: Dataset) -> str | None:
     facts = dataset.facts
     if not (facts and len(facts.sample) and reads(dataset, *LISTED) and dataset.labels and dataset.labels.exact):
         return None
+    if not facts.complete:
+        return None
     sizes = np.bincount(facts.sample, minlength=len(facts.images))
     odd = np.flatnonzero(sizes != 1).tolist()
     examples = [f"{facts.images[sample]} has {count(int(sizes[sample]), 'label')}" for sample in odd[:3]]

@@ -94,6 +94,26 @@ def test_a_reader_gets_the_built_in_rules(plugged, row, rule, words):
     assert words in finding.message
 
 
+def test_a_readers_labels_that_start_at_one_are_named(plugged):
+    finding = only(plugged(TABBED, READER, {TSV: ROWS.replace("\t0", "\t3")}))
+    assert (finding.severity, finding.rule) == ("error", "labels-start-at-one")
+
+
+@pytest.mark.parametrize(
+    ("box", "expected"),
+    [
+        ("30, 20, 50, 40", []),
+        ("30, 20, 20, 18", ["error box-convention"]),
+        ("0.2, 0.2, 0.5, 0.5", ["error box-convention"]),
+        ("50 if number == 1 else 5, 20, 30, 40", ["error box-degenerate"]),
+    ],
+)
+def test_a_readers_boxes_get_the_box_rules(plugged, box, expected):
+    report = plugged(TABBED, READER.replace("line=number", f"line=number, box=({box})"), {TSV: ROWS})
+    assert rules_of(report) == expected
+    assert all("line 1 (001.jpg) has [" in finding.message for finding in report.findings)
+
+
 def test_a_readers_facts_are_cached_until_its_file_or_its_code_changes(plugged, project, monkeypatch):
     monkeypatch.setattr(store, "SETTLING_NS", -1)
     counting = READER.replace("    with open", "    open('calls', 'a').write('x')\n    with open")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Callable, Mapping, NamedTuple
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Record(NamedTuple):
     mask: str | None = None
     size: tuple[int, int] = (0, 0)
     fields: Mapping[str, Any] = {}
-    has_more_images: bool = False
+    other_images: Sequence[str] = ()
 
 
 class Part(NamedTuple):
@@ -81,7 +81,7 @@ def read_record(dataset: Any, index: int, with_annotations: bool) -> Record:
         info = dataset.get_data_info(index)
         images = info.get("img_path")
         first, *others = images if isinstance(images, (list, tuple)) else [images]
-        return Record(_path("", first), _path("", info.get("seg_map_path")), _size(info), info, bool(others))
+        return Record(_path("", first), _path("", info.get("seg_map_path")), _size(info), info, others)
     has_masks = hasattr(dataset, "img_infos") and hasattr(dataset, "ann_dir")
     info = dataset.img_infos[index] if has_masks else dataset.data_infos[index]
     if "img_info" in info:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import reprlib
 from array import array
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Mapping
 
 import numpy as np
 
@@ -31,14 +31,16 @@ class Unusable(Exception):
 
 
 class Columns:
-    """The fields are those of `RecordTable`."""
+    """The fields are those of `RecordTable`, but for `first_without_file`: a sample that names a missing file."""
 
     def __init__(self, task: str, uses_mmengine: bool) -> None:
-        self._add_annotations = {
+        adders: Mapping[str, Callable[[Mapping[str, Any]], None]] = {
             "detection": self._add_instances if uses_mmengine else self._add_arrays,
             "segmentation": self._add_mask_settings,
             "classification": self._add_class_numbers if uses_mmengine else self._add_class_vector,
-        }[task]
+            "other": lambda fields: None,
+        }
+        self._add_annotations = adders[task]
         self._uses_mmengine = uses_mmengine
         self.images: list[str] = []
         self.masks: list[str] = []
@@ -46,6 +48,7 @@ class Columns:
         self.sample, self.label, self.is_ignored, self.boxes = array("i"), array("q"), array("b"), array("f")
         self.flaws: dict[FlawKind, tuple[list[int], list[str]]] = {}
         self.has_more_images = False
+        self.first_without_file: int | None = None
         self.doubt: str | None = None
         self._mask_settings: tuple[Any, bool] | None = None
 
@@ -87,7 +90,7 @@ class Columns:
         self.sizes.extend(record.size)
         self.is_labelled.append(False)
         self.score_width.append(0)
-        self.has_more_images |= record.has_more_images
+        self.has_more_images |= bool(record.other_images)
 
     def _add_flaw(self, kind: FlawKind, what: str) -> None:
         samples, examples = self.flaws.setdefault(kind, ([], []))

@@ -12,7 +12,7 @@ import numpy as np
 from ..protocol import BuiltDataset, Choice, Progress, Records, Request, Scan, Wanted
 from ..sandbox.inputs import Inputs
 from ..stack import INSTALLED
-from .datasets import parts_of, read_record, record_of
+from .datasets import Record, parts_of, read_record, record_of
 from .record_columns import Columns
 from .reporter import Reporter
 from .risk import Risk, count_risks, label_risks, riskiest, size_risks
@@ -85,11 +85,13 @@ def _read(dataset: Any, wanted: Wanted, deadline: float, reporter: Reporter) -> 
     columns, next_report = Columns(wanted.task, hasattr(dataset, "get_data_info")), 0.0
     for index in range(total):
         try:
-            record = read_record(dataset, index, with_annotations=True)
+            record = read_record(dataset, index, with_annotations=wanted.task != "other")
         except Exception as error:
             columns.add_unreadable(record_of(dataset, index), error)
         else:
             columns.add(record)
+            if wanted.has_own_loader and columns.first_without_file is None and _lacks_a_file(record):
+                columns.first_without_file = index
         now = time.monotonic()
         if now > deadline:
             break
@@ -97,6 +99,14 @@ def _read(dataset: Any, wanted: Wanted, deadline: float, reporter: Reporter) -> 
             reporter.send(Progress(f"reading the records of {type(dataset).__name__}", index, total))
             next_report = now + PROGRESS_SECONDS
     return columns
+
+
+def _lacks_a_file(record: Record) -> bool:
+    """Whether an image or the mask is missing or empty."""
+    try:
+        return not all(map(os.path.getsize, filter(None, [record.image, record.mask, *record.other_images])))
+    except (OSError, TypeError, ValueError):
+        return True
 
 
 def _described(dataset: Any, columns: Columns | None) -> BuiltDataset:
@@ -143,6 +153,7 @@ def _scan(columns: Columns) -> Scan:
         return Scan()
     every = np.ones(total, bool)
     risks = [Risk(kind, np.arange(total) == samples[0]) for kind, (samples, _) in columns.flaws.items()]
+    risks.append(Risk("a missing file", np.arange(total) == columns.first_without_file))
     is_target = np.array(columns.is_ignored) == 0
     sample, label = np.array(columns.sample)[is_target], np.array(columns.label)[is_target]
     risks += label_risks(sample, label, total)
