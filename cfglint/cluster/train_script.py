@@ -90,6 +90,8 @@ def read_arguments(training: Training, command: Sequence[str], source: str, rank
         training.where_present += [f"{key}=None" for key in VALIDATION]
     if "args.launcher" in source:
         _read_launcher(training, values.get("launcher", "none"), ranks, _is_strict(source))
+    elif RANK_OF_LAUNCHER["pytorch"] in ranks:
+        training.distributed = True
     gpu = values.get("gpu_ids") or [values.get("gpu_id")]
     if training.distributed is False and isinstance(gpu, list) and str(gpu[0]).isdecimal() and not values.get("gpus"):
         training.gpu_id = int(gpu[0])

@@ -40,7 +40,7 @@ class Training:
         mounts: the place here of each path that the job mounts, or copies for itself.
         obstacle: why the dry run can't have the job's environment.
         lacks: the environment or interpreter that the job names and that doesn't exist.
-        distributed: whether `--launcher` gives it a process group, where the script has that flag.
+        distributed: whether `--launcher` gives it a process group, or torchrun does where the script has no such flag.
         gpu_id: the GPU that it trains on, of those that it sees.
         passes_rank: its launcher adds `--local-rank` or `--local_rank`; `refused_ranks` are those that it rejects.
         allocation: the options of the Slurm job that it runs in, if the command makes one.

@@ -19,7 +19,7 @@ from ..system import progress
 from ..wording import short_path
 from .attempts import next_request
 from .flawed import settled_by_samples
-from .problems import Diagnosis, needs_launcher
+from .problems import Diagnosis, Found, needs_launcher
 from .progress import progress_of
 from .samples import risky_samples
 from .summary import summary
@@ -131,12 +131,9 @@ class DryRunner:
         """The rules' findings as the outcome settles them, and its own. Its summary and skips go in the report."""
         for skipped in outcome.every(Skip):
             job.skip(skipped.what, skipped.why)
-        problems = list(Diagnosis(job, outcome).problems())
+        problems = _with_fallback_noted(job, outcome, list(Diagnosis(job, outcome).problems()))
         if without_launcher := _crash_without_launcher(outcome):
             problems.append((pages.CRASH, needs_launcher(job, without_launcher)))
-        if job.script and (undriven := _first_undriven(outcome)):
-            what = f"the run of {short_path(job.script.file)}"
-            job.skip(what, f"{undriven.why}, so the dry run imports what it imports and uses the framework's script")
         reported = {finding.rule for finding in predicted if not finding.doubt}
         findings = self._findings(job, [pair for pair in problems if reported.isdisjoint(pair[0].follows)])
         has_failed = any(problem.severity == "error" for _, problem in problems)
@@ -173,8 +170,18 @@ def _crash_without_launcher(outcome: Outcome) -> Crash | None:
     return next((crash for crash in earlier if last is None or crash.text != last.text), None)
 
 
-def _first_undriven(outcome: Outcome) -> Undriven | None:
-    return next(filter(None, (attempt.last(Undriven) for attempt in outcome.attempts()[:-1])), None)
+def _with_fallback_noted(job: Job, outcome: Outcome, problems: list[Found]) -> list[Found]:
+    """Says so if the framework's script stood in. Its faults are uncertain where the job's own edits the config."""
+    undriven = next(filter(None, (attempt.last(Undriven) for attempt in outcome.attempts()[:-1])), None)
+    if undriven is None or job.script is None:
+        return problems
+    script = short_path(job.script.file)
+    why = f"{undriven.why}, so the dry run imports what it imports and uses the framework's script"
+    job.skip(f"the run of {script}", why)
+    if not job.script.edits:
+        return problems
+    doubt = f"the job may not meet this, since {script} edits the config and did not run"
+    return [(rule, replace(one, severity="warning", details=[*one.details, doubt])) for rule, one in problems]
 
 
 def _what_stopped(outcome: Outcome) -> Obstacle:

@@ -9,34 +9,38 @@ from typing import Any
 import torch.distributed
 
 from ..importing import when_imported
-from .reporter import CannotRun
+from .reporter import CannotRun, Reporter
 
 VARIABLES = {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1", "LOCAL_WORLD_SIZE": "1"}
 JOINING_FUNCTIONS = ("_init_dist_pytorch", "_init_dist_slurm", "_init_dist_mpi")
 
 
 class Launcher:
-    def __init__(self, scratch: str, on_cpu: bool) -> None:
+    def __init__(self, scratch: str, on_cpu: bool, reporter: Reporter) -> None:
         self._place = f"file://{os.path.join(scratch, 'group')}"
         self._backend = "gloo" if on_cpu else "nccl"
+        self._reporter = reporter
         self._init_process_group = torch.distributed.init_process_group
 
-    def install(self) -> None:
-        """From here on, every way to join the job's group joins this one."""
+    def install(self, has_launcher: bool) -> None:
+        """From here on, every way to join the job's group joins this one. A script may make one with no launcher."""
         loopback = "lo0" if sys.platform == "darwin" else "lo"
-        os.environ.update(VARIABLES, GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
-        torch.distributed.init_process_group = self.join
+        os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+        if has_launcher:
+            os.environ.update(VARIABLES)
+        torch.distributed.init_process_group = self._join
         for module in ("mmengine.dist.utils", "mmcv.runner.dist_utils"):
             when_imported(module, self._replace_joining)
 
     def _replace_joining(self, module: Any) -> None:
         for name in JOINING_FUNCTIONS:
-            setattr(module, name, self.join)
+            setattr(module, name, self._join)
 
-    def join(self, *args: Any, **kwargs: Any) -> None:
-        if torch.distributed.is_initialized():
-            return
+    def _join(self, *args: Any, **kwargs: Any) -> None:
+        if "rank" not in kwargs and "RANK" not in os.environ:
+            raise KeyError("RANK")  # As the frameworks do.
         try:
             self._init_process_group(self._backend, self._place, rank=0, world_size=1)
         except (RuntimeError, AttributeError) as error:
             raise CannotRun(f"it needs a process group, and cfglint could not make one: {error}") from None
+        self._reporter.note("in a process group of one")

@@ -77,9 +77,7 @@ class Worker:
             starting.stop_own_loop(lambda: handover.has_runner)
             if self._on_cpu:
                 cpu.stand_in_for_gpu(lambda: handover.has_runner)
-            if request.has_launcher:
-                Launcher(self._setup.scratch, self._on_cpu).install()
-                self._reporter.note("in a process group of one")
+            Launcher(self._setup.scratch, self._on_cpu, self._reporter).install(request.has_launcher)
         try:
             starting.run_script(request, self._reporter)
         except (Exception, SystemExit) as error:
