@@ -100,7 +100,7 @@ def _edits(change: Change, builder: Node, node: Node, takes_it: bool) -> bool:
     argument = node.path[len(builder.path)]
     if takes_it and not change.is_fork and argument != "pipeline" and argument in change.words:
         return True
-    return _key_of(node) in change.sets
+    return _key_of(node) != "pipeline" and _key_of(node) in change.sets
 
 
 def _is_step(node: Node) -> bool:
@@ -191,7 +191,8 @@ def _on_evaluation(job: Job, node: Node, parts: list[Node]) -> Iterator[Change]:
     for evaluator in evaluators:
         yield from _on_part(job, node, [evaluator.node])
     scorers = [part.node for part in evaluators] + [dataset.node for dataset in datasets]
-    yield from (change for part in scorers for change in _changes(part) if SCORES.search(change.method))
+    scoring = [change for part in scorers for change in _changes(part) if SCORES.search(change.method)]
+    yield from sorted(scoring, key=lambda change: node.get(str) not in change.words)
 
 
 def _on_part(job: Job, node: Node, parts: list[Node]) -> Iterator[Change]:

@@ -133,6 +133,24 @@ data = dict(train=dict(img_prefix='images', %s))
     assert (kept.severity, kept.key) == ("error", "data.train.oversample_thr")
 
 
+def test_a_fork_s_dataset_leaves_the_types_of_its_steps_certain(check, fork, mm2):
+    fork(mm2, "mmseg/datasets/custom.py", "Compose(pipeline)", "Compose(list(pipeline))")
+    base = stock(mm2, "mmseg") / "configs/fcn/fcn_r18-d8_512x1024_80k_cityscapes.py"
+    config = f"_base_ = '{base}'\ndata = dict(train=dict(pipeline=[dict(type='Load3Images')]))"
+    assert rules_of(check(config, data=False, select=["type-unknown"])) == ["error type-unknown"]
+
+
+def test_a_fork_s_parser_is_not_read_as_the_release_s(check, fork, mm3):
+    def reads_it():
+        return bool(check(SEGMENTER).checked[0].splits[0].images)
+
+    file, line = "mmseg/datasets/basesegdataset.py", "data_list = []"
+    fork(mm3, file, line, f"{line}; print('listing')")
+    assert reads_it()
+    fork(mm3, file, line, "data_list = [self.extra]")
+    assert not reads_it()
+
+
 def test_a_function_that_the_metric_calls_is_followed(check, fork, mm2):
     fork(mm2, "mmseg/core/evaluation/metrics.py", "['mIoU', 'mDice', 'mFscore']", "['mIoU', 'imDice']")
     base = stock(mm2, "mmseg") / "configs/fcn/fcn_r18-d8_512x1024_80k_cityscapes.py"
