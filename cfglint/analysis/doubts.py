@@ -25,6 +25,7 @@ SCORES = re.compile(r"eval|metric|^process$|results2|format_results|_2json|get_g
 TRAINS = re.compile(r"train|loss|target|^forward$")
 LABELS = re.compile(r"label|^gt_(semantic_)?se[gm]|^target$|^cat_ids$|^num_classes$|^cls_out_channels$|^ignore_index$")
 SAMPLE = re.compile(r"^(packed_)?results?$|^(img|image)s?$")
+SERVES_SAMPLES = re.compile(r"^__getitem__$|^prepare_")
 FEATURE_KEYS = re.compile(r"channels|strides|num_outs|level|in_index")
 
 
@@ -158,6 +159,7 @@ def _on_pipeline(job: Job, node: Node, parts: list[Node]) -> Iterator[Change]:
     sources = [part for dataset in datasets for part in (dataset.node, *dataset.wrappers)]
     steps = [step for dataset in datasets or job.datasets for step in dataset.pipeline]
     changes = [change for part in sources for change in _changes(part) if not SCORES.search(change.method)]
+    yield from (change for change in changes if SERVES_SAMPLES.search(change.method))
     changes += _forked([*steps, job.preprocessor])
     yield from (change for change in changes if any(map(SAMPLE.search, change.words)))
     in_training = [change for change in _forked([job.config["model"]]) if not PREDICTS.search(change.method)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Sequence
 
@@ -10,7 +11,10 @@ from ..config.node import Node
 from ..model.job import Job
 from ..model.problem import Problem
 from ..results import Finding, JobStage, Prediction
+from .dry_run_rules import BAD_INDEX
 from .rules import Rule
+
+QUOTED = re.compile(r"'([^']+)'")
 
 
 @dataclass(frozen=True)
@@ -110,15 +114,18 @@ def _is_refuted(finding: Finding, progress: Progress) -> bool:
 
 
 def _explains(doubt: Finding, error: Finding, progress: Progress) -> bool:
-    """Whether the error lies at a part that the doubt is about, no later than the doubt would have it."""
+    """Whether the error is the one that the doubt predicts: at its part, and no later than its stage."""
     prediction = doubt.prediction
     if prediction is None or prediction.stage is None or error.key is None:
         return False
+    if prediction.stage == "building":  # Such a crash quotes the key or the type at fault, as the doubt does.
+        names = QUOTED.findall(doubt.summary)
+        if names and not any(name in error.message for name in names):
+            return False
     if doubt.key == error.key:
         return True
-    is_in_time = progress.failed in (prediction.stage, "building")
-    return (
-        is_in_time
-        and (prediction.is_sure or prediction.label_limit is not None)
-        and any(f"{error.key}.".startswith(f"{key}.") for key in prediction.keys)
-    )
+    if progress.failed not in (prediction.stage, "building"):
+        return False
+    if prediction.label_limit is not None:
+        return error.rule == BAD_INDEX.name and any(f"{error.key}.".startswith(f"{key}.") for key in prediction.keys)
+    return prediction.is_sure and not {error.key, error.key.rpartition(".")[0]}.isdisjoint(prediction.keys)

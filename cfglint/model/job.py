@@ -90,6 +90,11 @@ class Classes:
     things: int | None = None
     built_in: tuple[str, ...] | None = None
 
+    @property
+    def are_stock(self) -> bool:
+        """Whether the names are a release's own, and not the config's, the project's, or edited into a checkout."""
+        return bool(self.owner and self.owner.is_upstream and {"METAINFO", "CLASSES"}.isdisjoint(self.owner.changes))
+
 
 @dataclass(frozen=True)
 class Records:

@@ -59,14 +59,10 @@ def classes_left_at_default(job: Job) -> Iterator[Problem]:
     )
 
 
-def _is_built_in(dataset: Dataset) -> bool:
-    return dataset.classes.owner is not None and dataset.classes.owner.is_upstream
-
-
 def _has_foreign_names(dataset: Dataset, names: tuple[str, ...], labels: Labels) -> bool:
     """Whether it keeps built-in names, most of which the file lacks. A few absent ones are a flaw in the file."""
     is_foreign = 2 * len(set(names).intersection(names_in(labels))) < len(names)
-    return _is_built_in(dataset) and is_foreign and bool(left_out(labels))
+    return dataset.classes.are_stock and is_foreign and bool(left_out(labels))
 
 
 def _with_evaluators(job: Job, datasets: list[Dataset]) -> list[Node]:

@@ -201,8 +201,7 @@ def background_dropped(job: Job) -> Iterator[Problem]:
     if 0 not in values or max(values) != len(names) - 1:
         return
     keys = [_flag(job, dataset) for dataset in reduced]
-    is_users = classes.owner is None or not classes.owner.is_upstream
-    is_certain = is_users and plain(names[0]) in ZERO_NAMES
+    is_certain = not classes.are_stock and plain(names[0]) in ZERO_NAMES
     problem = Problem(
         "error" if is_certain else "warning",
         f"{FLAG}=True ignores the value 0, which seems to be the class {names[0]!r}",

@@ -74,6 +74,8 @@ def test_a_project_s_dataset_keeps_the_checks_of_its_pipeline(check):
     config = DETECTOR + "_base_.train_dataloader.dataset.type = 'Rows'\n"
     steps = "_base_.train_dataloader.dataset.pipeline"
     assert rules_of(check(f"{config}{steps}.pop()", {"lab.py": rows}, data=False)) == ["error pipeline-incomplete"]
+    packs = rows + "\n def __getitem__(self, at): return self.pack(super().__getitem__(at))"
+    assert only(check(f"{config}{steps}.pop()", {"lab.py": packs}, data=False)).doubt.startswith("Rows.__getitem__")
     assert only(check(f"{config}{steps}[2].keep_ration = True", data=False)).rule == "argument-unknown"
 
 
@@ -140,6 +142,14 @@ def test_a_fork_s_dataset_leaves_the_types_of_its_steps_certain(check, fork, mm2
     assert rules_of(check(config, data=False, select=["type-unknown"])) == ["error type-unknown"]
 
 
+def test_class_names_that_are_edited_into_a_checkout_are_the_user_s(check, fork, mm3):
+    config = "_base_ = 'sample_configs/cascade_rcnn.py'\ndel _base_.train_dataloader.dataset['metainfo']"
+    rules = {"select": ["classes-left-at-default", "class-not-in-annotations"]}
+    assert only(check(config, **rules)).rule == "classes-left-at-default"
+    fork(mm3, "mmdet/datasets/coco.py", "'person'", "'disc'")
+    assert "error classes-left-at-default" not in rules_of(check(config, **rules))
+
+
 def test_a_fork_s_parser_is_not_read_as_the_release_s(check, fork, mm3):
     def reads_it():
         return bool(check(SEGMENTER).checked[0].splits[0].images)
@@ -160,6 +170,7 @@ def test_a_function_that_the_metric_calls_is_followed(check, fork, mm2):
 
 EVERY_STAGE = ("building", "training", "validation")
 STAGES = ("roi_head.stage_loss_weights = [1.0]", "stage-count-mismatch")
+KEY = ("roi_head.stages = 3", "argument-unknown")
 SILENT = ("roi_head.bbox_head[0].loss_bbox = dict(type='GIoULoss')", "overlap-loss-on-offsets")
 COUNT = ("roi_head.bbox_head[0].num_classes = 2", "num-classes-mismatch")
 
@@ -172,6 +183,8 @@ COUNT = ("roi_head.bbox_head[0].num_classes = 2", "num-classes-mismatch")
         (STAGES, Progress(("building",), "training"), "model.roi_head", ["error doubt"]),
         (STAGES, Progress(("building",), "training"), "model.neck", ["warning doubt", "error crash"]),
         (STAGES, Progress(("building", "training"), "validation"), "model.roi_head", ["error crash"]),
+        (STAGES, Progress((), "training"), "model.roi_head.bbox_head.0", ["warning doubt", "error crash"]),
+        (KEY, Progress((), "building"), "model.roi_head", ["warning doubt", "error crash"]),
         (SILENT, Progress(EVERY_STAGE), None, ["warning doubt"]),
         (COUNT, Progress(EVERY_STAGE), None, ["warning doubt"]),
         (COUNT, Progress(EVERY_STAGE, highest_label=2), None, ["warning doubt"]),
