@@ -49,5 +49,18 @@ def _run_distributed_wrappers() -> None:
 
 
 def _use_plain_wrapper(parallel: Any) -> None:
-    """mmcv 1.x's distributed wrapper unpacks a batch only as it sends it to a GPU."""
-    parallel.MMDistributedDataParallel.__new__ = lambda kind, module, *args, **kwargs: parallel.MMDataParallel(module)
+    """mmcv 1.x's wrappers unpack a batch as they send it to a GPU. Early releases get that wrong on a CPU."""
+
+    def unpacked(value: Any) -> Any:
+        if isinstance(value, parallel.DataContainer):
+            return value.data[0]
+        if isinstance(value, dict):
+            return {key: unpacked(item) for key, item in value.items()}
+        return type(value)(map(unpacked, value)) if type(value) in (list, tuple) else value
+
+    def forwarding(name: str) -> Callable[..., Any]:
+        return lambda wrapper, *args, **kwargs: getattr(wrapper.module, name)(*unpacked(args), **unpacked(kwargs))
+
+    plain = parallel.MMDataParallel
+    plain.forward, plain.train_step, plain.val_step = map(forwarding, ("__call__", "train_step", "val_step"))
+    parallel.MMDistributedDataParallel.__new__ = lambda kind, module, *args, **kwargs: plain(module)
