@@ -162,25 +162,28 @@ class Linter:
             )
         )
 
-    def _predict(self, job: Job) -> list[Finding]:
+    def _apply_rules(self, job: Job) -> list[Finding]:
         from .engine.runner import check_job
 
-        return check_job(job, self.plugins.rules, self.selection) if self.options.static else []
+        rules = {name: rule for name, rule in self.plugins.rules.items() if self.options.static or rule.observes}
+        return check_job(job, rules, self.selection)
 
     def _as_observed(self, config: Config, job: Job, outcome: Outcome) -> Job:
-        """The job with what only the dry run could tell of it. It is `job` itself if that is nothing new."""
-        from .guest.protocol import Records
+        """The job with what only the dry run could tell. It is planned and read again if that may change it."""
+        from .guest.protocol import Observation, Records
 
-        if any(attempt.last(Records) for attempt in outcome.attempts()):
+        has_records = any(attempt.last(Records) for attempt in outcome.attempts())
+        if has_records:
             self._records.keep(config, self.builder.build(config), outcome)
-            return self.job_of(config, is_draft=True)
-        may_be_edited = config.edited is not None and job.script and job.script.edits
-        return self.job_of(config, is_draft=True) if config.edited or may_be_edited else job
+        settles_edits = config.edited is not None and job.script and job.script.edits
+        if has_records or config.edited or settles_edits:
+            job = self.job_of(config, is_draft=True)
+        return replace(job, observations=tuple(outcome.every(Observation)))
 
     def _check_job(self, config: Config, report: Report) -> Job:
         """Adds the config's results to the report. Returns its job, as the rules last saw it."""
         job = self.job_of(config)
-        findings = self._predict(job)
+        findings = self._apply_rules(job)
         if not self.options.data:
             job.skip("annotations, images and the dry run", "--no-data", "chosen")
         elif not self.dry_runner:
@@ -191,9 +194,8 @@ class Linter:
             from .dryrun.edits import as_runner_got, without_lost_fix
 
             config = as_runner_got(config, outcome)
-            observed = self._as_observed(config, job, outcome)
-            if observed is not job:
-                job, findings = observed, [without_lost_fix(finding, config) for finding in self._predict(observed)]
+            job = self._as_observed(config, job, outcome)
+            findings = [without_lost_fix(finding, config) for finding in self._apply_rules(job)]
             findings = self.dry_runner.judge(job, outcome, findings, report)
         report.findings += findings
         _note_if_fragment(job)

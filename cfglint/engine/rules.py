@@ -29,6 +29,7 @@ class Rule:
     origin: str = "cfglint"
     contested_by: tuple[str, ...] = ()
     subject: Subject | None = None
+    observes: bool = False
 
     @property
     def is_built_in(self) -> bool:
@@ -47,6 +48,7 @@ def rule(
     needs_data: bool = False,
     contested_by: Sequence[str] = (),
     subject: Subject | None = None,
+    observes: bool = False,
 ) -> Callable[[Check], Rule]:
     """Make a rule of a function that takes a `Job` and yields `Problem`s. Its docstring is the rule's page.
 
@@ -60,6 +62,7 @@ def rule(
             those still reports anything once every safe fix is made.
         subject: what it predicts from the frameworks' code. Where that code is changed or unknown, its problems are
             doubts. A built-in rule has that of its folder, and a plugin's has none.
+        observes: it judges what the dry run saw. It runs only after one, also under `--no-static`, and has no subject.
     """
     if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
         raise ValueError(f"a rule's name is lower-case words joined by hyphens, as in @rule('my-rule'), not {name!r}")
@@ -78,7 +81,8 @@ def rule(
             needs_data=needs_data,
             origin=origin,
             contested_by=tuple(contested_by),
-            subject=subject or _subject_of_folder(origin),
+            subject=None if observes else subject or _subject_of_folder(origin),
+            observes=observes,
         )
 
     return decorate

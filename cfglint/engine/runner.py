@@ -30,6 +30,8 @@ def check_job(job: Job, rules: Mapping[str, Rule], selection: Selection) -> list
     for rule in rules.values():
         if rule.name not in selected or (rule.needs_data and not job.reads_data):
             continue
+        if rule.observes and not job.observations:
+            continue
         found = [pair for pair in _run(rule, job) if not selection.is_suppressed(rule.name, job.file, _places(*pair))]
         findings = [finding for _, finding in found]
         reported += [(rule, problem, finding) for problem, finding in found if selection.is_new(finding, findings)]

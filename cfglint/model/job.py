@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Callable, Iterator, Literal, Mapping, NamedTuple
+from typing import TYPE_CHECKING, Callable, Iterator, Literal, Mapping, NamedTuple, TypeVar
 
 from ..guest.paths import map_path
 from ..results import KeyPath, ScriptOrigin, SkipKind
 
 if TYPE_CHECKING:
     from ..config.node import Node
+    from ..guest.protocol import Observation
     from ..source.definition import Definition
     from .description import Description
     from .facts import Facts
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from .planner import Labeller
     from .sources import Source
 
+Seen = TypeVar("Seen")
 Task = Literal["detection", "segmentation", "classification", "other"]
 
 
@@ -249,6 +251,7 @@ class Job:
         splits: those that the config defines. A test split that only repeats the validation one is left out.
         gpus: how many the job will use, if that is known.
         reads_data: False under `--no-data`, when no rule may look at the disk.
+        observations: what the dry run saw, in order; none before it has run.
         gaps: what planning and reading could not check.
     """
 
@@ -263,6 +266,7 @@ class Job:
     path_map: Mapping[str, str] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
     script: Script | None = None
+    observations: tuple[Observation, ...] = field(default=(), repr=False)
     _later_gaps: list[Gap] = field(default_factory=list, repr=False)
 
     def local_path(self, path: str) -> str:
@@ -286,6 +290,10 @@ class Job:
     def labelled(self) -> Iterator[tuple[Dataset, Facts, Labels]]:
         """Each dataset whose labels are known."""
         return ((data, data.facts, data.labels) for data in self.datasets if data.facts and data.labels)
+
+    def observed(self, kind: type[Seen]) -> list[Seen]:
+        """The observations of this kind, in order."""
+        return [observation for observation in self.observations if isinstance(observation, kind)]
 
     def skip(self, what: str, why: str, kind: SkipKind = "partial") -> None:
         """Record a gap that a check has met, for the report."""

@@ -1,0 +1,1 @@
+"""What the dry run sees of a job, with a module for each subject. Rules ask for it with `Job.observed`."""
