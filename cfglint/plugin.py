@@ -12,7 +12,7 @@ from .model.conventions.data import DataConventions, MaskLoading
 from .model.conventions.evaluation import FaultyLine, Metric, TopK
 from .model.conventions.labels import IgnoreKey
 from .model.conventions.losses import ClassLosses, LossFault, PixelLosses
-from .model.conventions.network import Needs
+from .model.conventions.network import AngleSetting, Needs
 from .model.conventions.pipeline import BatchAugments, PipelineConventions, Target
 from .model.description import Description
 from .model.effect import Effect
@@ -35,6 +35,7 @@ from .wording import count, listing, near_match, quoted
 
 __all__ = [
     "UNKNOWN",
+    "AngleSetting",
     "Annotation",
     "BatchAugments",
     "ClassLosses",

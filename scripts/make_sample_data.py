@@ -91,6 +91,16 @@ def write_voc(number: int) -> None:
     place(f"voc/VOC2007/Annotations/{number:03}.xml").write_text("\n".join([*lines, "</annotation>\n"]))
 
 
+def write_dota(number: int) -> None:
+    photo, lines = Image.new("RGB", (WIDTH, HEIGHT), "#e8e4da"), []
+    for shape in scene(number):
+        shape.draw(photo, COLOURS[shape.name])
+        left, top, right, bottom = shape.left, shape.top, shape.left + shape.side, shape.top + shape.side
+        lines.append(f"{left} {top} {right} {top} {right} {bottom} {left} {bottom} {shape.name} 0\n")
+    photo.save(place(f"dota/images/{number:03}.png"), optimize=True)
+    place(f"dota/labels/{number:03}.txt").write_text("".join(lines))
+
+
 def write_list(split: str) -> None:
     """An image's class is its rightmost shape."""
     place(f"lists/{split}.txt").write_text("".join(f"{n:03}.jpg {scene(n)[-1].label - 1}\n" for n in SPLITS[split]))
@@ -114,3 +124,5 @@ if __name__ == "__main__":
         for number in numbers:
             write_voc(number)
             write_pictures(split, number)
+    for number in (1, 2):
+        write_dota(number)

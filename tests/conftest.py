@@ -50,6 +50,20 @@ def mm2():
     return build_stack("mm2")
 
 
+@pytest.fixture
+def mmrotate0(mm2, monkeypatch):
+    """The interpreter of mm2, with mmrotate 0.3 on PYTHONPATH."""
+    monkeypatch.setenv("PYTHONPATH", build_stack("mmrotate0"))
+    return mm2
+
+
+@pytest.fixture
+def mmrotate1(mm3, monkeypatch):
+    """The interpreter of mm3, with mmrotate 1 and the mmdet that it needs on PYTHONPATH."""
+    monkeypatch.setenv("PYTHONPATH", build_stack("mmrotate1"))
+    return mm3
+
+
 @pytest.fixture(scope="session")
 def slurm_cluster():
     """A real one-node cluster for the session: its folder. It listens on SLURM_TEST_PORT and the port after it."""

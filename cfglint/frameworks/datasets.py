@@ -10,6 +10,7 @@ from ..config.node import Node
 from ..guest.paths import is_url as is_url
 from ..guest.values import UNKNOWN
 from ..model.job import Classes, Dataset, Job
+from ..model.planner import Files
 from ..readers.images.decoders import Decoder
 from ..readers.limits import open_within
 from ..readers.lines import LIST_BYTES
@@ -92,6 +93,11 @@ def project_computes(dataset: Node, *arguments: str) -> bool:
 
 def _own_classes(node: Node) -> list[Definition]:
     return [cls for cls in node.definition.lineage if cls.readable and not cls.is_upstream] if node.definition else []
+
+
+def unread_files(job: Job, dataset: Dataset) -> list[Files]:
+    """The answer of a framework for none of whose datasets cfglint has a reader."""
+    return [Files.unknown(dataset.node, f"cfglint can't read a {dataset.node.type}")]
 
 
 def by_entry(keys: list[Node], entries: int) -> list[list[Node]]:

@@ -87,6 +87,10 @@ class Facts:
         id_masks: each sample's panoptic PNG, if those were read.
         id_mask_sizes: the width and height of each; 0 where it can't be read.
 
+    Of DOTA labels, whose `boxes` are the upright ones around the polygons:
+        corners: each row's four points, as x and y.
+        difficulty: each row's difficulty.
+
     Of masks:
         encodings: the samples that are "grey", "palette", "1-bit", "wide" (over 8 bits), "float", "colour" or "lossy".
         passed_over: the pictures in the folder of the images that lack the images' suffix.
@@ -121,6 +125,9 @@ class Facts:
     is_thing: Sequence[bool] = field(default_factory=list)
     id_masks: Sequence[str] = field(default_factory=list)
     id_mask_sizes: NDArray[np.int32] | None = None
+
+    corners: NDArray[np.float32] | None = None
+    difficulty: NDArray[np.int64] | None = None
 
     encodings: Mapping[str, Sequence[int]] = field(default_factory=dict)
     passed_over: Sequence[str] = field(default_factory=list)

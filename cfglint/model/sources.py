@@ -90,6 +90,21 @@ class VocSource(Source):
 
 
 @dataclass(frozen=True)
+class DotaSource(Source):
+    """A folder of DOTA label files.
+
+    Attributes:
+        image_suffix: what follows a label file's stem in the name of its image.
+        samples: which of the folder's files give the samples. Images give samples without labels.
+    """
+
+    reader = "dota"
+
+    image_suffix: str = ".png"
+    samples: Literal["labels", "images", "labels, else images"] = "labels"
+
+
+@dataclass(frozen=True)
 class MaskSource(Source):
     """Segmentation masks, and the images that they belong to.
 

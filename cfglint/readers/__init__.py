@@ -7,6 +7,7 @@ READERS = {
     "coco": "coco.reader",
     "coco_panoptic": "coco.panoptic",
     "data_list": "data_list",
+    "dota": "dota",
     "label_list": "lists.label_list",
     "masks": "masks.reader",
     "plugged": "plugged",

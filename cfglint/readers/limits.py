@@ -11,6 +11,8 @@ JSON_RECORD_BYTES = 64 << 20
 JSON_DEPTH = 500
 XML_BYTES = 16 << 20
 XML_DEPTH = 10_000
+DOTA_BYTES = 32 << 20
+DOTA_LINES = 500_000
 
 
 class Unreadable(ValueError):

@@ -16,7 +16,7 @@ from .definition import Definition
 from .environment import Environment
 from .outline import ModuleOutline
 from .packages import from_catalogue, outline_package
-from .releases import MAJORS, era_of
+from .releases import LIBRARIES, MAJORS, era_of
 from .script_imports import imported_names
 
 ALIAS_DEPTH = 20
@@ -48,7 +48,8 @@ class Index:
         self._followed: set[str] = set()
 
     def is_framework(self, name: str) -> bool:
-        return any(name in majors for majors in MAJORS.values())
+        """Whether the catalogue lists the package for this generation. mmdet3d on mmcv 1.x is read as a project is."""
+        return name in LIBRARIES or name in MAJORS[max(self.era, 2)]
 
     def package(self, name: str) -> Package | None:
         """A whole package that holds registries."""

@@ -147,11 +147,11 @@ class _Indexer:
                 self.result.classes[owner].attributes[attribute] = UNKNOWN_VALUE
             elif owner in constants:
                 constants[owner] = UNKNOWN_VALUE
-        if isinstance(node, ast.Call) and certain:
+        if isinstance(node, ast.Call):
             applied = isinstance(node.func, ast.Call)
             given = [keyword.value for keyword in node.keywords if keyword.arg == "module"]
             target = next(map(dotted, node.args if applied else given), None)
-            if target:
+            if target and (certain or target in self.result.classes):
                 self.add_registration(node.func if applied else node, self.qualify(target))
 
     def add_definition(self, node: ast.ClassDef | ast.FunctionDef) -> None:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from ..guest.values import Imported
+from ..system.text import read_source
 from .definition import Definition
 from .index import Index
 from .outline import ModuleOutline
+from .releases import FRAMEWORKS
 
 if TYPE_CHECKING:
     from .extension import Extension
@@ -41,6 +44,7 @@ class Table:
 
     names: dict[str, list[Registration]] = field(default_factory=dict)
     open_registries: set[str] = field(default_factory=set)
+    _by_package: dict[str, Table] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, modules: Iterable[tuple[str, ModuleOutline]]) -> Table:
@@ -48,9 +52,19 @@ class Table:
         for module, outline in modules:
             table.open_registries.update(outline.open_registries)
             for registry, name, target in outline.registrations:
-                kind = KINDS.get(registry.rpartition(".")[2], "other")
+                kind = KINDS.get(registry.rpartition(".")[2].rpartition("_")[2], "other")
                 table.names.setdefault(name, []).append(Registration(name, kind, registry, module, target))
         return table
+
+    def added_to(self, package: str) -> Table:
+        """The names that go into the registries of this package."""
+        if package not in self._by_package:
+            entries = [entry for found in self.names.values() for entry in found]
+            self._by_package[package] = added = Table()
+            for entry in entries:
+                if entry.registry.startswith(f"{package}."):
+                    added.names.setdefault(entry.name, []).append(entry)
+        return self._by_package[package]
 
 
 _package_tables: WeakKeyDictionary[Index, dict[str, Table]] = WeakKeyDictionary()
@@ -92,10 +106,18 @@ class Registry:
 
     def tables(self, scope: str, with_parents: bool = True) -> Iterator[Table]:
         yield self._project_table(scope)
-        parents = ["mmengine", "mmcv"] if self.index.era == 3 else ["mmcv"]
+        parents = ["mmengine", "mmcv"] if self.index.era == 3 else [*self._foundations(scope), "mmcv"]
         for package in [scope, *parents] if with_parents or scope in parents else [scope]:
             yield self.table(package)
+        if scope != self.scope:
+            yield self.table(self.scope).added_to(scope)
         yield self._project_table(None)
+
+    def _foundations(self, scope: str) -> list[str]:
+        """The frameworks that a package imports as it starts. On mmcv 1.x it shares their registries."""
+        package = self.index.package(scope)
+        outline = package.modules.get(scope) if package else None
+        return [name for name in FRAMEWORKS if outline and name != scope and name in outline.imports]
 
     @cached_property
     def installation(self) -> Installation:
@@ -104,7 +126,7 @@ class Registry:
         return Installation(self)
 
     def is_imported(self, definition: Definition) -> bool:
-        """A framework imports its subpackages, and they import whichever modules their `__init__.py` lists."""
+        """A framework imports its subpackages and its registries' `locations`, and they import what they list."""
         name = definition.package
         package = self.index.package(name) if self.index.is_framework(name) else None
         if package is None or package.folder is None:
@@ -112,7 +134,8 @@ class Registry:
         reached = _package_imports.setdefault(self.index, {})
         if name not in reached:
             roots = [module for module in package.modules if module.count(".") < 2]
-            reached[name] = set(imported_by(self.index, roots, within=name))
+            locations = re.findall(rf"['\"]({name}[\w.]+)['\"]", read_source(f"{package.folder}/registry.py"))
+            reached[name] = set(imported_by(self.index, [*roots, *locations], within=name))
         if definition.module in reached[name]:
             return True
         outlines = self.project_modules.values()
@@ -134,8 +157,7 @@ class Registry:
         table = self._everything_imported
         if scope is None or not table.names:
             return table
-        owned = {name: [e for e in found if e.registry.startswith(f"{scope}.")] for name, found in table.names.items()}
-        return Table(owned, table.open_registries)
+        return Table(table.added_to(scope).names, table.open_registries)
 
     @cached_property
     def _everything_imported(self) -> Table:

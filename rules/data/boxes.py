@@ -29,6 +29,7 @@ PARSED_CONVENTIONS: dict[str, Callable[[Boxes, Boxes], tuple[Boxes, Boxes]]] = {
     "[centre x, centre y, width, height]": lambda start, end: (start - end / 2, start + end / 2),
     "[y1, x1, y2, x2]": lambda start, end: (start[:, ::-1], end[:, ::-1]),
 }
+FORMS = {"voc": "xmin, ymin, xmax, ymax = {}", "dota": "its corners within [{}]"}
 
 
 def _shown(file: DetectionFile, rows: Rows) -> str:
@@ -37,7 +38,7 @@ def _shown(file: DetectionFile, rows: Rows) -> str:
     boxes = file.facts.boxes[first(rows)].astype(float)
     boxes[:, 2:] -= 0 if file.has_corners else boxes[:, :2]
     written = (", ".join(f"{round(number, 3):g}" for number in box) for box in boxes.tolist())
-    form = "xmin, ymin, xmax, ymax = {}" if file.reader == "voc" else "[{}]"
+    form = FORMS.get(file.reader, "[{}]")
     named = [f"{file.name(row)} has {form.format(box)}" for row, box in zip(first(rows), written)]
     return listing(named, file.facts.total(rows))
 
@@ -92,7 +93,7 @@ def box_convention(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    files = [file for file in detection_files(job, *READERS, *PARSED) if not _expects_fractions(file)]
+    files = [file for file in detection_files(job, *READERS, "dota", *PARSED) if not _expects_fractions(file)]
     return merged(found for file in files for check in (_fractions, _overflowing) for found in check(file))
 
 
@@ -174,7 +175,7 @@ def _image_sizes(file: DetectionFile) -> NDArray[np.int32] | None:
 def _fitting_convention(file: DetectionFile, judged: Rows, sizes: NDArray[np.int32]) -> str | None:
     """The reading of a box's four numbers under which nearly all these boxes fit their images, or None."""
     facts = file.facts
-    if file.reader == "voc" or facts.boxes is None:
+    if file.reader in ("voc", "dota") or facts.boxes is None:
         return None
     start, extent = facts.boxes[:, :2], facts.boxes[:, 2:] - facts.boxes[:, :2]
     conventions, rest = (PARSED_CONVENTIONS, facts.boxes[:, 2:]) if file.reader in PARSED else (CONVENTIONS, extent)

@@ -66,7 +66,7 @@ class DetectionFile:
     @property
     def has_corners(self) -> bool:
         """Whether it gives a box as x1, y1, x2, y2, and the loader hands on any box as it is."""
-        return self.reader in ("voc", *PARSED)
+        return self.reader in ("voc", "dota", *PARSED)
 
     @property
     def is_lvis(self) -> bool:

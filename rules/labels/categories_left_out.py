@@ -6,7 +6,7 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Job, Labels, Problem, count, listing, near_match, rule
 
 from ..common import found_in, grouped, severity_of_loss
-from .class_names import NAMES_COMPARED, left_out, named_by_config, plain
+from .class_names import NAMES_COMPARED, left_out, named_by_config, plain, raises_on_name
 
 
 @rule("categories-left-out", follows=["classes-not-applied", "class-name-malformed"], needs_data=True)
@@ -17,7 +17,7 @@ def categories_left_out(job: Job) -> Iterator[Problem]:
 
     Its objects are learned as background. Training on a subset is a choice, so this is a warning. It is an error
     where the name is a listed one in another case or spacing, and where the loader raises on it: the panoptic
-    dataset of mmdet 3, and the XML dataset of mmdet 1.
+    dataset of mmdet 3, the XML dataset of mmdet 1, and mmrotate's DOTA dataset.
 
     ## Wrong
 
@@ -40,14 +40,10 @@ def categories_left_out(job: Job) -> Iterator[Problem]:
         yield _problem(job, group)
 
 
-def _raises(job: Job, dataset: Dataset) -> bool:
-    return dataset.node.is_a(*job.framework.description.labels.refuse_unlisted_names)
-
-
 def _is_fatal(job: Job, dataset: Dataset, labels: Labels) -> bool:
     listed = set(map(plain, dataset.classes.names or ()))
     misspelled = sum(total for name, total in left_out(labels).items() if plain(name) in listed)
-    return _raises(job, dataset) or severity_of_loss(misspelled, labels.facts.total()) == "error"
+    return raises_on_name(job, dataset, labels) or severity_of_loss(misspelled, labels.facts.total()) == "error"
 
 
 def _problem(job: Job, group: list[tuple[Dataset, Labels]]) -> Problem:
@@ -58,7 +54,7 @@ def _problem(job: Job, group: list[tuple[Dataset, Labels]]) -> Problem:
     ranked = [name for name, _ in lost.most_common()]
     matches = [(name, near_match(name, dataset.classes.names or ())) for name in ranked[:NAMES_COMPARED]]
     hints = [f"if {name!r} means {match!r}, correct the annotations; " for name, match in matches if match]
-    raises = _raises(job, dataset)
+    raises = raises_on_name(job, dataset, labels)
     return Problem(
         "error" if _is_fatal(job, dataset, labels) else "warning",
         f"the classes leave out {listing([f'{name!r} ({count(lost[name], labels.facts.unit)})' for name in ranked])}",

@@ -24,9 +24,9 @@ def named_by_config(job: Job) -> Iterator[tuple[Dataset, tuple[str, ...], Labels
             yield dataset, dataset.classes.names, labels
 
 
-def is_xml(dataset: Dataset) -> bool:
-    """Whether it reads an XML file for each image. These declare no categories, so labels follow the config."""
-    return reads(dataset, "voc")
+def has_label_files(dataset: Dataset) -> bool:
+    """Whether it reads an XML or DOTA file for each image. These declare no categories, so labels follow the config."""
+    return reads(dataset, "voc", "dota")
 
 
 def names_in(labels: Labels) -> list[str]:
@@ -49,6 +49,14 @@ def left_out(labels: Labels) -> dict[str, int]:
         if label is None and total and value in name_of:
             found[name_of[value]] = found.get(name_of[value], 0) + total
     return found
+
+
+def raises_on_name(job: Job, dataset: Dataset, labels: Labels) -> bool:
+    """Whether the loader looks up a name that isn't listed. It doesn't get to those of the rows that it drops."""
+    unlisted = ~labels.selected
+    for dropped in labels.dropped.values():
+        unlisted &= ~dropped
+    return dataset.node.is_a(*job.framework.description.labels.refuse_unlisted_names) and bool(unlisted.any())
 
 
 def plain(name: str) -> str:

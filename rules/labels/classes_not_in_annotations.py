@@ -7,10 +7,21 @@ from typing import Iterator
 from cfglint.plugin import Dataset, Fix, Job, Labels, Node, Problem, count, listing, near_match, quoted, rule
 
 from ..common import grouped, source_of, split_word
-from .class_names import BACKGROUND_NAMES, NAMES_COMPARED, is_xml, left_out, named_by_config, names_in, plain
+from .class_names import (
+    BACKGROUND_NAMES,
+    NAMES_COMPARED,
+    has_label_files,
+    left_out,
+    named_by_config,
+    names_in,
+    plain,
+    raises_on_name,
+)
 
 CAUSES = ["classes-not-applied", "class-name-malformed"]
 EFFECTS = ["split-empty", "class-empty", "splits-disagree", "categories-left-out", "background-listed"]
+KEY_ERROR = "the loader raises a KeyError"
+ONLY_MATCHES = "it trains and scores only the names that happen to match, under other labels"
 
 
 @rule("classes-left-at-default", follows=CAUSES, explains=[*EFFECTS, "num-classes-mismatch"], needs_data=True)
@@ -52,7 +63,7 @@ def classes_left_at_default(job: Job) -> Iterator[Problem]:
         f"{count(len(names), 'name')} built into {dataset.node.type}",
         at=dataset.classes.node,
         details=details,
-        otherwise="it trains and scores only the names that happen to match, under other labels",
+        otherwise=KEY_ERROR if raises_on_name(job, dataset, labels) else ONLY_MATCHES,
         help=f"set {setting} in {listing([data.node.key for data in datasets])}",
         about=_with_evaluators(job, datasets),
         fix=Fix({data.classes.node.path: theirs for data in datasets}),
@@ -106,7 +117,7 @@ def _absent(job: Job, dataset: Dataset, labels: Labels) -> tuple[str, ...]:
     """The listed names that the annotations lack, where that looks like a mistake."""
     names, present, spare = dataset.classes.names or (), set(names_in(labels)), left_out(labels)
     absent = tuple(name for name in names if name not in present)
-    if is_xml(dataset):  # A split may well have no object of a class.
+    if has_label_files(dataset):  # A split may well have no object of a class.
         anywhere = {name for _, _, other in job.labelled() for name in names_in(other)}
         is_unmatched = bool(spare) and len(absent) == len(names)
         return tuple(
@@ -120,7 +131,7 @@ def _absent(job: Job, dataset: Dataset, labels: Labels) -> tuple[str, ...]:
 
 def _shifts_labels(dataset: Dataset, absent: tuple[str, ...]) -> bool:
     names = dataset.classes.names or ()
-    return not is_xml(dataset) and names[len(names) - len(absent) :] != absent
+    return not has_label_files(dataset) and names[len(names) - len(absent) :] != absent
 
 
 def _outruns_categories(job: Job, dataset: Dataset, labels: Labels) -> bool:
@@ -128,7 +139,7 @@ def _outruns_categories(job: Job, dataset: Dataset, labels: Labels) -> bool:
     scores_itself = job.framework.description.data.dataset_scores_itself
     is_scored = scores_itself or any(part.split == dataset.split and part.source for part in job.evaluators)
     counts = [head.count.value for head in job.heads if head.covers == "classes" and head.when_larger]
-    is_looked_up = is_scored and dataset.split != "train" and not is_xml(dataset)
+    is_looked_up = is_scored and dataset.split != "train" and not has_label_files(dataset)
     return is_looked_up and max(counts, default=0) > len(labels.names or ())
 
 
@@ -143,6 +154,8 @@ def _problem(job: Job, absent: tuple[str, ...], group: list[tuple[Dataset, Label
         "validation stops at the first prediction of the last label": any(_outruns_categories(job, *e) for e in group),
     }
     certain = [harm for harm, applies in harms.items() if applies]
+    if raises_on_name(job, dataset, labels):
+        certain = [KEY_ERROR]
     shift = ["the later classes move down a label"] if _shifts_labels(dataset, absent) else []
     subject = f"the class {quoted(absent)} is" if len(absent) == 1 else f"the classes {quoted(absent)} are"
     sources = listing([*dict.fromkeys(map(source_of, datasets))])
@@ -153,19 +166,21 @@ def _problem(job: Job, absent: tuple[str, ...], group: list[tuple[Dataset, Label
     is_agreed = all(data in datasets or not data.labels for data in alike)
     return Problem(
         "error" if certain else "warning",
-        f"{subject} not in the XML files of {sources}" if is_xml(dataset) else f"{subject} not in {sources}",
+        f"{subject} not in the label files of {sources}" if has_label_files(dataset) else f"{subject} not in {sources}",
         at=dataset.classes.node,
         details=[f"the names there are {quoted(names_in(labels), limit=8)}"] if names_in(labels) else [],
         otherwise=listing(shift + certain, limit=4) or "the model never learns that class",
-        help=_advice(job, absent, matches, is_xml(dataset)),
+        help=_advice(job, absent, matches, has_label_files(dataset)),
         about=_with_evaluators(job, datasets),
         fix=Fix({data.classes.node.path: respelled for data in alike}) if is_mendable and is_agreed else None,
     )
 
 
-def _advice(job: Job, absent: tuple[str, ...], matches: dict[str, str], is_xml: bool) -> str:
+def _advice(job: Job, absent: tuple[str, ...], matches: dict[str, str], has_label_files: bool) -> str:
     if matches:
         return f"did you mean {listing([f'{match!r} for {name!r}' for name, match in matches.items()])}?"
     if any(plain(name) in BACKGROUND_NAMES for name in absent):
         return f"take the background out of the classes and out of num_classes: {job.framework} adds its own"
-    return "spell the classes as the annotations do" + ("" if is_xml else ', or add them to the file\'s "categories"')
+    return "spell the classes as the annotations do" + (
+        "" if has_label_files else ', or add them to the file\'s "categories"'
+    )

@@ -70,8 +70,9 @@ def _problem(job: Job, heads: list[Head]) -> Problem:
     name, right = first.count.path[-1], due + first.background
     dataset = reference_dataset(job) if classes_due(job, first) is not None else None
     stated = f"{name}={first.count.value}" + ("" if first.count.written else " by default")
+    noun = job.framework.description.labels.noun
     if dataset:
-        against = f"the dataset has {count(due, NOUNS.get(original(first).covers or '', 'class'))}"
+        against = f"the dataset has {count(due, NOUNS.get(original(first).covers or '', noun))}"
     else:
         against = f"{original(first).count.key} is {original(first).count.value}"
     details = list(_about_classes(job, dataset, first)) if dataset else []

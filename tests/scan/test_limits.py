@@ -65,6 +65,8 @@ CASES = {
     "YAML aliases": ("a.yaml", ["data_list", "a.yaml"], text((ALIASES, 1)), "which is no whole number"),
     "split size": (*SPLIT, sparse(8 << 30), "over the limit of 8,192 MB"),
     "list size": (*LIST, sparse(8 << 30), "over the limit of 8,192 MB"),
+    "DOTA size": ("a.txt", ["dota", "."], sparse(32 << 20), "over the limit of 32 MB"),
+    "DOTA lines": ("a.txt", ["dota", "."], text(("\n", 500_001)), "over the limit of 500,000 lines"),
     "mask size": (*MASK, sparse(1 << 30), "over the limit of 1,024 MB"),
     "mask pixels": (*MASK, huge_png, "over 178,956,970 pixels"),
 }

@@ -14,17 +14,31 @@ import cfglint
 PACKAGES = {"mm3": ["mmdet", "mmseg", "mmpretrain", "mmyolo"], "mm2": ["mmdet", "mmseg", "mmcls"]}
 
 
+def assert_as_reviewed(report, stack):
+    rows = [f"{f.severity} {f.rule} {f.config.replace('.mim/configs/', '')} {f.key or '-'}" for f in report.findings]
+    snapshot = Path(__file__).with_name(f"{stack}.txt")
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        snapshot.write_text("".join(f"{row}\n" for row in sorted(rows)))
+    assert sorted(rows) == snapshot.read_text().splitlines()
+
+
 @pytest.mark.stack
 @pytest.mark.parametrize("stack", PACKAGES)
 def test_stock_configs(stack, request, monkeypatch):
     python = request.getfixturevalue(stack)
     monkeypatch.chdir(stock(python, "mmdet").parents[1])
     report = cfglint.lint([f"{package}/.mim/configs" for package in PACKAGES[stack]], python=python, data=False)
-    rows = [f"{f.severity} {f.rule} {f.config.replace('.mim/configs/', '')} {f.key or '-'}" for f in report.findings]
-    snapshot = Path(__file__).with_name(f"{stack}.txt")
-    if os.environ.get("UPDATE_SNAPSHOTS"):
-        snapshot.write_text("".join(f"{row}\n" for row in sorted(rows)))
-    assert sorted(rows) == snapshot.read_text().splitlines()
+    assert_as_reviewed(report, stack)
     warned = {finding.config for finding in report.findings if finding.severity == "warning"}
     assert len(report.checked) > 1500
     assert len(warned) < 0.02 * len(report.checked)
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize("release", ["mmrotate0", "mmrotate1"])
+def test_stock_configs_of_mmrotate(release, request, monkeypatch):
+    python = request.getfixturevalue(release)
+    monkeypatch.chdir(os.environ["PYTHONPATH"])
+    report = cfglint.lint("mmrotate/.mim/configs", python=python, data=False)
+    assert_as_reviewed(report, release)
+    assert len(report.checked) > 80

@@ -60,7 +60,9 @@ def _object_head(job: Job, node: Node) -> Head | None:
 def _classifying_head(job: Job, node: Node, count: Node, background: int) -> Head:
     is_background_last = not background and node.is_a("BBoxHead", "AnchorHead", "AnchorFreeHead")
     when_smaller = AS_BACKGROUND if is_background_last else NOT_LEARNED
-    head = Head(node, count, background=background, when_larger=_when_larger(job, count), when_smaller=when_smaller)
+    head = Head(
+        node, count, background=background, when_larger=when_larger_than_due(job, count), when_smaller=when_smaller
+    )
     classes = count.get(int)
     if classes is None or node["loss_cls"].is_a(*COUNTING_LOSSES):
         return head
@@ -68,7 +70,7 @@ def _classifying_head(job: Job, node: Node, count: Node, background: int) -> Hea
     return replace(head, channels=channels, class_weights=_class_weights(node))
 
 
-def _when_larger(job: Job, count: Node) -> str | None:
+def when_larger_than_due(job: Job, count: Node) -> str | None:
     """What a surplus label does. It stops the job only if validation looks it up among the categories or names."""
     for split in job.splits:
         if split.name == "train" or not split.needed:
@@ -124,7 +126,7 @@ def _things_head(job: Job, node: Node) -> Head:
     else:
         has_only_things = all(dataset.classes.things is not None for dataset in job.datasets[:1])
         covers: Literal["classes"] | None = "classes" if has_only_things else None
-        head = Head(node, count, covers, when_larger=_when_larger(job, count), when_smaller=NOT_LEARNED)
+        head = Head(node, count, covers, when_larger=when_larger_than_due(job, count), when_smaller=NOT_LEARNED)
     if stuff is None or not node.is_a("MaskFormerHead"):
         return head
     return replace(head, channels=count.value + stuff + 1, class_weights=(node["loss_cls"]["class_weight"],))
@@ -132,7 +134,7 @@ def _things_head(job: Job, node: Node) -> Head:
 
 def _stuff_head(job: Job, node: Node) -> Head:
     count = node["num_stuff_classes"]
-    when_larger = _when_larger(job, count) if _is_panoptic(job) else None
+    when_larger = when_larger_than_due(job, count) if _is_panoptic(job) else None
     ignore = _semantic_ignore(node) if node.is_a("PanopticFPNHead") else None
     return Head(node, count, "stuff", when_larger=when_larger, when_smaller=NO_CHANNEL, ignore=ignore)
 

@@ -58,19 +58,19 @@ def coco_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
     if node.is_a("Objects365V2Dataset"):
         filtered["Objects365V2Dataset excludes their images"] = np.isin(facts.images, OBJECTS365_V2_EXCLUDED)
     labels = replace(labels, dropped=dropped, ignored=ignored, filtered=filtered)
-    return _labelled(job, dataset, _filtered(job, dataset, labels, _occupied_in_coco(job, dataset, labels)))
+    return as_labelled(job, dataset, _filtered(job, dataset, labels, _occupied_in_coco(job, dataset, labels)))
 
 
 def _occupied_in_coco(job: Job, dataset: Dataset, labels: Labels) -> NDArray[np.bool_]:
     """Which images `filter_empty_gt` keeps."""
     facts, is_crowd = labels.facts, labels.facts.flagged(Flag.CROWD)
     if job.framework.era == 1:
-        return _holding(facts, np.ones(len(facts.value), bool))
+        return holding(facts, np.ones(len(facts.value), bool))
     if not dataset.node.is_a("CityscapesDataset"):
-        return _holding(facts, labels.selected)
+        return holding(facts, labels.selected)
     if job.framework.era == 2:
-        return _holding(facts, labels.selected) & _holding(facts, ~is_crowd)
-    return _holding(facts, labels.selected & ~np.any([*labels.dropped.values(), is_crowd], axis=0))
+        return holding(facts, labels.selected) & holding(facts, ~is_crowd)
+    return holding(facts, labels.selected & ~np.any([*labels.dropped.values(), is_crowd], axis=0))
 
 
 def panoptic_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
@@ -80,7 +80,7 @@ def panoptic_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
     labels = replace(labels, dropped=_degenerate(facts), ignored={"they have iscrowd set": is_thing & is_crowd})
     if job.framework.era == 3:
         is_thing = is_thing & ~np.any([*labels.dropped.values(), is_crowd], axis=0)
-    labelled = _labelled(job, dataset, _filtered(job, dataset, labels, _holding(facts, is_thing)))
+    labelled = as_labelled(job, dataset, _filtered(job, dataset, labels, holding(facts, is_thing)))
     if not labels.names or sorted(labels.names) != sorted(dataset.classes.names or ()):
         return labelled
     things = {name for (_, name), thing in zip(facts.categories, facts.is_thing) if thing}
@@ -98,8 +98,8 @@ def xml_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
         is_small = (facts.boxes[:, 2:] - facts.boxes[:, :2] < limit.value).any(axis=1)
         ignored[f"their boxes are under {limit.path[-1]}={limit.value}"] = is_small
     labels = Labels(facts, of_value, ("background",) * first + classes, ignored=ignored)
-    occupied = _holding(facts, labels.selected) if era > 1 else None
-    return _labelled(job, dataset, _filtered(job, dataset, labels, occupied))
+    occupied = holding(facts, labels.selected) if era > 1 else None
+    return as_labelled(job, dataset, _filtered(job, dataset, labels, occupied))
 
 
 def listed_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
@@ -107,7 +107,7 @@ def listed_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
     names = dataset.classes.names or tuple(name for _, name in facts.categories) or None
     of_value = [value if isinstance(value, int) else None for value in facts.values]
     ignored = {"they have ignore_flag set": facts.flagged(Flag.IGNORE)}
-    return _labelled(job, dataset, Labels(facts, of_value, names, ignored=ignored))
+    return as_labelled(job, dataset, Labels(facts, of_value, names, ignored=ignored))
 
 
 def record_labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
@@ -139,13 +139,14 @@ def _unusable_masks(job: Job, dataset: Dataset, facts: Facts) -> Reasons:
     return reasons
 
 
-def _holding(facts: Facts, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    holding = np.zeros(len(facts.images), bool)
-    holding[facts.samples_of(rows)] = True
-    return holding
+def holding(facts: Facts, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which images hold any of these rows."""
+    images = np.zeros(len(facts.images), bool)
+    images[facts.samples_of(rows)] = True
+    return images
 
 
-def _labelled(job: Job, dataset: Dataset, labels: Labels) -> Labelled:
+def as_labelled(job: Job, dataset: Dataset, labels: Labels) -> Labelled:
     """The labels after `indices`, with a gap if something that cfglint can't follow may change them."""
     doubt = _doubt(job, dataset)
     unwanted = _unwanted(dataset.node["indices"], labels) if job.framework.era == 3 else None

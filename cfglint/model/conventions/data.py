@@ -27,7 +27,7 @@ class MaskLoading:
 
 @dataclass(frozen=True)
 class DetectionData:
-    """How COCO and Pascal VOC files are read. The defaults suit annotations that no framework reads.
+    """How COCO, Pascal VOC and DOTA files are read. The defaults suit annotations that no framework reads.
 
     Attributes:
         parses_on_demand: a COCO dataset parses an image's annotations only when training draws that image.
@@ -43,6 +43,7 @@ class DetectionData:
         voc_datasets: those of them that look for a year in their path.
         voc_constructors: the classes whose `__init__` does the looking, or calls one that does.
         needs_voc_year: they raise if they find none.
+        skips_boxless_lines: a DOTA dataset passes over a line with fewer than eight numbers, and doesn't raise.
         image_filter: the key of the least side of an image; None if small images are always filtered out.
         box_filter: the key of the least size of an XML dataset's boxes.
         box_filter_off: the values that turn that filter off.
@@ -65,6 +66,7 @@ class DetectionData:
     voc_datasets: tuple[str, ...] = ()
     voc_constructors: tuple[str, ...] = ()
     needs_voc_year: bool = False
+    skips_boxless_lines: bool = False
     image_filter: str | None = None
     box_filter: str = "min_size"
     box_filter_off: tuple[object, ...] = (None, 0)

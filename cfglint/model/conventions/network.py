@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Callable, Mapping
+from typing import TYPE_CHECKING, Callable, Iterable, Mapping
 
 from .features import FeatureConventions
 from .losses import BoxLosses, ClassLosses, PixelLosses
 
 if TYPE_CHECKING:
     from ...config.node import Node
+    from ..job import Job
 
 
 @dataclass(frozen=True)
@@ -91,12 +92,43 @@ class StageConventions:
 
 
 @dataclass(frozen=True)
+class AngleSetting:
+    """A key that names the convention for the angles of rotated boxes.
+
+    Attributes:
+        key: the setting, in the dict of the part that reads it.
+        gives_boxes: whether the boxes that the model learns from are sure to be in its convention.
+        when_out_of_range: what the part does under `quarter_range` with the boxes of another convention; None if it
+            converts or accepts them.
+    """
+
+    key: Node
+    gives_boxes: bool = False
+    when_out_of_range: str | None = None
+
+
+@dataclass(frozen=True)
+class AngleConventions:
+    """
+    Attributes:
+        versions: the names of the conventions.
+        quarter_range: the one whose angles span 90 degrees, where the others' span 180.
+        settings: returns the keys of a job that name one.
+    """
+
+    versions: tuple[str, ...]
+    quarter_range: str
+    settings: Callable[[Job], Iterable[AngleSetting]]
+
+
+@dataclass(frozen=True)
 class NetworkConventions:
     """
     Attributes:
         features, heads, stages, box_losses: see their classes.
         pixel_losses: None unless the framework's heads give each pixel a class.
         class_losses: None unless they give classes to whole images.
+        angles: None unless they predict rotated boxes.
         normalises_one_pixel: whether a stock part has its `norm_cfg` layer after a global pooling.
     """
 
@@ -106,4 +138,5 @@ class NetworkConventions:
     box_losses: BoxLosses = field(default_factory=BoxLosses)
     pixel_losses: PixelLosses | None = None
     class_losses: ClassLosses | None = None
+    angles: AngleConventions | None = None
     normalises_one_pixel: Callable[[Node], bool] = lambda part: False

@@ -9,6 +9,7 @@ from ..effect import Effect, Role
 
 if TYPE_CHECKING:
     from ...config.node import Node
+    from ..job import Dataset
 
 Declaration = Callable[["Node"], Effect]
 
@@ -45,6 +46,18 @@ class Target(NamedTuple):
     other_heads: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()
     folder_loaders: tuple[str, ...] = ()
+
+
+class BoxFault(NamedTuple):
+    """A step that takes upright boxes, where its dataset's are rotated.
+
+    Attributes:
+        key: the step's setting that is at fault.
+        remedy: the value that the key should have.
+    """
+
+    key: Node
+    remedy: str
 
 
 class Collate(NamedTuple):
@@ -141,6 +154,7 @@ class PipelineConventions:
         packs_every_target: whether annotations that no head learns from are packed, and so must fit each other.
         suppliers: for a meta key, the step that sets it.
         targets: what a detector's pipeline can load.
+        box_faults: returns the steps of a dataset that can't take its rotated boxes.
         inputs, batch_augments: see their classes. The latter is None if the framework has none.
     """
 
@@ -163,5 +177,6 @@ class PipelineConventions:
     packs_every_target: bool = False
     suppliers: Mapping[str, str] = field(default_factory=dict)
     targets: tuple[Target, ...] = ()
+    box_faults: Callable[[Dataset], Iterable[BoxFault]] = lambda dataset: ()
     inputs: ModelInputs = ModelInputs()
     batch_augments: BatchAugments | None = None
