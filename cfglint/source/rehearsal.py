@@ -21,6 +21,7 @@ from .literals import dotted
 from .uses import built_argument, path_to
 
 MOST_STEPS = 5000
+DROPOUTS = ("nn.Dropout", "nn.Dropout2d", "nn.Dropout3d")
 
 
 @dataclass(frozen=True)
@@ -231,6 +232,7 @@ class _Frame:
         value = self._evaluator.value
         if isinstance(statement, (ast.Assign, ast.Expr)):
             self._check_built_dict(statement.value)
+            self._check_dropout(statement.value)
         if isinstance(statement, ast.Assert):
             if not value(statement.test):
                 raise self._refusal(statement.test, None)
@@ -261,6 +263,14 @@ class _Frame:
             return
         if path := path_to(settings, self._instance.arguments):
             raise _Refused(Refusal(self._source.location(node), self._source.code(node), "KeyError", {}, path))
+
+    def _check_dropout(self, node: ast.expr) -> None:
+        """torch's source isn't read, but its dropout layers refuse what is no probability."""
+        if not isinstance(node, ast.Call) or dotted(node.func) not in DROPOUTS or not node.args:
+            return
+        chance = self._evaluator.value(node.args[0])
+        if isinstance(chance, (int, float)) and not 0 <= chance <= 1:
+            raise self._refusal(node, "ValueError: dropout probability has to be between 0 and 1")
 
     def _loop(self, loop: ast.For, name: str, reason: tuple[ast.expr, bool] | None) -> None:
         for item in self._evaluator.items(loop.iter):

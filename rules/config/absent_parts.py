@@ -17,12 +17,14 @@ def absent_parts(job: Job) -> Iterator[Problem]:
     yield from untyped_dicts(job)
     yield from (as_the_framework_trains(job, problem) for problem in _schedule(job))
     yield from _datasets(job)
+    yield from _annotation_files(job)
+    yield from _model_part(job)
     yield from _optimizer(job)
     yield from _preprocessor(job)
 
 
-def absent_model(job: Job) -> Iterator[Problem]:
-    """A problem if a config that looks like a fragment is a whole job, whose model lacks its name or its `type`."""
+def misnamed_parts(job: Job) -> Iterator[Problem]:
+    """The problems of a config that only looks like a fragment, because of a slip in its model or its data."""
     config, model = job.config, job.config["model"]
     if not job.splits or not optimizer_of(job).written or not has_stock_runner(job):
         return
@@ -75,6 +77,35 @@ def _datasets(job: Job) -> Iterator[Problem]:
                 otherwise="the job stops when it builds the dataloader",
                 help="add dataset=dict(type=...)",
             )
+
+
+def _annotation_files(job: Job) -> Iterator[Problem]:
+    """mmengine's datasets have an empty `ann_file` by default, which those that parse one then try to open."""
+    detection = job.framework.description.data.detection
+    for node in (dataset.node for dataset in job.datasets):
+        if not node.is_upstream or node.type not in (*detection.need_image_prefix, *detection.voc_datasets):
+            continue
+        if not node["ann_file"].written and node["ann_file"].value == "":
+            yield Problem(
+                "error",
+                f"{node.type} needs 'ann_file'",
+                at=node,
+                otherwise="building the dataset raises",
+                help=f"add ann_file to {node.key}",
+            )
+
+
+def _model_part(job: Job) -> Iterator[Problem]:
+    model = job.config["model"]
+    key = job.framework.description.config.builders.needed_parts.get(model.class_name)
+    if key and not model[key].written and job.split("train") and optimizer_of(job).written:
+        yield Problem(
+            "error",
+            f"{model.type} can't train without a {key}",
+            at=model,
+            otherwise="training stops at its first batch",
+            help=f"add {key}=dict(type=...) to the model",
+        )
 
 
 def _optimizer(job: Job) -> Iterator[Problem]:

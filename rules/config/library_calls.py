@@ -7,7 +7,14 @@ from typing import Iterator, Mapping
 from cfglint.plugin import Fix, Job, Node, Problem, listing, near_match, quoted
 
 from ..common import grouped
-from ..shared.built import has_stock_optimizer, is_built_from, is_job, layer_settings, optimizer_of
+from ..shared.built import (
+    has_stock_optimizer,
+    is_built_from,
+    is_job,
+    layer_settings,
+    optimizer_constructor,
+    optimizer_of,
+)
 from ..shared.head_settings import prediction_demands, training_demands
 
 # Each table has the arguments that any release takes, with those that mmcv takes out on the way.
@@ -80,11 +87,17 @@ def unknown_library_arguments(job: Job) -> Iterator[Problem]:
         if name not in table or _is_replaced(node):
             continue
         accepted = ("type", "_scope_", *table[name].split())
-        keys = tuple(str(key) for key in node.value if key not in accepted)
+        keys = tuple(str(key) for key in node.value if key not in accepted and not _may_be_taken_out(job, node, key))
         if keys and _is_used(node):
             faults[node] = (name, keys, accepted)
     for (name, keys, accepted), nodes in grouped(faults, faults.__getitem__).items():
         yield not_taken(nodes, name, keys, accepted)
+
+
+def _may_be_taken_out(job: Job, node: Node, key: str) -> bool:
+    """Whether the optimizer's constructor reads this key itself, as mmyolo's does `batch_size_per_gpu`."""
+    constructor = optimizer_constructor(job) if node == optimizer_of(job) else None
+    return constructor is not None and key in constructor.strings
 
 
 def not_taken(nodes: list[Node], taker: str, keys: tuple[str, ...], accepted: tuple[str, ...]) -> Problem:
@@ -128,7 +141,7 @@ def missing_library_arguments(job: Job) -> Iterator[Problem]:
 
 def _required_key(job: Job, node: Node, name: str) -> str | None:
     """The argument that has no default; None if all have one."""
-    if name == "SGD":
+    if name == "SGD" and optimizer_constructor(job) is None:
         version = job.config.installation.distribution_version("torch") or ""
         release = tuple(int(part) for part in version.split(".")[:2] if part.isdigit())
         return "lr" if len(release) == 2 and release < TORCH_WITH_DEFAULT_LR else None

@@ -31,6 +31,10 @@ def _main_parts(job: Job) -> Iterator[Node]:
     """The backbones, necks, heads, datasets, transforms and metrics. The catalogue is enough to know these."""
     places = [*job.config["model"], *job.config["model"]["roi_head"]]
     parts = [part for place in places if _name(place).endswith(("backbone", "neck", "head")) for part in place.each()]
+    roi_head = job.config["model"]["roi_head"]
+    for kind in "bbox", "mask":
+        if roi_head[f"{kind}_head"]:
+            parts += roi_head[f"{kind}_roi_extractor"].each()
     parts += [part for split in job.splits if split.needed for part in data_parts(job, split)]
     for part in parts:
         builder = builder_of(part)

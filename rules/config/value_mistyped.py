@@ -15,6 +15,7 @@ class Slip(NamedTuple):
 
     complaint: str
     meant: object
+    is_guess: bool = False
 
 
 @rule(
@@ -48,7 +49,7 @@ def value_mistyped(job: Job) -> Iterator[Problem]:
     slips = {node: slip for node in _typed_values(job) if (slip := _slip(job, node))}
     for nodes in grouped(slips, lambda node: (node.path[-1], repr(node.value))).values():
         first = nodes[0]
-        complaint, meant = slips[first]
+        complaint, meant, is_guess = slips[first]
         yield Problem(
             "error",
             f"{first.path[-1]} is {complaint}",
@@ -56,7 +57,7 @@ def value_mistyped(job: Job) -> Iterator[Problem]:
             otherwise="the job stops where it first uses the value",
             help=_advice(first, meant),
             about=[node.parent or node for node in nodes],
-            fix=None if meant is None else Fix({node.path: meant for node in nodes}, safe=True),
+            fix=None if meant is None else Fix({node.path: meant for node in nodes}, safe=not is_guess),
         )
 
 
@@ -67,7 +68,7 @@ def _typed_values(job: Job) -> list[Node]:
     owners += [*(split.node for split in job.splits), *optimizer_of(job).each(), config["train_cfg"]]
     keys = [
         *(*types.key_tuples, *types.paths, *types.whole_numbers, *types.numbers, *types.rescale_tuples),
-        *(*types.size_tuples, *types.pairs, *types.floats, "metainfo", "pipeline", "data_prefix"),
+        *(*types.size_tuples, *types.pairs, *types.two_sides, *types.floats, "metainfo", "pipeline", "data_prefix"),
     ]
     nodes = [owner[key] for owner in owners if owner.get(dict) for key in keys if key in owner.value]
     nodes += [config[key] for key in ("work_dir", "load_from", "model", "train_dataloader", "val_dataloader")]
@@ -102,6 +103,9 @@ def _slip(job: Job, node: Node) -> Slip | None:
         rescales = owner.type in types.rescale_tuples.get(key, ()) and owner["keep_ratio"]
         if rescales or needs(types.size_tuples):
             return Slip(f"the list {value!r}, where {owner.type} needs a tuple", tuple(value))
+    is_one_side = isinstance(value, (list, tuple)) and len(value) == 1 and type(value[0]) is int
+    if is_one_side and owner.type in types.two_sides.get(key, ()) and not owner["keep_ratio"]:
+        return Slip(f"{value!r}, where {owner.type} needs two sides", (value[0], value[0]), is_guess=True)
     if type(value) is int and needs(types.floats):
         return Slip(f"the integer {value}, where {owner.type} needs a float", float(value))
     if type(value) is int and needs(types.pairs):

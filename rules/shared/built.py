@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Iterator
 
-from cfglint.plugin import Job, Node, Problem, Split
+from cfglint.plugin import Definition, Job, Node, Problem, Split
 
 LAYER_KEYS = ("norm_cfg", "act_cfg", "conv_cfg", "roi_layer")
 
@@ -27,13 +27,18 @@ def optimizer_of(job: Job) -> Node:
     return job.config.at(job.framework.description.config.schedule.optimizer)
 
 
-def has_stock_optimizer(job: Job) -> bool:
-    """Whether the framework's own code builds the optimizer."""
+def optimizer_constructor(job: Job) -> Definition | None:
+    """The class that the config names to build the optimizer; None if it names none, or that isn't found."""
     setting = job.config.at(job.framework.description.config.schedule.constructor)
     name = setting.get(str)
-    if name is None:
+    return job.config.installation.find(name, setting.scope) if name else None
+
+
+def has_stock_optimizer(job: Job) -> bool:
+    """Whether the framework's own code builds the optimizer."""
+    if job.config.at(job.framework.description.config.schedule.constructor).value is None:
         return True
-    constructor = job.config.installation.find(name, setting.scope)
+    constructor = optimizer_constructor(job)
     return constructor is not None and constructor.is_upstream
 
 

@@ -59,6 +59,7 @@ BUILDERS = Builders(
         "file_client_args": "backend_args",
     },
     registered_in_a_loop=("torchvision/",),
+    needed_parts={"mmpretrain.ImageClassifier": "head", "mmcls.ImageClassifier": "head"},
 )
 VALUE_TYPES = ValueTypes(
     paths=("data_root", "ann_file", "img_suffix", "seg_map_suffix", "work_dir", "load_from"),
@@ -112,6 +113,7 @@ MMENGINE = ConfigConventions(
     ),
     value_types=replace(
         VALUE_TYPES,
+        two_sides={"scale": ("Resize",), "size": ("SegDataPreProcessor",)},
         rescale_tuples={"scale": ("Resize",)},
         prefix_dicts={"mmdet.XMLDataset": "sub_data_root", "mmdet.BaseDetDataset": "img"},
     ),

@@ -28,6 +28,7 @@ class Builders:
         builds_evaluators: whether an evaluator's dict names a class.
         hand_built_wrappers: the dataset wrappers that get `hand_built_keys`, while any other key is ignored.
         list_makes_datasets: a dataset's keys that may hold a list, for each item of which a dataset is built.
+        needed_parts: the optional argument without which each of these models can't train.
         fills_placeholders: whether the training script may replace `${key}` in a value.
         preprocessors: the data preprocessor that stacks a batch, for the models that can't do without one.
         functions: those of the framework's package that read or build sections of the config, each with a regular
@@ -52,6 +53,7 @@ class Builders:
     hand_built_wrappers: tuple[str, ...] = ()
     hand_built_keys: tuple[str, ...] = ()
     list_makes_datasets: tuple[str, ...] = ()
+    needed_parts: Mapping[str, str] = field(default_factory=dict)
     fills_placeholders: bool = False
     preprocessors: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     functions: Mapping[str, str] = field(default_factory=dict)
@@ -66,6 +68,7 @@ class ValueTypes:
         key_tuples: a tuple of names, which a string is not.
         size_tuples: a size as a tuple, and not as a list.
         pairs: a height and a width, and not one number.
+        two_sides: both sides, if a tuple is given and `keep_ratio` is off. Derived classes may differ.
         floats: a float, and not an integer.
         counts: a whole number, and not None.
         rescale_tuples: as `size_tuples`, but only under `keep_ratio`, and not in derived classes.
@@ -81,6 +84,7 @@ class ValueTypes:
     floats: Mapping[str, tuple[str, ...]]
     counts: Mapping[str, tuple[str, ...]]
     rescale_tuples: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    two_sides: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     prefix_dicts: Mapping[str, str] = field(default_factory=dict)
 
 
