@@ -18,7 +18,7 @@ from ..source.changes import CONSTRUCTOR, Change, changes_in_class, changes_in_f
 # Members that no claim rests on. Class names and palettes are read from the source as it stands.
 INERT = re.compile(
     r"__repr__|show|onnx|dummy|init_weights|aug_test|^async_|^train$|freeze|state_dict|checkpoint|print_log|logger"
-    r"|CLASSES|PALETTE|METAINFO"
+    r"|CLASSES|PALETTE|METAINFO|^get_classes$|^get_palette$|^dataset_aliases$"
 )
 PREDICTS = re.compile(r"test|predict|inference|get_bboxes|get_seg_masks|post_process|val_step")
 SCORES = re.compile(r"eval|metric|^process$|results2|format_results|_2json|get_gt_")
@@ -45,8 +45,7 @@ def _doubts(job: Job, node: Node, subject: Subject) -> Iterator[str]:
         return
     parts = _parts_at_and_above(node)
     for builder in parts[1:]:
-        takes_it = builder == parts[1] or subject != "config"
-        yield from (_in_words(change) for change in _changes(builder) if _edits(change, builder, node, takes_it))
+        yield from (_in_words(change) for change in _changes(builder) if _edits(change, builder, node, subject))
     yield from (_in_words(change) for change in _builder_changes(job, node) if _key_of(node) in change.words)
     if subject == "config":
         return
@@ -91,17 +90,21 @@ def _key_of(node: Node) -> str:
     return str(node.value) if key == "type" else key
 
 
-def _edits(change: Change, builder: Node, node: Node, takes_it: bool) -> bool:
-    """Whether a constructor above the node sets its key, or is the project's and reads the dict that holds it.
+def _edits(change: Change, builder: Node, node: Node, subject: Subject) -> bool:
+    """Whether a constructor above the node sets its key, or is the project's and takes the dict that holds it.
 
-    The second counts only if it `takes_it` to build it, or the claim is about its use. Any dataset runs its pipeline.
+    A claim about how that dict is built holds unless the constructor looks into it. Any dataset runs its pipeline.
     """
     if change.method != CONSTRUCTOR:
         return False
-    argument = node.path[len(builder.path)]
-    if takes_it and not change.is_fork and argument != "pipeline" and argument in change.words:
+    if not isinstance(node.value, dict) and _key_of(node) in change.sets - {"pipeline"}:
         return True
-    return _key_of(node) != "pipeline" and _key_of(node) in change.sets
+    argument = node.path[len(builder.path)]
+    if argument == "pipeline":
+        return False
+    if subject != "config":
+        return not change.is_fork and argument in change.words
+    return builder == _parts_at_and_above(node)[1] and argument in change.reads
 
 
 def _is_step(node: Node) -> bool:
@@ -173,7 +176,10 @@ def _on_network(job: Job, node: Node, parts: list[Node]) -> Iterator[Change]:
         return
     model = job.config["model"]
     if FEATURE_KEYS.search(_key_of(node)):
-        yield from _forked([model["backbone"], *model["neck"].each()])
+        necks = model["neck"].each()
+        sets_the_width = "channels" in _key_of(node) and any(neck["out_channels"].written for neck in necks)
+        is_past_backbone = sets_the_width and not node.is_within(model["neck"])
+        yield from _forked(necks if is_past_backbone else [model["backbone"], *necks])
         yield from (change for change in _forked([model]) if change.method == "extract_feat")
     is_for_testing = "test_cfg" in node.path
     if is_for_testing or "train_cfg" in node.path:  # The model hands these to its heads.

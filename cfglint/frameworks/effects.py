@@ -91,10 +91,12 @@ def described_by_plugin(step: Node) -> Effect | Mapping[int, int] | None:
 
 def keys_from(conventions: PipelineConventions, dataset: Dataset) -> frozenset[str] | None:
     """Returns the keys that a dataset may hand to its pipeline; None if it may hand over any."""
-    definitions = [node.definition for node in (dataset.node, *dataset.wrappers)]
-    if not all(definition and (definition.is_upstream or definition.is_complete) for definition in definitions):
+    definition = dataset.node.definition
+    if definition is None or not (definition.is_upstream or definition.is_complete):
         return None
-    own = [cls for definition in filter(None, definitions) for cls in definition.lineage if not cls.is_upstream]
+    if not all(wrapper.is_upstream for wrapper in dataset.wrappers):
+        return None
+    own = [cls for cls in definition.lineage if not cls.is_upstream]
     named = _meta_keys(dataset.node).union(*(cls.keys for cls in own))
     return named if dataset.node.is_a(*conventions.path_datasets) else named | {"img"}
 

@@ -16,6 +16,7 @@ from .literals import dotted, text
 
 CONSTRUCTOR = "__init__"
 EDITING_METHODS = ("pop", "setdefault", "update")
+BUILDERS = ("build", "build_backbone", "build_neck", "build_head", "build_roi_extractor", "build_loss")
 PRINTING = ("print", "print_log", "debug", "info", "warn", "warning")
 
 
@@ -42,6 +43,14 @@ class Change:
         return frozenset(filter(None, (_word(node) for node in nodes if node not in handed_on)))
 
     @cached_property
+    def reads(self) -> frozenset[str]:
+        """The variables and keys that it uses otherwise than to test for None, or to hand to a parent or a registry."""
+        nodes = [node for piece in self.code if not isinstance(piece, ast.Name) for node in ast.walk(piece)]
+        plain = {item for node in nodes for item in (*_handed_on(node), *_built_or_tested(node))}
+        used = [node for node in nodes if isinstance(node, (ast.Name, ast.Constant)) and node not in plain]
+        return frozenset(filter(None, map(_word, used)))
+
+    @cached_property
     def sets(self) -> frozenset[str]:
         """The variables, attributes, keys and parent's arguments to which it gives another value."""
         return frozenset(name for piece in self.code for node in ast.walk(piece) for name in _set_by(node))
@@ -66,14 +75,24 @@ class Changes:
             return []
         return list(self._reached_from(index, [name], method=None))
 
+    def replaces(self, cls: Definition, method: str) -> bool:
+        """Whether the class has a method of this name, and never calls that of an ancestor."""
+        body = self._body_of(cls) if cls.owner(method) is cls else []
+        uses = [node for statement in body for node in ast.walk(statement) if isinstance(node, ast.Attribute)]
+        receivers = [
+            use.value.func if isinstance(use.value, ast.Call) else use.value for use in uses if use.attr == method
+        ]
+        return bool(body) and {"super", *(ancestor.name for ancestor in cls.lineage)}.isdisjoint(map(_word, receivers))
+
+    def _body_of(self, cls: Definition) -> list[ast.stmt]:
+        written = self._in_module(cls._index, cls.module).get(cls.name, [])
+        return written[-1].body if written and isinstance(written[-1], ast.ClassDef) else []
+
     def _find_in_class(self, cls: Definition) -> Iterator[Change]:
         index = cls._index
         if not cls.readable or (cls.is_upstream and not _is_forked(index, cls.package)):
             return
-        written = self._in_module(index, cls.module).get(cls.name, [])
-        if not written or not isinstance(written[-1], ast.ClassDef):
-            return
-        for method, code in members(written[-1].body).items():
+        for method, code in members(self._body_of(cls)).items():
             if not cls.is_upstream:
                 yield Change(f"{cls.name}.{method}", method, False, tuple(pieces(code)))
                 continue
@@ -108,9 +127,14 @@ _changes: WeakKeyDictionary[Index, Changes] = WeakKeyDictionary()
 
 
 def changes_in_class(definition: Definition) -> list[Change]:
-    """The changes in a class and in its ancestors."""
+    """The changes in a class and in its ancestors, but for those in a method that a nearer class replaces."""
     finder = _changes.setdefault(definition._index, Changes())
-    return [change for cls in definition.lineage for change in finder.in_class(cls)]
+    return [
+        change
+        for depth, cls in enumerate(definition.lineage)
+        for change in finder.in_class(cls)
+        if not any(finder.replaces(nearer, change.method) for nearer in definition.lineage[:depth])
+    ]
 
 
 def changes_in_function(index: Index, name: str) -> list[Change]:
@@ -159,6 +183,13 @@ def _handed_on(node: ast.AST) -> Iterator[ast.AST]:
     for keyword in node.keywords:
         if dotted(keyword.value) == keyword.arg:
             yield from (keyword, keyword.value)
+
+
+def _built_or_tested(node: ast.AST) -> Iterator[ast.AST]:
+    if isinstance(node, ast.Call) and _word(node.func) in BUILDERS and not node.keywords:
+        yield from node.args
+    elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Is, ast.IsNot)):
+        yield node.left
 
 
 def _set_by(node: ast.AST) -> Iterator[str]:

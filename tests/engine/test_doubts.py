@@ -69,6 +69,16 @@ def test_a_project_s_class_weakens_only_what_it_touches(check, use, code, doubt)
     assert (finding.severity, finding.fix.safe) == (("warning", False) if doubt else ("error", True))
 
 
+def test_a_dict_s_keys_are_in_doubt_only_if_the_project_looks_into_it(check):
+    config = f"{DETECTOR}_base_.model.roi_head.stages = 3\n{OWN_DETECTOR}"
+    assert only(check(config, lab(TAKES_ITS_HEAD))).doubt is None
+    doubt = only(check(config, lab(TAKES_ITS_HEAD.replace("build(roi_head)", "build(cleaned(roi_head))"))))
+    assert (doubt.rule, doubt.doubt) == ("argument-unknown", "Own.__init__ is the project's own code")
+    for crash, left in ("no such file", [doubt.rule, "crash"]), ("unexpected argument 'stages'", [doubt.rule]):
+        met = [Finding("crash", "error", crash, key="model.roi_head")]
+        assert [finding.rule for finding in settled([doubt], met, Progress((), "building"))] == left
+
+
 def test_a_project_s_dataset_keeps_the_checks_of_its_pipeline(check):
     rows = f"{IMPORTS}@DATASETS.register_module()\nclass Rows(BaseDetDataset):\n def load_data_list(self): return []"
     config = DETECTOR + "_base_.train_dataloader.dataset.type = 'Rows'\n"
@@ -123,6 +133,20 @@ def test_a_fork_keeps_the_checks_that_its_changes_leave_alone(check, fork, mm3):
     assert doubts()["num-classes-mismatch"] == "BaseDecodeHead.loss_by_feat"
 
 
+def test_a_change_counts_only_where_it_runs(check, fork, mm2):
+    fork(mm2, "mmdet/datasets/custom.py", "['mAP', 'recall']", "['mAP', 'F1']")
+    fork(mm2, "mmdet/models/backbones/resnet.py", "outs.append(x)", "outs.append(self.widen(x))")
+    config = f"""
+_base_ = '{stock(mm2, "mmdet")}/configs/retinanet/retinanet_r18_fpn_1x_coco.py'
+evaluation = dict(metric='F1')
+model = dict(%s)
+"""
+    report = check(config % "bbox_head=dict(in_channels=8)", data=False)
+    assert sorted(rules_of(report)) == ["error feature-shape-mismatch", "error metric-unavailable"]
+    report = check(config % "neck=dict(in_channels=[8, 8, 8, 8])", data=False, select=["feature-shape-mismatch"])
+    assert only(report).doubt.startswith("ResNet.forward")
+
+
 def test_a_fork_s_builder_puts_in_doubt_only_the_keys_that_it_drops(check, fork, mm2):
     fork(mm2, "mmdet/datasets/builder.py", "cp_cfg.pop('type')", "cp_cfg.pop('type'); cp_cfg.pop('img_prefix')")
     config = f"""
@@ -170,7 +194,6 @@ def test_a_function_that_the_metric_calls_is_followed(check, fork, mm2):
 
 EVERY_STAGE = ("building", "training", "validation")
 STAGES = ("roi_head.stage_loss_weights = [1.0]", "stage-count-mismatch")
-KEY = ("roi_head.stages = 3", "argument-unknown")
 SILENT = ("roi_head.bbox_head[0].loss_bbox = dict(type='GIoULoss')", "overlap-loss-on-offsets")
 COUNT = ("roi_head.bbox_head[0].num_classes = 2", "num-classes-mismatch")
 
@@ -184,7 +207,6 @@ COUNT = ("roi_head.bbox_head[0].num_classes = 2", "num-classes-mismatch")
         (STAGES, Progress(("building",), "training"), "model.neck", ["warning doubt", "error crash"]),
         (STAGES, Progress(("building", "training"), "validation"), "model.roi_head", ["error crash"]),
         (STAGES, Progress((), "training"), "model.roi_head.bbox_head.0", ["warning doubt", "error crash"]),
-        (KEY, Progress((), "building"), "model.roi_head", ["warning doubt", "error crash"]),
         (SILENT, Progress(EVERY_STAGE), None, ["warning doubt"]),
         (COUNT, Progress(EVERY_STAGE), None, ["warning doubt"]),
         (COUNT, Progress(EVERY_STAGE, highest_label=2), None, ["warning doubt"]),
