@@ -1,4 +1,4 @@
-"""The dry run of a training by itself, and whether it has passed before."""
+"""The dry run of a training, apart from its first check, and whether it has passed before."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def is_remembered(job: Job, training: Training, environment: Environment, option
 
 
 def dry_run(training: Training, options: Options) -> Report:
-    """`training` is as its set-up leaves it on this machine."""
+    """`training` is as its set-up leaves it on this machine. The rules run again, since they judge what it sees."""
     own = _own_options(training, options)
     why_not = None if options.python or options.dry_run_prefix else training.obstacle
     if own is None or why_not:
@@ -34,8 +34,6 @@ def dry_run(training: Training, options: Options) -> Report:
     report = checks.check(training, environment, own, lambda job: keys.append(_key(job, training, environment, own)))
     if keys and training.allocation is not None:
         passes.record_pass(keys[0], report, own)
-    # What the user turned off is in the report of the static checks.
-    report.skipped = [gap for gap in report.skipped if gap.kind != "chosen" or gap.what != "static checks"]
     return report
 
 
@@ -45,7 +43,7 @@ def _key(job: Job, training: Training, environment: Environment, options: Option
 
 def _own_options(training: Training, options: Options) -> Options | None:
     """None if the job's container can't be entered from here."""
-    alone = replace(options, static=False, dry_run=True, slurm_jobs=None)
+    alone = replace(options, dry_run=True, slurm_jobs=None)
     if not training.prefix:
         return alone
     prefix = containers.prefix_here(training.prefix)

@@ -65,7 +65,8 @@ def _check(training: Training, environment: Environment, options: Options) -> tu
     if has_passed:
         return _without_dry_run(training, report, PASSED_BEFORE, "needless"), False
     if training.allocation is None:
-        return checks.combine([report, dry_runs.dry_run(training, options)]), False
+        whole = dry_runs.dry_run(training, options)
+        return (whole if whole.checked else checks.combine([report, whole])), False
     return report, True
 
 
