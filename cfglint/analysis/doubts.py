@@ -13,7 +13,7 @@ from ..config.node import Node
 from ..model.extensions import extension_for
 from ..model.job import Dataset, Job
 from ..model.problem import Subject
-from ..source.changes import CONSTRUCTOR, Change, changes_in_class, changes_in_function
+from ..source.changes import CONSTRUCTOR, Change, changes_in_class, changes_in_function, frameworks_imported
 
 # Members that no claim rests on. Class names and palettes are read from the source as it stands.
 INERT = re.compile(
@@ -93,7 +93,8 @@ def _key_of(node: Node) -> str:
 def _edits(change: Change, builder: Node, node: Node, subject: Subject) -> bool:
     """Whether a constructor above the node sets its key, or is the project's and takes the dict that holds it.
 
-    A claim about how that dict is built holds unless the constructor looks into it. Any dataset runs its pipeline.
+    A claim about how that dict is built holds unless the constructor looks into it, or may hand it to another
+    framework. Any dataset runs its pipeline.
     """
     if change.method != CONSTRUCTOR:
         return False
@@ -104,7 +105,10 @@ def _edits(change: Change, builder: Node, node: Node, subject: Subject) -> bool:
         return False
     if subject != "config":
         return not change.is_fork and argument in change.words
-    return builder == _parts_at_and_above(node)[1] and argument in change.reads
+    if builder != _parts_at_and_above(node)[1] or builder.definition is None:
+        return False
+    may_use_other_registry = frameworks_imported(builder.definition) - {node.scope}
+    return argument in (change.words if may_use_other_registry else change.reads)
 
 
 def _is_step(node: Node) -> bool:

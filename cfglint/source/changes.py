@@ -13,6 +13,7 @@ from .definition import Definition
 from .fingerprints import members, new_pieces, parse, pieces
 from .index import Index
 from .literals import dotted, text
+from .releases import FRAMEWORKS
 
 CONSTRUCTOR = "__init__"
 EDITING_METHODS = ("pop", "setdefault", "update")
@@ -135,6 +136,12 @@ def changes_in_class(definition: Definition) -> list[Change]:
         for change in finder.in_class(cls)
         if not any(finder.replaces(nearer, change.method) for nearer in definition.lineage[:depth])
     ]
+
+
+def frameworks_imported(definition: Definition) -> set[str]:
+    """The frameworks from which the modules of a project's class and of its own ancestors import anything."""
+    modules = [definition._index.module(cls.module) for cls in definition.lineage if not cls.is_upstream]
+    return {name.partition(".")[0] for module in filter(None, modules) for name in module.imports} & set(FRAMEWORKS)
 
 
 def changes_in_function(index: Index, name: str) -> list[Change]:

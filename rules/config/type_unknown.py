@@ -165,8 +165,6 @@ def _misspelt_policy(job: Job) -> Iterator[Problem]:
 
 def _problem(job: Job, name: str, absent: str | None, nodes: list[Node]) -> Problem:
     node, installation = nodes[0], job.config.installation
-    builder = builder_of(node)
-    is_registry_sure = builder is None or builder.is_upstream
     summary, fix = f"{job.framework} has no type {name!r}", None
     meant = near_match(node.type or name, [*installation.type_names(node.scope), *installation.registered_in_project])
     others = [scope for scope in installation.frameworks if scope != node.scope]
@@ -182,10 +180,10 @@ def _problem(job: Job, name: str, absent: str | None, nodes: list[Node]) -> Prob
         advice = "if the class is yours, register it, and list its module in custom_imports"
         if meant:
             advice = f"did you mean {meant!r}? Or {advice}"
-            is_slip = meant.casefold() == name.casefold() and job.framework.installed and is_registry_sure
+            is_slip = meant.casefold() == name.casefold() and job.framework.installed
             fix = Fix({item["type"].path: meant for item in nodes}, safe=is_slip)
     return Problem(
-        "error" if job.framework.installed and is_registry_sure else "warning",
+        "error" if job.framework.installed else "warning",
         summary,
         at=node["type"],
         details=[f"it is also in {listing([item.key for item in nodes[1:]])}"] if nodes[1:] else [],
@@ -193,4 +191,17 @@ def _problem(job: Job, name: str, absent: str | None, nodes: list[Node]) -> Prob
         help=advice,
         about=nodes,
         fix=fix,
+        doubt=_other_registry(node),
     )
+
+
+def _other_registry(node: Node) -> str | None:
+    """Why the type may be looked up somewhere else, if the project's constructor gets its dict. Else None."""
+    builder = builder_of(node)
+    if builder is None or builder.is_upstream:
+        return None
+    if builder.definition is not None and builder.definition.is_complete:
+        has_constructor = any("__init__" in cls.changes for cls in builder.definition.lineage)
+        if not has_constructor or node.parent == builder["pipeline"]:
+            return None
+    return f"{builder.type} may look it up in another registry"

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from support import only, rules_of, stock
@@ -42,6 +43,21 @@ _base_.val_dataloader.dataset.pipeline.insert(3, dict(type='Fold'))
 """
 
 
+def vendor(python, package):
+    """Puts the package in the project, so that its source is read and not the catalogue's."""
+    if not os.path.exists(package):
+        skipped = shutil.ignore_patterns(".mim", "__pycache__")
+        shutil.copytree(stock(python, package).parent, package, ignore=skipped, copy_function=os.symlink)
+
+
+def fork(python, file, old, new):
+    vendor(python, file.partition("/")[0])
+    source = Path(file).read_text()
+    assert old in source
+    Path(file).unlink()
+    Path(file).write_text(source.replace(old, new))
+
+
 def lab(model):
     return {"lab.py": f"{IMPORTS}@MODELS.register_module()\n{model}"}
 
@@ -69,14 +85,25 @@ def test_a_project_s_class_weakens_only_what_it_touches(check, use, code, doubt)
     assert (finding.severity, finding.fix.safe) == (("warning", False) if doubt else ("error", True))
 
 
-def test_a_dict_s_keys_are_in_doubt_only_if_the_project_looks_into_it(check):
+def test_a_dict_s_keys_are_in_doubt_only_if_the_project_looks_into_it(check, mm3):
+    vendor(mm3, "mmdet")
     config = f"{DETECTOR}_base_.model.roi_head.stages = 3\n{OWN_DETECTOR}"
     assert only(check(config, lab(TAKES_ITS_HEAD))).doubt is None
+    assert only(check(config, lab(TAKES_ITS_HEAD + "from mmseg.registry import MODELS"))).doubt
     doubt = only(check(config, lab(TAKES_ITS_HEAD.replace("build(roi_head)", "build(cleaned(roi_head))"))))
     assert (doubt.rule, doubt.doubt) == ("argument-unknown", "Own.__init__ is the project's own code")
     for crash, left in ("no such file", [doubt.rule, "crash"]), ("unexpected argument 'stages'", [doubt.rule]):
         met = [Finding("crash", "error", crash, key="model.roi_head")]
         assert [finding.rule for finding in settled([doubt], met, Progress((), "building"))] == left
+
+
+def test_a_type_is_in_doubt_only_where_the_project_s_constructor_gets_it(check, mm3):
+    vendor(mm3, "mmdet")
+    config = f"{DETECTOR}_base_.model.roi_head.type = 'Other'\n{OWN_DETECTOR}"
+    assert rules_of(check(config, lab("class Own(CascadeRCNN): pass"))) == ["error type-unknown"]
+    doubt = only(check(config, lab(TAKES_ITS_HEAD)))
+    assert (doubt.severity, doubt.doubt) == ("warning", "Own may look it up in another registry")
+    assert settled([doubt], [], Progress(("building",))) == []
 
 
 def test_a_project_s_dataset_keeps_the_checks_of_its_pipeline(check):
@@ -98,24 +125,7 @@ def test_a_doubt_is_reported_and_an_older_baseline_covers_it(check, project):
     assert document["findings"][0]["doubt"] == "Own.__init__ is the project's own code"
 
 
-@pytest.fixture
-def fork(project):
-    """`fork(python, file, old, new)` vendors the file's package in the project, with that one change."""
-
-    def vendor(python, file, old, new):
-        package = file.partition("/")[0]
-        if not (project / package).exists():
-            skipped = shutil.ignore_patterns(".mim", "__pycache__")
-            shutil.copytree(stock(python, package).parent, package, ignore=skipped, copy_function=os.symlink)
-        source = (project / file).read_text()
-        assert old in source
-        (project / file).unlink()
-        (project / file).write_text(source.replace(old, new))
-
-    return vendor
-
-
-def test_a_fork_keeps_the_checks_that_its_changes_leave_alone(check, fork, mm3):
+def test_a_fork_keeps_the_checks_that_its_changes_leave_alone(check, mm3):
     faults = "model = dict(decode_head=dict(num_classes=2))\nval_evaluator = dict(iou_metrics=['imDice'])\n"
 
     def doubts():
@@ -133,7 +143,7 @@ def test_a_fork_keeps_the_checks_that_its_changes_leave_alone(check, fork, mm3):
     assert doubts()["num-classes-mismatch"] == "BaseDecodeHead.loss_by_feat"
 
 
-def test_a_change_counts_only_where_it_runs(check, fork, mm2):
+def test_a_change_counts_only_where_it_runs(check, mm2):
     fork(mm2, "mmdet/datasets/custom.py", "['mAP', 'recall']", "['mAP', 'F1']")
     fork(mm2, "mmdet/models/backbones/resnet.py", "outs.append(x)", "outs.append(self.widen(x))")
     config = f"""
@@ -147,7 +157,7 @@ model = dict(%s)
     assert only(report).doubt.startswith("ResNet.forward")
 
 
-def test_a_fork_s_builder_puts_in_doubt_only_the_keys_that_it_drops(check, fork, mm2):
+def test_a_fork_s_builder_puts_in_doubt_only_the_keys_that_it_drops(check, mm2):
     fork(mm2, "mmdet/datasets/builder.py", "cp_cfg.pop('type')", "cp_cfg.pop('type'); cp_cfg.pop('img_prefix')")
     config = f"""
 _base_ = '{stock(mm2, "mmdet")}/configs/yolox/yolox_s_8x8_300e_coco.py'
@@ -159,14 +169,14 @@ data = dict(train=dict(img_prefix='images', %s))
     assert (kept.severity, kept.key) == ("error", "data.train.oversample_thr")
 
 
-def test_a_fork_s_dataset_leaves_the_types_of_its_steps_certain(check, fork, mm2):
+def test_a_fork_s_dataset_leaves_the_types_of_its_steps_certain(check, mm2):
     fork(mm2, "mmseg/datasets/custom.py", "Compose(pipeline)", "Compose(list(pipeline))")
     base = stock(mm2, "mmseg") / "configs/fcn/fcn_r18-d8_512x1024_80k_cityscapes.py"
     config = f"_base_ = '{base}'\ndata = dict(train=dict(pipeline=[dict(type='Load3Images')]))"
     assert rules_of(check(config, data=False, select=["type-unknown"])) == ["error type-unknown"]
 
 
-def test_class_names_that_are_edited_into_a_checkout_are_the_user_s(check, fork, mm3):
+def test_class_names_that_are_edited_into_a_checkout_are_the_user_s(check, mm3):
     config = "_base_ = 'sample_configs/cascade_rcnn.py'\ndel _base_.train_dataloader.dataset['metainfo']"
     rules = {"select": ["classes-left-at-default", "class-not-in-annotations"]}
     assert only(check(config, **rules)).rule == "classes-left-at-default"
@@ -174,7 +184,7 @@ def test_class_names_that_are_edited_into_a_checkout_are_the_user_s(check, fork,
     assert "error classes-left-at-default" not in rules_of(check(config, **rules))
 
 
-def test_a_fork_s_parser_is_not_read_as_the_release_s(check, fork, mm3):
+def test_a_fork_s_parser_is_not_read_as_the_release_s(check, mm3):
     def reads_it():
         return bool(check(SEGMENTER).checked[0].splits[0].images)
 
@@ -185,7 +195,7 @@ def test_a_fork_s_parser_is_not_read_as_the_release_s(check, fork, mm3):
     assert not reads_it()
 
 
-def test_a_function_that_the_metric_calls_is_followed(check, fork, mm2):
+def test_a_function_that_the_metric_calls_is_followed(check, mm2):
     fork(mm2, "mmseg/core/evaluation/metrics.py", "['mIoU', 'mDice', 'mFscore']", "['mIoU', 'imDice']")
     base = stock(mm2, "mmseg") / "configs/fcn/fcn_r18-d8_512x1024_80k_cityscapes.py"
     report = check(f"_base_ = '{base}'\nevaluation = dict(metric='imDice')", data=False, select=["iou-metric-unknown"])
