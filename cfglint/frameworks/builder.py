@@ -41,13 +41,14 @@ class JobBuilder:
         script = find_script(config.file, name, era, self._environment, self._options)
         own_script = None if script is None or is_installed_script(script.file) else script
         index = self._index(era, own_script, config.module_path)
-        package = index.package(name)
         imports = list(imported_modules(config))
         if own_script:
             script = as_read(own_script, config, index, self._options.command or ())
             imports += [MAIN, *script.imports]
         registry = Registry(index, name, custom_imports(config.values), self._extensions, imports)
         root = Node(config, registry)
+        name = _framework_under(name, root["model"])
+        package = index.package(name)
         version, is_installed = package.version if package else None, bool(package and package.folder)
         framework = Framework(name, era, description_of(name, era, version), version, is_installed)
         options = self._options
@@ -61,6 +62,14 @@ class JobBuilder:
             environment = environment_of(script, self._environment).extended(behind=module_path)
             self._indexes[key] = Index(environment, era, self._store, self._options.jobs)
         return self._indexes[key]
+
+
+def _framework_under(scope: str, model: Node) -> str:
+    """The framework that the model's class derives from, if the scope is only a project's own. Otherwise the scope."""
+    if scope.startswith("mm") or folder_of(scope) or model.definition is None:
+        return scope
+    base = next((cls.package for cls in model.definition.lineage if cls.package.startswith("mm")), scope)
+    return base if folder_of(base) else scope
 
 
 def description_of(name: str, era: int, version: str | None = None) -> Description:
