@@ -16,7 +16,7 @@ from ..model.job import Dataset, Gap, Job, Records, Split
 from ..model.planner import Labelled
 from ..readers import records as reader
 from ..wording import count
-from .datasets import project_changes
+from .datasets import fork_changes, project_changes
 from .effects import described_by_plugin
 from .layout import dataset_at
 from .planning import PATH_ARGUMENTS, planned_datasets
@@ -44,9 +44,14 @@ def wanted(job: Job) -> list[Wanted]:
 
 
 def _has_own_loader(dataset: Dataset) -> bool:
-    if not dataset.pipeline or project_changes(dataset.node, PREPARING_METHODS):
+    if not dataset.pipeline or _prepares_samples(dataset.node):
         return True
     return not all(step.is_stock for step in dataset.pipeline[:2])
+
+
+def _prepares_samples(node: Node) -> bool:
+    """Whether code that cfglint doesn't know hands the dataset's records to its pipeline."""
+    return project_changes(node, PREPARING_METHODS) or fork_changes(node, PREPARING_METHODS)
 
 
 def reads_labels(job: Job) -> bool:
@@ -175,7 +180,7 @@ def _doubt(job: Job, dataset: Dataset, built: BuiltDataset) -> str | None:
     node = dataset.node
     if node.definition is None or _kind(node) != built.kind:
         return f"cfglint can't tell what {built.kind} makes of its records"
-    if project_changes(node, PREPARING_METHODS):
+    if _prepares_samples(node):
         return f"{node.type} prepares its samples in its own way"
     for wrapper in dataset.wrappers:
         if not wrapper.is_stock:
@@ -235,6 +240,9 @@ def _labels(job: Job, dataset: Dataset, facts: Facts) -> Labelled:
     is_scored = job.framework.description.data.dataset_scores_itself and dataset.split != "train"
     if job.task != "classification" and not is_scored and not any(_stock_loaders(job, dataset)):
         doubt = doubt or "no loader that cfglint knows reads them"
+    panoptic_loaders = job.framework.description.data.detection.panoptic_loaders
+    if any(step.is_a(*panoptic_loaders) for step in dataset.pipeline):
+        doubt = doubt or "cfglint reads only the things of panoptic records"
     if doubt is None or not labelled.labels.exact:
         return labelled
     gap = Gap(f"the exact labels of {dataset.node.key}", doubt)

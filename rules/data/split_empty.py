@@ -46,6 +46,7 @@ def split_empty(job: Job) -> Iterator[Problem]:
             if "dead-link" not in labels.facts.defects:  # image-missing gives that cause.
                 yield _without_images(dataset, labels, is_fatal)
         is_unlabelled = all(labels.exact and not labels.targets.any() for _, labels in read)
+        is_unlabelled &= not any("colour" in labels.facts.encodings for _, labels in read)  # mask-in-colour judges it.
         is_supervised = split.needed and any(head.covers for head in job.heads) and not _only_predicts(job, split)
         if not empty and read and len(read) == len(split.datasets) and is_unlabelled and is_supervised:
             dataset = split.datasets[0]
