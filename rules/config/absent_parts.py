@@ -23,8 +23,8 @@ def absent_parts(job: Job) -> Iterator[Problem]:
     yield from _preprocessor(job)
 
 
-def misnamed_parts(job: Job) -> Iterator[Problem]:
-    """The problems of a config that only looks like a fragment, because of a slip in its model or its data."""
+def absent_model(job: Job) -> Iterator[Problem]:
+    """A problem if a config only looks like a fragment, because its model lacks its name or its `type`."""
     config, model = job.config, job.config["model"]
     if not job.splits or not optimizer_of(job).written or not has_stock_runner(job):
         return

@@ -6,7 +6,7 @@ from cfglint.plugin import Definition, Fix, Job, Node, Problem, Severity, doubt_
 
 from ..common import grouped, is_left_over, moved_inward
 from ..shared.built import builder_of, is_handled_above, is_job
-from .absent_parts import absent_parts, misnamed_parts
+from .absent_parts import absent_model, absent_parts
 from .constructors import checked_classes, taken_by_builder
 from .evaluation_hook import unknown_evaluation_arguments
 from .library_calls import missing_library_arguments, unknown_library_arguments
@@ -148,7 +148,7 @@ def argument_missing(job: Job) -> Iterator[Problem]:
     ```
     """
     if not is_job(job):
-        yield from misnamed_parts(job)
+        yield from absent_model(job)
         return
     for node, definition in checked_classes(job):
         keys = [key for key in definition.signature.required if key not in node.value]
