@@ -6,6 +6,7 @@ from .analysis.scorers import Scorer, scorers_of
 from .analysis.trace import trace_of, traces
 from .config.node import Node
 from .engine.rules import rule
+from .guest.observations.weights import Load, PartWeights, Resumed, ResumeTurnedOff, UnknownZooName, Weights
 from .guest.values import UNKNOWN
 from .model.conventions.config import Loops
 from .model.conventions.data import DataConventions, MaskLoading
@@ -64,6 +65,7 @@ __all__ = [
     "Job",
     "Joint",
     "Labels",
+    "Load",
     "Location",
     "Loops",
     "LossFault",
@@ -73,12 +75,15 @@ __all__ = [
     "Needs",
     "Network",
     "Node",
+    "PartWeights",
     "PipelineConventions",
     "PixelLosses",
     "Problem",
     "Records",
     "Refusal",
     "Requirement",
+    "ResumeTurnedOff",
+    "Resumed",
     "Scorer",
     "Script",
     "Severity",
@@ -93,7 +98,9 @@ __all__ = [
     "Target",
     "TopK",
     "Trace",
+    "UnknownZooName",
     "Unreadable",
+    "Weights",
     "Widths",
     "count",
     "doubt_about",
