@@ -6,6 +6,7 @@ from .analysis.scorers import Scorer, scorers_of
 from .analysis.trace import trace_of, traces
 from .config.node import Node
 from .engine.rules import rule
+from .guest.observations.clock import StageChange, Timeline
 from .guest.observations.weights import Load, PartWeights, Resumed, ResumeTurnedOff, UnknownZooName, Weights
 from .guest.values import UNKNOWN
 from .model.conventions.config import Loops
@@ -91,11 +92,13 @@ __all__ = [
     "Signature",
     "Source",
     "Split",
+    "StageChange",
     "State",
     "Step",
     "StrideList",
     "SyntaxFault",
     "Target",
+    "Timeline",
     "TopK",
     "Trace",
     "UnknownZooName",
