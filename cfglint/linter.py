@@ -170,7 +170,8 @@ class Linter:
 
     def _as_observed(self, config: Config, job: Job, outcome: Outcome) -> Job:
         """The job with what only the dry run could tell. It is planned and read again if that may change it."""
-        from .guest.protocol import Observation, Records
+        from .guest.protocol import Observation
+        from .guest.record_messages import Records
 
         has_records = any(attempt.last(Records) for attempt in outcome.attempts())
         if has_records:

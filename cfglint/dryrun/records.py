@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Iterator, Sequence
 
 from .. import __version__, guest
 from ..frameworks.records import wanted
-from ..guest.protocol import BuiltDataset, Records
+from ..guest.record_messages import BuiltDataset, Records
 from ..guest.sandbox.inputs import stamp
 from ..guest.wire import decode, encode
 from ..system.stamps import cache_key, code_in

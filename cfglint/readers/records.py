@@ -9,7 +9,7 @@ from typing import Any, Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..guest.protocol import RecordTable
+from ..guest.record_messages import RecordTable
 from ..model.facts import Defect, Facts, Flag
 from .boxes import corner_flags
 from .defects import Defects

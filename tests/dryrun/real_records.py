@@ -10,7 +10,7 @@ sys.path[:0] = ["", str(Path(__file__).parents[2])]
 
 from cfglint.guest import wire  # noqa: E402
 from cfglint.guest.dry_run.records import send_records  # noqa: E402
-from cfglint.guest.protocol import Records  # noqa: E402
+from cfglint.guest.record_messages import Records  # noqa: E402
 from cfglint.guest.sandbox.inputs import Inputs  # noqa: E402
 
 Request = make_dataclass("Request", ["wanted", "seconds", "scans"])

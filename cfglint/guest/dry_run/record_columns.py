@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Callable, Mapping
 
 import numpy as np
 
-from ..protocol import Flaw, RecordTable
+from ..record_messages import Flaw, RecordTable
 from .datasets import Record
 
 if TYPE_CHECKING:
-    from ..protocol import FlawKind
+    from ..record_messages import FlawKind
 
 EXAMPLES_KEPT = 3
 INSTANCE_KEYS = ("bbox", "bbox_label", "ignore_flag")

@@ -9,7 +9,8 @@ from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ..protocol import BuiltDataset, Choice, Progress, Records, Request, Scan, Wanted
+from ..protocol import Choice, Progress, Request, Scan, Wanted
+from ..record_messages import BuiltDataset, Records
 from ..sandbox.inputs import Inputs
 from ..stack import INSTALLED
 from .datasets import Record, parts_of, read_record, record_of
