@@ -7,6 +7,7 @@ from .analysis.trace import trace_of, traces
 from .config.node import Node
 from .engine.rules import rule
 from .guest.observations.clock import StageChange, Timeline
+from .guest.observations.schedule import Optimiser, ParameterGroup, Rates, Schedule
 from .guest.observations.weights import Load, PartWeights, Resumed, ResumeTurnedOff, UnknownZooName, Weights
 from .guest.values import UNKNOWN
 from .model.conventions.config import Loops
@@ -76,15 +77,19 @@ __all__ = [
     "Needs",
     "Network",
     "Node",
+    "Optimiser",
+    "ParameterGroup",
     "PartWeights",
     "PipelineConventions",
     "PixelLosses",
     "Problem",
+    "Rates",
     "Records",
     "Refusal",
     "Requirement",
     "ResumeTurnedOff",
     "Resumed",
+    "Schedule",
     "Scorer",
     "Script",
     "Severity",
