@@ -136,7 +136,7 @@ def _redefinitions(at: Node | Location | None) -> list[str]:
 
 def _follows(effect: tuple[Rule, Problem, Finding], cause: tuple[Rule, Problem, Finding]) -> bool:
     (rule, problem, _), (other_rule, other, _) = effect, cause
-    is_last_resort = "*" in rule.follows and "*" not in other_rule.follows
+    is_last_resort = "*" in rule.follows and {"*", rule.name}.isdisjoint(other_rule.follows)
     is_linked = is_last_resort or other_rule.name in rule.follows or rule.name in other_rule.explains
     if not is_linked or SEVERITIES.index(other.severity) > SEVERITIES.index(problem.severity):
         return False

@@ -17,7 +17,7 @@ from .constructors import arguments_of, checked_classes, may_get_any_arguments
 def untyped_dicts(job: Job) -> Iterator[Problem]:
     """The problems that `argument-missing` reports for them. Dicts that one line sets are one problem."""
     found = [*_main_parts(job), *_runner_parts(job), *_training_parts(job), *_handed_to_registries(job)]
-    found += [layer for layer in layer_settings(job) if _is_untyped(layer) and is_built_from(layer)]
+    found += [layer for layer in layer_settings(job) if layer and _is_untyped(layer) and is_built_from(layer)]
     nodes = [node for node in dict.fromkeys(found) if _is_untyped(node)]
     for same_line in grouped(nodes, lambda node: (node.variables[-1:], node.location, repr(node.value))).values():
         yield no_type(same_line)

@@ -88,6 +88,7 @@ SLIPS = [
     (SEGMENTER, "model['data_preprocessor']['size'] = (48,)", "model.data_preprocessor.size", "(48, 48)", "IndexError"),
     (CLASSIFIER, "del model['head']", "model", "without a head", "no attribute 'loss'"),
     (DETECTOR, "del train_dataloader['dataset']['ann_file']", "train_dataloader.dataset", "'ann_file'", "directory"),
+    (DETECTOR, "model['data_preprocessor']['mean'].pop()", "model.data_preprocessor.mean", "len(mean)", "1 or 3"),
     (DETECTOR, "del model['train_cfg']['assigner']['type']", "model.train_cfg.assigner", "has no type", NO_TYPE),
     (DETECTOR, f"del {NMS}['iou_threshold']", "model.test_cfg.nms", "needs 'iou_threshold'", "iou_threshold"),
     (MMDET_2, "lr_config = dict(policy='fxed')", "lr_config.policy", "mean 'Fixed'", "FxedLrUpdaterHook is not"),

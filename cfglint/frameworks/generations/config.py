@@ -42,6 +42,7 @@ BUILDERS = Builders(
         "param_scheduler": ("convert_to_iter_based", "epoch_length"),
         "train_cfg": ("by_epoch",),
         "lr_config": ("policy",),
+        "runner": ("options_cfg", "ipu_model_cfg", "modules_to_record"),  # mmcls swaps in its runner for IPUs.
         "custom_hooks": ("priority",),
         "default_hooks": ("priority",),
         "data": ("samples_per_gpu", "separate_eval"),
