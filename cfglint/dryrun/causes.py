@@ -39,9 +39,8 @@ class Cause:
 def of_crash(job: Job, crash: Crash) -> Cause:
     at = places.of_fault(job, crash)
     settings = [places.node_at(job, key) for key in crash.settings]
-    if (
-        settings and not crash.stack.parts and crash.stage.name in ("script", "build")
-    ):  # A runner builds some things itself.
+    is_in_runner = not crash.stack.parts and crash.stage.name in ("script", "build")  # It builds some things itself.
+    if settings and is_in_runner:
         at = next((node for node in places.enclosing(settings[0]) if node.written), at)
     return (
         _absent_key(crash, at, settings)

@@ -26,7 +26,9 @@ class Insertion:
             return
         self.is_made = True
         if "pred_instances" in getattr(sample, "keys", list)():
-            _insert_instances(sample, min(self._most, _instance_labels(model)))
+            count = _instance_labels(model)
+            if count > 1 or not len(sample.pred_instances):  # Otherwise it holds the only label already.
+                _insert_instances(sample, min(self._most, count))
         elif hasattr(sample, "pred_sem_seg") and hasattr(sample, "seg_logits"):
             count = max(2, len(sample.seg_logits.data))
             sample.pred_sem_seg.data = _paint(sample.pred_sem_seg.data, min(self._most, count))
@@ -58,7 +60,7 @@ def _box(width: int) -> list[float]:
 
 
 def _instance_labels(model: Any) -> int:
-    """How many labels a detector gives; 0 where a prompt, a tracker or a bare proposal network decides."""
+    """How many labels a detector gives; 0 where a prompt or a tracker decides."""
     if hasattr(model, "language_model"):
         return 0
     for head in (getattr(getattr(model, "roi_head", model), "bbox_head", None), getattr(model, "mask_head", None)):

@@ -45,7 +45,9 @@ def shrink(config: Any) -> str | None:
     model = next((part for part in dicts_in(config.get("model")) if "backbone" in part), None)  # Inside any wrapper.
     if model is None:
         return None
-    is_dense = any(key in model for key in ("decode_head", "bbox_head", "roi_head", "mask_head", "panoptic_head"))
+    is_dense = any(
+        key in model for key in ("decode_head", "bbox_head", "rpn_head", "roi_head", "mask_head", "panoptic_head")
+    )
     sizes = list(_sizes(config, model)) if is_dense and ANY_SIZE.search(type_name(model.get("backbone"))) else []
     training = (
         config.get("train_dataloader") or (config.get("data") or {}).get("train") or config.get("test_dataloader")

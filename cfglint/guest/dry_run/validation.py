@@ -56,7 +56,7 @@ class Validation:
     def _failure_on(self, batches: list[list[Any]]) -> Failure | None:
         """A failure that comes neither from the inserted prediction nor from untrained weights."""
         failure = self._try_every_label(batches)
-        if failure and failure.stage.name == "validate" and isinstance(failure.error, OF_VALUES):
+        if failure and isinstance(failure.error, OF_VALUES):
             return self._with_calm_outputs(batches, failure)
         return failure
 
@@ -102,7 +102,7 @@ class Validation:
         again = failing_place(calm.error) if calm else None
         if not visits or (again and again[0].f_code is place[0].f_code):
             return failure
-        why = f"untrained weights give outputs that the model can't process ({first_line(failure.error)})"
+        why = f"untrained weights give outputs that the job can't process ({first_line(failure.error)})"
         if calm and isinstance(calm.error, OF_VALUES):
             self._reporter.skip("the dry run's validation", why)
             return None
