@@ -21,7 +21,7 @@ UNEXPECTED_ARGUMENT = re.compile(r"unexpected keyword argument " + NAME)
 NO_ATTRIBUTE = re.compile(r"(?:has no attribute|has no) " + NAME)
 OF_NONE = re.compile(r"NoneType|(?:be|is|got) None|None is")
 OF_A_SAMPLE = re.compile(r"(?:DataSample|InstanceData)' object has no|meta|data_?samples?\b|\bdata\[|forward_train\(")
-REFUSALS = ("KeyError", "ValueError", "AssertionError", "NotImplementedError")
+REFUSALS = ("KeyError", "ValueError", "AssertionError", "NotImplementedError", "NameError")
 MOST_SETTINGS_SHOWN = 6
 LONGEST_VALUE = 40
 
@@ -48,7 +48,7 @@ def of_crash(job: Job, crash: Crash) -> Cause:
         or _absent_file(job, crash, at)
         or _named_in_text(crash, at, settings)
         or _shape_error(job, crash, at)
-        or _read_by_call(at, settings)
+        or _read_by_call(crash, at, settings)
     )
 
 
@@ -137,7 +137,9 @@ def _absent_file(job: Job, crash: Crash, at: Node | None) -> Cause | None:
     while os.path.dirname(path) not in ("", path) and not os.path.exists(os.path.dirname(path)):
         path = os.path.dirname(path)
     name = os.path.basename(path)
-    holders = [*at.walk(), *(split.node.walk() if split else ())]
+    holders = list(at.walk())
+    if split:
+        holders += split.node.walk()
     for node in (node for holder in holders for node in holder):
         text = node.get(str) or ""
         if name in text.split("/") or (node.key.endswith("suffix") and text and name.endswith(text)):
@@ -156,7 +158,8 @@ def _named_in_text(crash: Crash, at: Node | None, settings: list[Node]) -> Cause
         return None
     words = set(re.findall(r"[\w@-]+(?:\.[\w@-]+)*", crash.text))
     is_built = bool(crash.stack.parts and crash.stack.parts[0].kind)
-    values = [node for node in nearby if node.get(str) in words and not (is_built and node.path[-1] == "type")]
+    own_type = at["type"] if at is not None and is_built else None  # An object often names its class in an error.
+    values = [node for node in nearby if node.get(str) in words and node != own_type]
     keys = [node for node in nearby if "_" in str(node.path[-1]) and node.path[-1] in words]
     named = values or keys
     return Cause(named[0]) if len(named) == 1 and not sizes.is_shape_error(crash) else None
@@ -193,7 +196,9 @@ def _giver(job: Job, crash: Crash, at: Node) -> Node | None:
     holders = (places.node_at(job, part.key) for part in crash.stack.parts[1:])
     if "loss" in at.key:
         return next((holder for holder in holders if at.is_within(holder)), None)
-    return places.node_at(job, crash.giver.key) if crash.giver else None
+    giver = places.node_at(job, crash.giver.key) if crash.giver else None
+    is_far = giver is not None and giver.path[-1] == "data_preprocessor" and "head" in at.key
+    return None if is_far else giver
 
 
 def _is_of_batch(crash: Crash, at: Node) -> bool:
@@ -211,13 +216,14 @@ def _named(node: Node) -> str:
     return f"`{node.type}` ({node.key})" if node.type else node.key
 
 
-def _read_by_call(at: Node | None, settings: list[Node]) -> Cause:
+def _read_by_call(crash: Crash, at: Node | None, settings: list[Node]) -> Cause:
     written = [node for node in settings if node.written and not (node == at and isinstance(node.value, dict))]
     if not written:
         return Cause(at)
     details = [f"the failing call reads {listing(list(map(_with_value, written)), limit=MOST_SETTINGS_SHOWN)}"]
-    is_only_passed_on = isinstance(written[0].value, dict) and at is not None and not written[0].is_within(at)
-    return Cause(at if len(written) > 1 or is_only_passed_on else written[0], details)
+    # A call in a step also takes tensors, so the one setting that it reads may be innocent.
+    is_only_input = len(written) == 1 and crash.stage.name in ("script", "build")
+    return Cause(written[0] if is_only_input and (at is None or written[0].is_within(at)) else at, details)
 
 
 def _with_value(node: Node, within: Node | None = None) -> str:

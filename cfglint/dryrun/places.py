@@ -32,10 +32,12 @@ def enclosing(node: Node) -> list[Node]:
 
 
 def pipeline(job: Job, stage: Stage) -> Node | None:
-    """That of the split at work, if the config has one."""
+    """The steps that finish the samples of the split at work, if the config has any."""
     split = job.split(stage.split or "")
     pipelines = [node["pipeline"] for node in split.node.walk()] if split else []
-    return next((node for node in pipelines if node.written), None)
+    outer = next((node for node in pipelines if node.written), None)
+    nested = outer[-1]["transforms"] if outer is not None else None
+    return nested if nested is not None and nested.written else outer
 
 
 def batch_size(job: Job, stage: Stage) -> Node | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator, NamedTuple
+from typing import NamedTuple
 
 from ..config.node import Node
 from ..guest.protocol import Crash
@@ -25,9 +25,11 @@ SHAPE = re.compile(r"[(\[](\d+(?:, ?\d+)*),?[)\]]")
 POSITION = re.compile(r"(?:dimension|dim|axis|tensor number|entry|groups=) ?-?\d+|\d+-?D\b|\d+-dimensional")
 COUNT = re.compile(r"^num_|_num$|(?:channels?|dims?|classes|features)(?:_list)?$|^(?:topk|reg_max|\w*_size|clip_len)$")
 SHAPES_OUTPUT = re.compile(
-    r"channels?|dims?$|(?:^|_)(?:depth|arch|outs|stages|level|indices|index|strides?|size|scales|ratios|grids)$|widen|^use_sigmoid|agnostic"
+    r"channels|dims?$|(?:^|_)(?:depth|arch|outs|stages|level|indices|index|strides?|size|scales|ratios|grids|heads)$"
+    r"|widen|^use_sigmoid|agnostic"
 )
-OF_LABELS = re.compile(r"classes|keypoints|joints")
+OF_TARGETS = re.compile(r"classes|keypoints|joints|mask_size")
+OF_LISTS = re.compile(r"(?:list|tuple) index out of range|values to unpack")
 MOST_COUNTS = 3  # For each side.
 MOST_SETTINGS = 8
 
@@ -41,6 +43,8 @@ class Count(NamedTuple):
 
 def is_shape_error(crash: Crash) -> bool:
     if crash.exception not in ("RuntimeError", "ValueError", "AssertionError", "IndexError"):
+        return False
+    if crash.stage.name == "evaluate" and OF_LISTS.search(crash.text):  # A label has no class.
         return False
     if re.search(r"\d|out of (?:range|bounds)|to unpack", crash.text):
         return SHAPE_WORDS.search(crash.text) is not None
@@ -71,18 +75,34 @@ def refuses_image(crash: Crash, backbone: Node) -> bool:
 def counts_matching(job: Job, crash: Crash, refuser: Node, giver: Node | None) -> list[Count]:
     """The likeliest first: the refuser's own, those of what holds it, the giver's, and any count of labels."""
     pair, sizes = _wanted_and_given(crash), _disagreeing(crash)
-    wanted, given = ([pair[0]], [pair[1]]) if pair else (sizes, sizes)
     read = [places.node_at(job, key) for key in crash.settings]
-    everywhere = [node for settings in job.config["model"].walk() for node in _counts_in(settings)]
-    own = [node for settings in [*refuser.walk(), *places.enclosing(refuser)[1:]] for node in _counts_in(settings)]
+    inside = [node for settings in refuser.walk() for node in settings]
+    inside.sort(key=lambda node: (not any(map(node.is_within, read)), node.path[-1] != "in_channels"))
+    own, lengths = list(filter(_is_count, inside)), _lengths(inside, sizes)
+    holders = [node for settings in places.enclosing(refuser)[1:] for node in settings if _is_count(node)]
+    everywhere = [node for settings in job.config["model"].walk() for node in settings if _is_count(node)]
     givers = [node for node in everywhere if giver is not None and node.is_within(giver)]
-    groups = [
-        _tied([node for node in read if node in own], sizes),
-        _tied(own, wanted),
-        _tied(givers, given) or _tied(own, given),  # It may have come from an earlier layer of the refuser.
-        [] if pair else _tied([node for node in everywhere if _counts_labels(node)], sizes),
-    ]
-    return list({count.node: count for group in groups for count in group[:MOST_COUNTS]}.values())
+    if pair:  # The tensor may have come from an earlier layer of the refuser.
+        groups = [_tied([*own, *holders], [pair[0]]), _tied(givers, [pair[1]]) or _tied(own, [pair[1]])]
+    elif _is_about_lists(crash):
+        groups = [lengths, _lengths(shaping(giver) if giver else [], sizes)]
+    else:
+        near = _tied(own, sizes) or lengths or _tied([*holders, *givers], sizes)
+        groups = [near, _tied(list(filter(_sets_targets, everywhere)), sizes)]
+    counts: dict[Node, Count] = {}
+    for count in (count for group in groups for count in group[:MOST_COUNTS]):
+        counts.setdefault(count.node, count)
+    return list(counts.values())
+
+
+def _is_about_lists(crash: Crash) -> bool:
+    source = "".join(frame.source for frame in crash.stack.frames[-1:])
+    return bool(OF_LISTS.search(crash.text)) or source.startswith("assert len(")
+
+
+def _lengths(nodes: list[Node], sizes: list[int]) -> list[Count]:
+    lists = [node for node in nodes if isinstance(node.value, (list, tuple)) and len(node.value) in sizes]
+    return [Count(node, f"{len(node.value)} is the length of {node.key}") for node in lists]
 
 
 def shaping(part: Node) -> list[Node]:
@@ -98,13 +118,13 @@ def _tied(nodes: list[Node], sizes: list[int]) -> list[Count]:
     return [Count(node, words) for node in nodes if (words := _tie(node, sizes))]
 
 
-def _counts_in(settings: Node) -> Iterator[Node]:
-    return (node for node in settings if COUNT.search(str(node.path[-1])))
+def _is_count(node: Node) -> bool:
+    return COUNT.search(str(node.path[-1])) is not None
 
 
-def _counts_labels(node: Node) -> bool:
-    """A pose head calls its keypoints `out_channels`."""
-    return bool(OF_LABELS.search(str(node.path[-1]))) or node.key.endswith("head.out_channels")
+def _sets_targets(node: Node) -> bool:
+    """Whether the count must agree with the labels. A pose head calls its keypoints `out_channels`."""
+    return bool(OF_TARGETS.search(str(node.path[-1]))) or node.key.endswith("head.out_channels")
 
 
 def _tie(node: Node, sizes: list[int]) -> str | None:

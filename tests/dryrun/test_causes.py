@@ -89,6 +89,11 @@ SLIPS = {
         "`RPNHead` (model.rpn_head) refused a tensor from `FPN` (model.neck); 16 is model.rpn_head.in_channels; "
         "16 is model.rpn_head.feat_channels; 24 is model.neck.out_channels",
     ),
+    "a length": (
+        "model = dict(rpn_head=dict(bbox_coder=dict(type='DeltaXYWHBBoxCoder', target_stds=[1, 1, 1])))",
+        "model.rpn_head.bbox_coder.target_stds",
+        "3 is the length of model.rpn_head.bbox_coder.target_stds",
+    ),
     "a size that no count equals": (
         "_base_.model.roi_head.bbox_roi_extractor.roi_layer.output_size = 5",
         "model.roi_head.bbox_head.0",
