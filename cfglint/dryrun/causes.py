@@ -11,7 +11,7 @@ from ..config.node import Node
 from ..guest.protocol import Crash
 from ..model.job import Job
 from ..results import spell_key
-from ..wording import listing, near_match
+from ..wording import count, listing, near_match
 from . import places, sizes
 
 NAME = r"""['"`](\w+)['"`]"""
@@ -48,6 +48,7 @@ def of_crash(job: Job, crash: Crash) -> Cause:
         or _absent_file(job, crash, at)
         or _named_in_text(crash, at, settings)
         or _shape_error(job, crash, at)
+        or _label_without_class(job, crash, at)
         or _read_by_call(crash, at, settings)
     )
 
@@ -175,11 +176,11 @@ def _shape_error(job: Job, crash: Crash, at: Node | None) -> Cause | None:
     giver = _giver(job, crash, at)
     counts = sizes.counts_matching(job, crash, at, giver)
     details = [f"{_named(at)} refused a tensor from {_named(giver)}" if giver else f"{_named(at)} refused a tensor"]
-    details += [count.words for count in counts]
+    details += [tie.words for tie in counts]
     for part in filter(None, (at, giver)):
-        if not any(count.node.is_within(part) and count.node.get(int) for count in counts):
+        if not any(tie.node.is_within(part) and tie.node.get(int) for tie in counts):
             details += _shaped_by(part if part == at or sizes.shaping(part) else job.config.at("model.backbone"))
-    related = [(count.words, count.node) for count in counts[1:]]
+    related = [(tie.words, tie.node) for tie in counts[1:]]
     if giver and not related:
         related = [("the tensor comes from here", giver)]
     return Cause(counts[0].node if counts else at, details, related=related)
@@ -210,6 +211,25 @@ def _is_of_batch(crash: Crash, at: Node) -> bool:
     if at.path[-1] == "backbone":
         return not at["in_channels"].written and sizes.refuses_image(crash, at)
     return at.path[-1] == "data_preprocessor" and any("stack" in frame.source for frame in crash.stack.frames[-1:])
+
+
+def _label_without_class(job: Job, crash: Crash, at: Node | None) -> Cause | None:
+    """For an evaluator's IndexError, where a head has more classes than the dataset that it scores."""
+    split = job.split(crash.stage.split or "")
+    if crash.stage.name != "evaluate" or crash.exception != "IndexError" or not split or not split.datasets:
+        return None
+    classes = split.datasets[0].classes
+    if classes.names is None:
+        return None
+    known = len(classes.names)
+    larger = [head.count for head in job.heads if (head.count.get(int) or 0) - head.background > known]
+    if not larger:
+        return None
+    return Cause(
+        at,
+        [f"{larger[-1].key} is {larger[-1].value}, and {classes.node.key} gives {count(known, 'class')}"],
+        related=[("the head's count", larger[-1]), ("the dataset's classes", classes.node)],
+    )
 
 
 def _named(node: Node) -> str:

@@ -66,6 +66,7 @@ def test_a_label_that_only_a_trained_head_predicts_reaches_the_evaluator(dry_run
     finding = only(dry_run(config + "del head\nmodel = dict(test_cfg=dict(rcnn=dict(max_per_img=1)))\n"))
     assert finding.summary.endswith("evaluating the val predictions: IndexError: list index out of range")
     assert finding.key == "val_evaluator"
+    assert "bbox_head.2.num_classes is 4, and val_dataloader.dataset.metainfo.classes gives 3" in finding.message
 
 
 def test_it_adapts_the_job_and_leaves_nothing_behind(dry_run, project, monkeypatch, tmp_path_factory):
