@@ -7,7 +7,7 @@ from .analysis.trace import trace_of, traces
 from .config.node import Node
 from .engine.rules import rule
 from .guest.observations.clock import StageChange, Timeline
-from .guest.observations.schedule import Optimiser, ParameterGroup, Rates, Schedule
+from .guest.observations.schedule import MovingAverage, Optimiser, ParameterGroup, Rates, Schedule
 from .guest.observations.weights import Load, PartWeights, Resumed, ResumeTurnedOff, UnknownZooName, Weights
 from .guest.values import UNKNOWN
 from .model.conventions.config import Loops
@@ -74,6 +74,7 @@ __all__ = [
     "MaskLoading",
     "MaskSource",
     "Metric",
+    "MovingAverage",
     "Needs",
     "Network",
     "Node",

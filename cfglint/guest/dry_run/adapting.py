@@ -121,7 +121,17 @@ def shorten_accumulation(config: Any, most: int) -> None:
     for settings in dicts_in([config.get("optim_wrapper"), config.get("optimizer_config")]):
         for key in ("accumulative_counts", "cumulative_iters"):
             if isinstance(settings.get(key), int):
-                settings[key] = min(settings[key], most)
+                shortened = _Shortened(min(settings[key], most))
+                shortened.original, settings[key] = settings[key], shortened
+
+
+class _Shortened(int):
+    original: int
+
+
+def true_count(count: int) -> int:
+    """The job's own value of a count that `shorten_accumulation` may have lowered."""
+    return getattr(count, "original", count)
 
 
 def drop_downloads(config: Any) -> list[str]:

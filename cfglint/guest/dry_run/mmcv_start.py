@@ -53,7 +53,7 @@ class _Builds:
 
     def _take_config(self) -> bool:
         """Whether the script has a config in hand."""
-        config = _nearest_config()
+        config = nearest_config()
         if config is None:
             return False
         self._seen = self._handover.take_config(config)
@@ -76,7 +76,7 @@ class _Builds:
         self._after_last_build = self._handover.values() if reporter.model is None else None
 
 
-def _nearest_config() -> Any:
+def nearest_config() -> Any:
     """The innermost caller's config, if any has one. A script may make a new one from the one that it loaded."""
     kind = getattr(sys.modules.get("mmcv.utils.config"), "Config", ())
     for frame, _ in traceback.walk_stack(sys._getframe()):

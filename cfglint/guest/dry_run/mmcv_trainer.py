@@ -7,8 +7,10 @@ from typing import Any, Callable
 
 from mmcv.runner import IterBasedRunner
 
+from .mmcv_start import nearest_config
 from .predictions import Insertion
 from .reporter import CannotRun
+from .schedule_runners import MMCVStandIn
 from .trainer import Subset, Trainer
 
 PER_SAMPLE = ("data_infos", "img_infos", "img_ids", "proposals", "flag")
@@ -30,6 +32,7 @@ class MMCVTrainer(Trainer):
         else:
             runner._max_epochs = limit or named_limits.get("max_epochs") or runner.max_epochs
             runner._max_iters = runner.max_epochs * len(self.train_loader)
+        self.stand_in = MMCVStandIn(runner, nearest_config())
         runner.call_hook("before_run")
         for hook in list(filter(_is_evaluation, runner.hooks)):
             runner.hooks.remove(hook)

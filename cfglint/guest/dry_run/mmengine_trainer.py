@@ -10,6 +10,7 @@ from mmengine.runner import EpochBasedTrainLoop
 
 from .predictions import Insertion
 from .reporter import Reporter
+from .schedule_runners import MMEngineStandIn
 from .trainer import Subset, Trainer
 
 
@@ -38,6 +39,7 @@ class MMEngineTrainer(Trainer):
 
     def _start_training(self) -> None:
         runner = self._runner
+        self.stand_in = MMEngineStandIn(runner)
         call_hook = runner.call_hook
         if self.train_loader is not None:  # It will be too soon for after_run.
             runner.train_loop.run = lambda: setattr(runner, "call_hook", lambda name: None)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Callable
 
 if TYPE_CHECKING:
     from .predictions import Insertion
+    from .schedule_runners import StandIn
 
 
 class Trainer(ABC):
@@ -17,6 +18,7 @@ class Trainer(ABC):
         train_loader, scoring_loader: the job's own; None where it has none, or ends before it would use it.
         scoring_split: "val", or "test" for a config that only tests.
         syncs_norms: whether a launcher would turn its BatchNorms into SyncBN.
+        stand_in: on which to step its schedulers; None if it doesn't train.
     """
 
     model: Any
@@ -24,6 +26,7 @@ class Trainer(ABC):
     scoring_loader: Any = None
     scoring_split = "val"
     syncs_norms = False
+    stand_in: StandIn | None = None
 
     @abstractmethod
     def step(self, batch: Any) -> dict[str, object]:

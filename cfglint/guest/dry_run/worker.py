@@ -91,7 +91,9 @@ class Worker:
     def _finish(self, make_trainer: Callable[[], Trainer]) -> NoReturn:
         """It never returns to the script, which would go on to save or test a model that hasn't been trained."""
         from ..guard.install import Guard
+        from .optimiser import send_optimiser
         from .records import send_records
+        from .schedule import send_schedule
         from .trial import Trial
 
         try:
@@ -102,7 +104,9 @@ class Worker:
             if not self._request.may_use_modes:
                 self._reporter.note("the guard left indexing unchecked")
             request = send_records(trainer, self._request, self._reporter, self._sandbox.inputs)
+            schedule = send_schedule(trainer, request.gpus or 1, self._reporter)
             Trial(trainer, request, self._reporter).run()
+            send_optimiser(trainer, schedule, self._reporter)
             with _own_work():
                 last_word: Message = protocol.Finished(self._sandbox.inputs.stamps())
         except (Exception, SystemExit) as error:

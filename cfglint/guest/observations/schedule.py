@@ -84,8 +84,23 @@ class Optimiser(Observation):
         groups: those of all its optimisers.
         frozen: the parameters that take no gradient.
         left_out: those that got a gradient in the dry run, and are in no group.
+        idle: the others that are in no group, and aren't frozen.
     """
 
     groups: Sequence[ParameterGroup]
     frozen: Sequence[str] = ()
     left_out: Sequence[str] = ()
+    idle: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class MovingAverage(Observation):
+    """An average of the weights that a hook keeps from the first step, and that the job validates and saves.
+
+    Attributes:
+        key: where the config has the hook.
+        share_of_start: how much of the average is still the weights that the job started with, when it ends.
+    """
+
+    key: Sequence[str | int]
+    share_of_start: float
