@@ -96,6 +96,8 @@ class Installation:
 
     def is_added_by(self, package: str, name: str, scope: str) -> bool:
         """Whether a package puts this name into another's registry, as mmpretrain does into mmdet's."""
+        if self.has(scope) and not self.has(package):
+            return False
         entries = self._registry.table(package).names.get(name, ())
         return package != scope and any(entry.registry.startswith(f"{scope}.") for entry in entries)
 

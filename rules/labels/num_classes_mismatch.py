@@ -34,7 +34,8 @@ def num_classes_mismatch(job: Job) -> Iterator[Problem]:
     large predicts labels that the evaluator has no category for. Where the difference only wastes channels, no
     label reaches past the head, or your own code may merge classes on the way, this is a warning.
 
-    mmdet 2 and 3 add the background themselves. mmdet 1 counts it, and mmseg lists it as a class.
+    mmdet 2 and 3 add the background themselves. mmdet 1 counts it, and mmseg lists it as a class. In mmpose the
+    count is that of the keypoints in the dataset's metainfo, under the head's own key, such as `out_channels`.
 
     ## Wrong
 
@@ -138,7 +139,7 @@ def _may_be_relabelled(dataset: Dataset) -> bool:
 def _about_classes(job: Job, dataset: Dataset, head: Head) -> Iterator[str]:
     classes, names = dataset.classes, reference_names(job) or ()
     source = f", built into {classes.owner.name}" if classes.owner and classes.names else ""
-    yield f"the classes are {quoted(names, limit=5)}{source}"
+    yield f"the {job.framework.description.labels.plural} are {quoted(names, limit=5)}{source}"
     surplus = (classes_in(head) or 0) - (_due(job, head) or 0)
     if head.background:
         yield f"{job.framework} counts the background too"

@@ -81,6 +81,6 @@ def find_heads(job: Job) -> Iterator[Head]:
 MMPOSE_1 = replace(
     MMENGINE,
     planner=Planner(mmengine_split, find_keypoints, heads=find_heads, files=unread_files),
-    labels=replace(MMENGINE.labels, noun="keypoint", takes_classes=False),
+    labels=replace(MMENGINE.labels, noun="keypoint", plural="keypoints", takes_classes=False),
 )
 DESCRIPTIONS = {("mmpose", 3): MMPOSE_1}

@@ -41,7 +41,7 @@ class LabelsConventions:
     """
     Attributes:
         metainfo: the key of the dict in which a dataset takes its classes and palette; None if they are arguments.
-        noun: what a finding calls one of the things that a head counts.
+        noun, plural: what a finding calls the things that a head counts.
         takes_classes: whether a config can give a dataset its classes at all.
         set_by_flags: whether the class count and the void label come from the command line, and not from a config.
         background: whether the heads have "added" it to the classes, or it is "listed" among them; None if neither.
@@ -65,6 +65,7 @@ class LabelsConventions:
 
     metainfo: str | None = None
     noun: str = "class"
+    plural: str = "classes"
     takes_classes: bool = True
     set_by_flags: bool = False
     background: Literal["added", "listed"] | None = None

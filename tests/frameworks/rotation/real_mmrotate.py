@@ -1,14 +1,18 @@
 """Run by a framework's interpreter, through the oracle: what mmrotate's datasets hold, and how it trains."""
 
 import itertools
+import multiprocessing
 import sys
 from collections import Counter
+from multiprocessing.pool import ThreadPool
 
 RUNS = itertools.count()
 
 
 def put_on_path(folder):
+    """mmrotate scores in new processes, each of which would import torch, so it is given threads instead."""
     sys.path.insert(0, folder)
+    type(multiprocessing.get_context("spawn")).Pool = ThreadPool
 
 
 def _summary(samples):
