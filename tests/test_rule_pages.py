@@ -9,6 +9,7 @@ from cfglint.testing import check_examples
 
 RULES = load_plugins().rules
 STATIC = sorted(name for name, rule in RULES.items() if rule.check or name == "config-unloadable")
+STATIC = [name for name in STATIC if not RULES[name].observes]
 STATIC.remove("record-malformed")  # Only a dry run has records. See dryrun/test_records.py.
 
 

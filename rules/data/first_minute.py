@@ -59,7 +59,8 @@ def checkpoint_missing(job: Job) -> Iterator[Problem]:
 
     ## Why it matters
 
-    The job builds its datasets and model, and then stops. Checkpoints behind a URL aren't checked.
+    The job builds its datasets and model, and then stops. One behind a URL is checked only by the dry
+    run, and only if it is in the download cache.
 
     ## Wrong
 

@@ -10,6 +10,7 @@ from cfglint.guest.dry_run import adapting
 from cfglint.guest.dry_run.device import visible_device
 from cfglint.guest.dry_run.risk import count_risks, label_risks, riskiest
 from cfglint.guest.dry_run.shrinking import shrink
+from cfglint.guest.dry_run.weights_names import Names
 
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
 
@@ -45,7 +46,7 @@ def test_only_weights_that_would_be_downloaded_are_dropped():
     config = {
         "model": {"a": {"init_cfg": local}, "b": {"init_cfg": [remote]}, "c": {"type": "TIMM", "pretrained": True}}
     }
-    assert len(adapting.drop_downloads(config)) == 2
+    assert len(Names(config).downloads) == 2
     assert config["model"] == {
         "a": {"init_cfg": local},
         "b": {"init_cfg": None},

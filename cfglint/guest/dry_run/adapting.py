@@ -8,7 +8,7 @@ from typing import Any, Callable, Mapping
 
 import torch
 
-from ..paths import is_url, map_path
+from ..paths import map_path
 from ..protocol import Adapted, Request
 from ..stack import type_name
 from .reporter import Reporter
@@ -38,8 +38,7 @@ def adapt(settings: Any, request: Request, reporter: Reporter, scratch: str, on_
     if on_cpu:
         use_full_precision(settings, reporter)
     shrunk = shrink(settings) if on_cpu and request.may_shrink else None
-    downloads = drop_downloads(settings)
-    return Adapted(work_dir and os.path.realpath(work_dir), shrunk, downloads, uses_amp(settings))
+    return Adapted(work_dir and os.path.realpath(work_dir), shrunk, uses_amp=uses_amp(settings))
 
 
 def _drop(settings: Any, key: str, is_unwanted: Callable[[Any], Any]) -> None:
@@ -132,33 +131,6 @@ class _Shortened(int):
 def true_count(count: int) -> int:
     """The job's own value of a count that `shorten_accumulation` may have lowered."""
     return getattr(count, "original", count)
-
-
-def drop_downloads(config: Any) -> list[str]:
-    """Leave out the weights that would be downloaded, so that those parts start as if trained from scratch."""
-    dropped: list[str] = []
-
-    def is_download(value: Any) -> bool:
-        source = value.get("checkpoint") if type_name(value).startswith("Pretrained") else value
-        if isinstance(source, str) and is_url(source):
-            dropped.append(source)
-            return True
-        return False
-
-    for settings in dicts_in(config.get("model")):
-        _drop(settings, "init_cfg", is_download)
-        if settings.get("init_cfg") == []:
-            settings["init_cfg"] = None
-        for key, value in list(settings.items()):
-            if re.search("pretrain|ckpt|checkpoint", str(key)) and is_download(value):
-                settings[key] = None
-            elif key == "pretrained" and value is True:
-                dropped.append(f"the weights of {type_name(settings)}")
-                settings[key] = False
-    for key in ("load_from", "resume_from"):
-        if is_download(config.get(key)):
-            config[key] = None
-    return dropped
 
 
 def use_plain_parts(config: Any) -> None:

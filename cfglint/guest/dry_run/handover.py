@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Callable, NoReturn
 
 from ..importing import when_imported
@@ -13,6 +14,9 @@ from ..values import encode
 from . import provenance
 from .adapting import adapt
 from .reporter import CannotDrive, Reporter
+from .weights import Loading, Reading
+from .weights_names import Names
+from .weights_resume import resumed, switches_on, turned_off
 
 if TYPE_CHECKING:
     from .trainer import Trainer
@@ -24,18 +28,21 @@ class Handover:
     """
     Attributes:
         config: the `Config` that the job is built from, as adapted; None until then.
-        finish: takes a function that makes the trainer, does the rest of the dry run, and ends the process.
         has_runner: whether the script has asked its runner to train.
     """
 
     def __init__(self, request: Request, reporter: Reporter, scratch: str, on_cpu: bool, finish: Finish) -> None:
-        self.request, self.reporter, self.on_cpu, self.finish = request, reporter, on_cpu, finish
+        self.request, self.reporter, self.on_cpu, self._finish = request, reporter, on_cpu, finish
         self._scratch = scratch
         self._overrides: dict[str, object] | None = None
         self.config: Any = None
         self.has_runner = False
+        self._loading = Loading(reporter)
+        self._resume_switches: list[str] = []
+        self._resumed: tuple[Any, Reading] | None = None
 
     def watch_loading(self) -> None:
+        self._loading.install()
         when_imported("mmengine.config.config", self._watch_config_class)
         when_imported("mmcv.utils.config", self._watch_config_class)
         when_imported("yapf.yapflib.yapf_api", _skip_layout)
@@ -52,6 +59,7 @@ class Handover:
             self._overrides = parse_overrides(overrides, module.__name__)
             if not request.runs_command:
                 config.merge_from_dict(self._overrides)
+            self._resume_switches = switches_on(config, request.overrides)
             self.reporter.enter("script")
             return config
 
@@ -68,7 +76,14 @@ class Handover:
         self.reporter.send(SeenConfig(seen))
         provenance.record(config._cfg_dict)
         self.reporter.enter("build")
-        self.reporter.send(adapt(config._cfg_dict, self.request, self.reporter, self._scratch, self.on_cpu))
+        if not self.request.uses_fallback:
+            for switch in turned_off(self._resume_switches, config):
+                self.reporter.send(switch)
+        adapted = adapt(config._cfg_dict, self.request, self.reporter, self._scratch, self.on_cpu)
+        names = self._loading.names = Names(config._cfg_dict)
+        self.reporter.send(replace(adapted, downloads=[named.source for named in names.downloads]))
+        for unknown in names.unknown:
+            self.reporter.send(unknown)
         return seen
 
     def values(self) -> Any:
@@ -81,9 +96,29 @@ class Handover:
 
         def load_weights(checkpoint: str, *args: Any, **kwargs: Any) -> None:
             self.reporter.skip("resuming", "the dry run loads the checkpoint's weights, and starts at the first step")
+            earlier = len(self._loading.readings)
             runner.load_checkpoint(checkpoint)
+            for reading in self._loading.readings[earlier:][:1]:
+                self._resumed = runner, reading
 
         runner.resume = load_weights
+
+    def finish(self, make_trainer: Callable[[], Trainer]) -> NoReturn:
+        """Makes the trainer, does the rest of the dry run, and ends the process."""
+
+        def make_and_observe() -> Trainer:
+            trainer = make_trainer()
+            self._report_weights(trainer)
+            return trainer
+
+        self._finish(make_and_observe)
+
+    def _report_weights(self, trainer: Trainer) -> None:
+        """Once the job is ready for its first step."""
+        if self._resumed and self._loading.is_watching and trainer.train_loader is not None:
+            with self._loading.own_work():
+                self.reporter.send(resumed(*self._resumed, self._loading, trainer.model))
+        self._loading.report(trainer)
 
 
 def _skip_layout(yapf: Any) -> None:

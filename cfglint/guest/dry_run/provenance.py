@@ -53,7 +53,7 @@ _objects, _tensors = _Tags(), _Tags()
 def record(config: Any) -> None:
     """Start recording. Call it once with the whole config, as a dict, before anything is built from it."""
     # A dict that is in several places belongs to the deepest: the others are the config's variables.
-    places = sorted(_dicts(config, ()), key=lambda place: len(place[0]))
+    places = sorted(keyed_dicts(config, ()), key=lambda place: len(place[0]))
     for key, settings in {id(settings): (key, settings) for key, settings in places}.values():
         _mark(settings, key)
     _watch_registries()
@@ -62,16 +62,16 @@ def record(config: Any) -> None:
         hooks.register_module_forward_hook(_tag_outputs)
 
 
-def _dicts(value: Any, key: Key) -> Iterator[tuple[Key, Any]]:
+def keyed_dicts(value: Any, key: Key) -> Iterator[tuple[Key, Any]]:
     """Every dict at or below a value. It asks only `dict`, since a lazy config imports what it is asked for."""
     if isinstance(value, dict):
         yield key, value
         for name, item in dict.items(value):
             if isinstance(name, (str, int)):
-                yield from _dicts(item, (*key, name))
+                yield from keyed_dicts(item, (*key, name))
     elif isinstance(value, (list, tuple)):
         for position, item in enumerate(value):
-            yield from _dicts(item, (*key, position))
+            yield from keyed_dicts(item, (*key, position))
 
 
 def _mark(settings: Any, holder: Key) -> None:

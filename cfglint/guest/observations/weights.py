@@ -74,12 +74,14 @@ class Weights(Observation):
         parts: those that have parameters, in the model's order.
         loads: in the order in which the job read them.
         unread: the `checkpoint` keys of the `Pretrained` dicts whose file is on the disk, and was never read.
-        tested_classes: the class names of the dataset, in a job that only tests.
+        only_tests: whether the job scores these weights, and doesn't train them.
+        tested_classes: the class names of such a job's dataset.
     """
 
     parts: Sequence[PartWeights]
     loads: Sequence[Load] = ()
     unread: Sequence[Sequence[str | int]] = ()
+    only_tests: bool = False
     tested_classes: Sequence[str] | None = None
 
 

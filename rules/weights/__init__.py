@@ -1,0 +1,1 @@
+"""Checkpoints: what loads, resuming, and the weights that a test is given."""
