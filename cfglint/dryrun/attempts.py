@@ -10,6 +10,8 @@ from . import memory
 from .problems import FROM_OUTSIDE, samples_holding
 from .worker import Outcome
 
+OF_MISSING_THINGS = ("FileNotFoundError", "ModuleNotFoundError", "ImportError")
+
 
 def next_request(request: Request, outcome: Outcome) -> Request:
     """The attempt that settles this one's outcome, which is `request` if it is settled. A setting changes only once."""
@@ -26,7 +28,7 @@ def next_request(request: Request, outcome: Outcome) -> Request:
 
 
 def _may_come_from_shrinking(outcome: Outcome) -> bool:
-    """A missing file, and a label that is in a sample, are what they are at any size."""
+    """A missing file or package, and a label that is in a sample, are what they are at any size."""
     adapted = outcome.adapted
 
     def is_settled(fault: Fault) -> bool:
@@ -34,7 +36,8 @@ def _may_come_from_shrinking(outcome: Outcome) -> bool:
             return bool(samples_holding(fault))
         if isinstance(fault, NonFiniteLoss):
             return bool(adapted.downloads)  # It stays a warning at any size.
-        return fault.stage.name == "evaluate" or (isinstance(fault, Crash) and fault.exception == "FileNotFoundError")
+        is_missing = isinstance(fault, Crash) and fault.exception in OF_MISSING_THINGS
+        return is_missing or fault.stage.name in ("evaluate", "resume")
 
     has_died = isinstance(outcome.ended, ChildEnded) and outcome.ended.status not in FROM_OUTSIDE
     return bool(adapted.shrunk) and (has_died or not all(map(is_settled, outcome.every(Fault))))

@@ -46,6 +46,7 @@ def of_crash(job: Job, crash: Crash) -> Cause:
         _absent_key(crash, at, settings)
         or _absent_from_sample(job, crash, at)
         or _absent_file(job, crash, at)
+        or _absent_package(crash, at)
         or _named_in_text(crash, at, settings)
         or _shape_error(job, crash, at)
         or _label_without_class(job, crash, at)
@@ -146,6 +147,14 @@ def _absent_file(job: Job, crash: Crash, at: Node | None) -> Cause | None:
         if name in text.split("/") or (node.key.endswith("suffix") and text and name.endswith(text)):
             return Cause(node, [f"{path} doesn't exist, and its name comes from {node.key}"])
     return None
+
+
+def _absent_package(crash: Crash, at: Node | None) -> Cause | None:
+    """For a package that a part of the config imports only when it is used, as a tracker does."""
+    found = re.match(r"No module named '(\w+)'", crash.text)
+    if not found or at is None or not at.type or not crash.stack.parts:
+        return None
+    return Cause(at, help=f"install `{found[1]}` in the training environment, or do without `{at.type}`")
 
 
 def _named_in_text(crash: Crash, at: Node | None, settings: list[Node]) -> Cause | None:

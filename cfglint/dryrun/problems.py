@@ -9,7 +9,7 @@ from typing import Iterator, Tuple
 
 from ..engine import dry_run_rules as pages
 from ..engine.rules import Rule
-from ..guest.protocol import BadIndex, Crash, Fault, LoneSample, NonFiniteLoss, Stack, Stage, UnusableGPU
+from ..guest.protocol import BadIndex, Crash, Fault, LoneSample, Moment, NonFiniteLoss, Stack, Stage, UnusableGPU
 from ..model.job import Job
 from ..model.problem import Problem
 from ..system.child import ChildEnded
@@ -64,6 +64,10 @@ class Diagnosis:
 
     def _in_context(self, problem: Problem, fault: Fault) -> Problem:
         problem = replace(problem, traceback=wording.traceback_lines(fault.stack.frames))
+        if fault.stage.moment:
+            problem = _at_moment(problem, fault.stage.moment)
+        if fault.stage.name == "resume":
+            return replace(problem, severity="warning", otherwise="the job trains, but can't go on once it is stopped")
         if not fault.stage.is_last_batch:
             return problem
         gpus = count(self._job.gpus or 1, "GPU")
@@ -181,6 +185,16 @@ class Diagnosis:
         return replace(problem, severity="warning", details=details)
 
 
+def _at_moment(problem: Problem, moment: Moment) -> Problem:
+    """For a fault that comes after the job's first steps."""
+    if moment.when not in problem.summary:
+        problem = replace(problem, summary=f"{moment.when}, {problem.summary}")
+    if not moment.doubt:
+        return problem
+    details = [*problem.details, f"the job may not meet this, since {moment.doubt}"]
+    return replace(problem, severity="warning", details=details)
+
+
 def _batch(stage: Stage) -> list[str]:
     """A line that names the samples at work, if there are any."""
     files = list(dict.fromkeys(short_path(sample.file) for sample in stage.samples))
@@ -188,10 +202,11 @@ def _batch(stage: Stage) -> list[str]:
 
 
 def _culprit(stack: Stack) -> list[str]:
-    """A line with the innermost module that the config knows by name, and the line of code, if either is known."""
+    """A line with the innermost module or transform that the config names, and the line of code, where known."""
     modules = [f"in model.{module.name} ({module.kind})" for module in stack.modules if module.name]
     lines = [f"at {wording.frame_place(frame)}" for frame in wording.telling_frames(stack.frames)]
-    words = modules[:1] + lines[-1:]
+    parts = [f"in {part.kind}" for part in stack.parts[:1] if part.kind and "pipeline" in str(part.key)]
+    words = (modules + parts)[:1] + lines[-1:]
     return [", ".join(words)] if words else []
 
 

@@ -11,11 +11,11 @@ from ..results import JobStage
 from .worker import Outcome
 
 METRICS = "the dry run's metrics"
-WITH_SAMPLES = ("load", "train", "validate", "evaluate")
+WITH_SAMPLES = ("load", "train", "validate", "evaluate", "hook")
 
 
 def progress_of(job: Job, outcome: Outcome) -> Progress:
-    stages, faults = outcome.every(Stage), [_job_stage(fault.stage) for fault in outcome.every(Fault)]
+    stages, faults = outcome.every(Stage), [_job_stage(fault.stage) for fault in _faults(outcome)]
     has_ended = outcome.last(Finished) is not None
     has_scored = any(stage.name == "evaluate" for stage in stages)
     reached: dict[JobStage, bool] = {
@@ -25,6 +25,11 @@ def progress_of(job: Job, outcome: Outcome) -> Progress:
     }
     passed = tuple(stage for stage, is_reached in reached.items() if is_reached and stage not in faults)
     return Progress(passed, next(iter(faults), None), _highest_label(job, stages))
+
+
+def _faults(outcome: Outcome) -> list[Fault]:
+    """Without that of resuming, which a job that runs through never meets."""
+    return [fault for fault in outcome.every(Fault) if fault.stage.name != "resume"]
 
 
 def _job_stage(stage: Stage) -> JobStage:

@@ -89,6 +89,7 @@ class DryRunner:
             distributed=options.distributed,
             scans=risky_samples(job),
             wanted=wanted(job),
+            changed_hooks=[hook.type for hook in job.config["custom_hooks"].each() if hook.type and not hook.is_stock],
             has_launcher=has_several_gpus if options.distributed is None else options.distributed,
         )
 

@@ -30,6 +30,8 @@ STAGES = {
     "train": "in a training step",
     "validate": "predicting a {split} batch",
     "evaluate": "evaluating the {split} predictions",
+    "hook": "in a hook",
+    "resume": "resuming from its own checkpoint",
 }
 
 
@@ -37,7 +39,10 @@ def stage_of(stage: Stage) -> str:
     """As in "while loading a train sample"."""
     is_whole_job = stage.name == "build" and stage.split is None
     words = "building the job" if is_whole_job else STAGES[stage.name].format(split=stage.split)
-    return words if words.startswith("in ") else f"while {words}"
+    words = words if words.startswith("in ") else f"while {words}"
+    if stage.moment is None:
+        return words
+    return f"in {stage.moment.hook} {stage.moment.when}" if stage.moment.hook else f"{words} {stage.moment.when}"
 
 
 def violation_summary(violation: BadIndex) -> str:

@@ -14,7 +14,9 @@ from .wire import Message
 if TYPE_CHECKING:
     from typing import Literal
 
-    StageName = Literal["import", "config", "script", "build", "load", "train", "validate", "evaluate"]
+    StageName = Literal[
+        "import", "config", "script", "build", "load", "train", "validate", "evaluate", "hook", "resume"
+    ]
     Origin = Literal["project", "library", "torch", "python"]
     StopKind = Literal["unavailable", "unfinished"]
 
@@ -81,6 +83,7 @@ class Request(Message):
     """`scans` are by split, and `seconds` is the time that is left. `dryrun.attempts` changes the fields after it.
 
     With `may_use_modes`, the guard may be a dispatch mode, which sees more than wrapped functions do.
+    `changed_hooks` are the classes of the config's hooks that no release has as they are.
     """
 
     file: str
@@ -93,6 +96,7 @@ class Request(Message):
     distributed: bool | None
     scans: Mapping[str, Sequence[Scan]]
     wanted: Sequence[Wanted] = ()
+    changed_hooks: Sequence[str] = ()
     seconds: float = 0.0
     may_shrink: bool = True
     may_use_modes: bool = True
@@ -115,6 +119,18 @@ class Sample(Message):
 
 
 @dataclass(frozen=True)
+class Moment(Message):
+    """A time after the job's first steps, as in "at epoch 10 of 12".
+
+    `hook` is the class of the one that has failed. `doubt` says why the job may not meet a fault that comes now.
+    """
+
+    when: str
+    hook: str = ""
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
 class Stage(Message):
     """`is_last_batch` marks the trial of a batch of one, with which an epoch may end."""
 
@@ -122,6 +138,7 @@ class Stage(Message):
     split: str | None = None
     samples: Sequence[Sample] = ()
     is_last_batch: bool = False
+    moment: Moment | None = None
 
 
 @dataclass(frozen=True)

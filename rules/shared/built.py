@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Iterator
 
-from cfglint.plugin import Definition, Job, Node, Problem, Split
+from cfglint.plugin import Definition, Job, Node, Problem, Split, traces
 
 LAYER_KEYS = ("norm_cfg", "act_cfg", "conv_cfg", "roi_layer")
 
@@ -78,9 +78,16 @@ def built_nodes(job: Job) -> list[Node]:
     for split in job.splits:
         nodes += data_parts(job, split)
         nodes += [split.node[key] for key in builders.loader_parts]
+    nodes += _switched_steps(job)
     nodes += [hook for key in builders.hook_tables for hook in config[key]]
     nodes += [part for key in builders.runner_parts for part in config.at(key).each() if part.written]
     return [node for node in dict.fromkeys(nodes) if node.type is not None]
+
+
+def _switched_steps(job: Job) -> list[Node]:
+    """The transforms that a framework's hook builds when it switches the pipeline."""
+    steps = [step for trace in traces(job) if trace.hook and trace.hook.is_upstream for step in trace.steps]
+    return [one.node for step in steps for one in (step, *step.side_steps)]
 
 
 def data_parts(job: Job, split: Split) -> list[Node]:

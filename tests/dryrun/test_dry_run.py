@@ -83,6 +83,7 @@ def test_it_adapts_the_job_and_leaves_nothing_behind(dry_run, project, monkeypat
         "train_dataloader = dict(dataset=dict(data_root='/staged', ann_file='coco/train.json',\n"
         "    data_prefix=dict(img='coco/images/')))\n"
     )
+    (project / "wandb.py").touch()
     before = {*project.rglob("*"), project / "config.py"}
     report = dry_run(config, path_map={"/staged/coco": "sample_configs/data/coco"})
     assert (report.findings, statuses(report)) == ([], ["passed"])

@@ -28,12 +28,19 @@ data = dict(
 
 
 def test_a_stock_detector_is_adapted_and_shrunk_and_its_syncbn_needs_a_launcher(dry_run, mm2):
-    report = dry_run(DETECTOR.format(configs=stock(mm2, "mmdet") / "configs"), python=mm2)
+    report = dry_run(DETECTOR.format(configs=stock(mm2, "mmdet") / "configs"), {"wandb.py": ""}, python=mm2)
     finding = only(report)
     assert (finding.severity, finding.key, report.dry_runs[0].status) == ("warning", "model.backbone", "passed")
     assert finding.summary.startswith("without a launcher the job crashes in a training step")
     assert "in a process group of one" in report.dry_runs[0].notes
     assert "on the CPU, images at 1/4 of their size and 128 regions each" in report.dry_runs[0].notes
+
+
+def test_a_tracker_that_is_left_out_must_still_import(dry_run, mm2):
+    config = SEGMENTER.format(configs=stock(mm2, "mmseg") / "configs")
+    finding = only(dry_run(config + "log_config = dict(hooks=[dict(type='MlflowLoggerHook')])\n", python=mm2))
+    assert (finding.severity, finding.key) == ("error", "log_config.hooks.0")
+    assert finding.summary.endswith("No module named 'mlflow'")
 
 
 def test_what_reads_the_metrics_is_run_and_overrides_apply(dry_run, mm2):

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Mapping
+from typing import Iterator, Mapping
 
 from ...config.node import Node
-from ...model.conventions.pipeline import BatchAugments, Declaration, ModelInputs
+from ...model.conventions.pipeline import BatchAugments, Declaration, ModelInputs, Switch
 from ...model.effect import Effect
 from .. import resizing
 from ..effects import names_labels
@@ -19,6 +19,13 @@ LABEL_KEYS = ("gt_label", "gt_score")
 
 def _may_relabel(step: Node) -> bool:
     return step.is_a("KeyMapper", "PackMultiTaskInputs") or names_labels(LABEL_KEYS, step)
+
+
+def _switches(config: Node) -> Iterator[Switch]:
+    for hook in config["custom_hooks"].each():
+        if hook.is_a("SwitchRecipeHook"):
+            pipelines = [recipe["train_pipeline"] for recipe in hook["schedule"].each()]
+            yield from (Switch(hook, pipeline=pipeline) for pipeline in pipelines if pipeline.value)
 
 
 def _resize_edge(step: Node) -> Effect:
@@ -52,6 +59,7 @@ MMPRETRAIN_1 = replace(
     },
     may_relabel=_may_relabel,
     path_datasets=("CustomDataset", "ImageNet"),
+    switches=_switches,
     packer="PackInputs",
     inputs=replace(_INPUTS, plain_preprocessors=("ClsDataPreprocessor",)),
     batch_augments=BatchAugments(

@@ -13,6 +13,7 @@ from ..protocol import Adapted, Request
 from ..stack import type_name
 from .reporter import Reporter
 from .shrinking import shrink
+from .trackers import import_trackers
 from .walking import dicts_in
 
 TRACKER = re.compile(
@@ -28,6 +29,7 @@ def adapt(settings: Any, request: Request, reporter: Reporter, scratch: str, on_
     if request.path_map:
         map_paths(settings, request.path_map)
     work_dir = move_work_dir(settings, scratch)
+    import_trackers(settings, reporter)
     for tracker in silence_trackers(settings):
         reporter.skip(tracker, "the dry run reports to no tracker")
     shorten_accumulation(settings, 1 if on_cpu else 2)

@@ -85,6 +85,21 @@ def training_batches(loader: Any, chosen: list[Chosen], drawn: list[list[Chosen]
     return batches
 
 
+def shape_of(loader: Any) -> tuple[int, int]:
+    """How many samples it has, and how many make a batch."""
+    return len(loader.dataset), batch_size(loader)
+
+
+def for_later_stage(loader: Any, first_shape: tuple[int, int], first: list[Chosen]) -> list[Chosen]:
+    """The job's first batch again, unless a hook has given the loader other samples or another batch size."""
+    if shape_of(loader) == first_shape:
+        return first
+    if len(loader.dataset) == first_shape[0] and is_free_to_arrange(loader, [first]):
+        return list(itertools.islice(itertools.cycle(first), batch_size(loader)))
+    fitting = [one for one in itertools.chain(*draw(loader)) if one.position in range(len(loader.dataset))]
+    return fitting[: batch_size(loader)] or [Chosen(0)] * batch_size(loader)
+
+
 def ends_with_batch_of_one(loader: Any, gpus: int) -> bool:
     sampler, size = _sampler(loader), batch_size(loader)
     is_padded = re.search("Infinite|Group", type(sampler).__name__ + type(loader.batch_sampler).__name__)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import copy
 from typing import Any, Callable
 
-from mmcv.runner import IterBasedRunner
+from mmcv.runner import IterBasedRunner, IterLoader
 
+from .clock_hooks import EPOCH, ITERATION
+from .clock_loops import MMCVLoop, is_evaluation
 from .mmcv_start import nearest_config
 from .predictions import Insertion
 from .reporter import CannotRun
@@ -17,6 +19,8 @@ PER_SAMPLE = ("data_infos", "img_infos", "img_ids", "proposals", "flag")
 
 
 class MMCVTrainer(Trainer):
+    loop: MMCVLoop | None = None
+
     def __init__(self, runner: Any, loaders: Any, workflow: Any, limit: int | None = None, **named_limits: Any) -> None:
         """It takes what the runner's `run` would. Old scripts give the length of the job only there."""
         modes = [mode for mode, _ in workflow]
@@ -24,22 +28,24 @@ class MMCVTrainer(Trainer):
             raise CannotRun("its workflow has no training")
         self._runner, self.train_loader = runner, loaders[modes.index("train")]
         self.model = getattr(runner.model, "module", runner.model)
-        runner.save_checkpoint = lambda *args, **kwargs: None
         runner.mode, runner.data_loader = "train", self.train_loader
         is_by_iteration = isinstance(runner, IterBasedRunner)
+        self.loop = MMCVLoop(runner, self.train_loader, by_epoch=not is_by_iteration)
         if is_by_iteration:
+            runner.data_loader = _idle_iter_loader(self.train_loader)
             runner._max_iters = limit or named_limits.get("max_iters") or runner.max_iters
         else:
             runner._max_epochs = limit or named_limits.get("max_epochs") or runner.max_epochs
             runner._max_iters = runner.max_epochs * len(self.train_loader)
         self.stand_in = MMCVStandIn(runner, nearest_config())
         runner.call_hook("before_run")
-        for hook in list(filter(_is_evaluation, runner.hooks)):
-            runner.hooks.remove(hook)
+        for hook in filter(is_evaluation, runner.hooks):
+            vars(hook).update(dict.fromkeys([*EPOCH, *ITERATION], lambda runner: None))
             start = getattr(hook, "start", None)
             first = hook.interval if start is None else start
             if first <= ((runner.max_epochs or 0) if _is_by_epoch(hook) else runner.max_iters):
                 self._evaluation, self.scoring_loader = hook, hook.dataloader
+                self.loop.take_evaluation(hook, _is_by_epoch(hook))
         runner.call_hook("before_epoch" if is_by_iteration else "before_train_epoch")
 
     def step(self, batch: Any) -> dict[str, object]:
@@ -53,6 +59,8 @@ class MMCVTrainer(Trainer):
             runner.outputs = runner.model.train_step(batch, runner.optimizer)
             runner.log_buffer.update(runner.outputs.get("log_vars", {}), runner.outputs.get("num_samples", 1))
         runner.call_hook("after_train_iter")
+        if self.loop:
+            self.loop.batch, self.loop.outputs = batch, runner.outputs
         runner._iter += 1
         runner._inner_iter += 1
         return dict(runner.outputs.get("log_vars", {}))
@@ -83,6 +91,9 @@ class MMCVTrainer(Trainer):
         self.model.simple_test = predict_widely
         try:
             _evaluate_now(self._evaluation, self._runner)
+            if self.loop:
+                self.loop.scores = dict(self._runner.log_buffer.output)
+                self.loop.after_event()
         finally:
             self.model.simple_test = predict
 
@@ -92,9 +103,11 @@ class MMCVTrainer(Trainer):
         return [next((kind for kind in lineage if "evaluate" in vars(kind)), object) for lineage in owners]
 
 
-def _is_evaluation(hook: Any) -> bool:
-    """Before mmcv 1.3.2, each framework had a class of its own."""
-    return hasattr(hook, "dataloader") and any(kind.__name__.endswith("EvalHook") for kind in type(hook).__mro__)
+def _idle_iter_loader(loader: Any) -> Any:
+    """What an iteration-based runner gives its hooks. Its constructor would start the loader's processes."""
+    idle = object.__new__(IterLoader)
+    vars(idle).update(_dataloader=loader, _epoch=0, iter_loader=iter(()))
+    return idle
 
 
 def _is_by_epoch(hook: Any) -> bool:
@@ -102,13 +115,17 @@ def _is_by_epoch(hook: Any) -> bool:
 
 
 def _evaluate_now(hook: Any, runner: Any) -> None:
+    timing = {"interval": hook.interval, "start": getattr(hook, "start", None)}
     hook.interval, hook.start = 1, None
-    if hasattr(hook, "_do_evaluate"):
-        hook._do_evaluate(runner)
-    elif _is_by_epoch(hook):
-        hook.after_train_epoch(runner)
-    else:
-        hook.after_train_iter(runner)
+    try:
+        if hasattr(hook, "_do_evaluate"):
+            hook._do_evaluate(runner)
+        elif _is_by_epoch(hook):
+            type(hook).after_train_epoch(hook, runner)
+        else:
+            type(hook).after_train_iter(hook, runner)
+    finally:
+        vars(hook).update(timing)
 
 
 class _Renumbered:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 from typing import Any, Callable
 
 from mmengine.model import is_model_wrapper
-from mmengine.runner import EpochBasedTrainLoop
+from mmengine.runner import EpochBasedTrainLoop, IterBasedTrainLoop
 
+from .clock_loops import MMEngineLoop
 from .predictions import Insertion
 from .reporter import Reporter
 from .schedule_runners import MMEngineStandIn
@@ -15,6 +17,8 @@ from .trainer import Subset, Trainer
 
 
 class MMEngineTrainer(Trainer):
+    loop: MMEngineLoop | None = None
+
     def __init__(self, runner: Any, reporter: Reporter, must_train: bool) -> None:
         """Unless it `must_train`, a runner that can only test is run on its test split."""
         self._runner = runner
@@ -45,9 +49,11 @@ class MMEngineTrainer(Trainer):
             runner.train_loop.run = lambda: setattr(runner, "call_hook", lambda name: None)
         type(runner).train(runner)
         runner.call_hook = call_hook
+        loop = runner.train_loop
+        if isinstance(loop, (EpochBasedTrainLoop, IterBasedTrainLoop)):
+            self.loop = MMEngineLoop(runner, by_epoch=isinstance(loop, EpochBasedTrainLoop))
         runner.call_hook("before_train")
         runner.call_hook("before_train_epoch")
-        loop = runner.train_loop
         if getattr(loop, "val_begin", 0) > (
             loop.max_epochs if isinstance(loop, EpochBasedTrainLoop) else loop.max_iters
         ):
@@ -58,14 +64,17 @@ class MMEngineTrainer(Trainer):
         train_step, logged = wrapped.train_step, {}
 
         def recorded_step(*args: Any, **kwargs: Any) -> Any:
-            outputs = train_step(*args, **kwargs)
+            with self.loop.watching_model() if self.loop else contextlib.nullcontext():
+                outputs = train_step(*args, **kwargs)
+            if self.loop:
+                self.loop.batch, self.loop.outputs = batch, outputs
             logged.update(outputs if isinstance(outputs, dict) else {})
             return outputs
 
         wrapped.train()
         wrapped.train_step = recorded_step
         if len(inspect.signature(loop.run_iter).parameters) > 1:  # An epoch's loop also takes the batch's position.
-            loop.run_iter(loop.iter, batch)
+            loop.run_iter(self.loop.position_in_epoch() if self.loop else loop.iter, batch)
         else:
             loop.run_iter(batch)
         wrapped.train_step = train_step
@@ -98,7 +107,9 @@ class MMEngineTrainer(Trainer):
         self._scoring_loop.dataloader = Subset(self.scoring_loader, batches, load, loaded_all)
         setattr(self.model, name, predict_widely)
         try:
-            self._scoring_loop.run()
+            scores = type(self._scoring_loop).run(self._scoring_loop)
+            if self.loop:
+                self.loop.scores = scores if isinstance(scores, dict) else None
         finally:
             setattr(self.model, name, predict)
             for metric, state in states:  # A metric may keep the ground truth that it first saw.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Sequence
 
 from ..channel import Channel
-from ..protocol import Note, Sample, Skip, Stage, Stopped
+from ..protocol import Moment, Note, Sample, Skip, Stage, Stopped
 from ..wire import Message
 
 if TYPE_CHECKING:
@@ -28,12 +28,14 @@ class Reporter:
     """
     Attributes:
         stage: where the job is now. Every fault carries it.
+        moment: how far the clock has moved the job; None at its start.
         model: once it is built, to name the module at fault.
     """
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self.stage = Stage()
+        self.moment: Moment | None = None
         self.model: Any = None
 
     def send(self, message: Message) -> None:
@@ -42,7 +44,7 @@ class Reporter:
     def enter(
         self, name: StageName, split: str | None = None, samples: Sequence[Sample] = (), is_last_batch: bool = False
     ) -> None:
-        self.stage = Stage(name, split, samples, is_last_batch)
+        self.stage = Stage(name, split, samples, is_last_batch, self.moment)
         self.send(self.stage)
 
     def note(self, text: str) -> None:

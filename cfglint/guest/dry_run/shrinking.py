@@ -11,7 +11,7 @@ from .walking import dicts_in
 # These take an image of any size, so that a size which fails at full scale has no reason to pass at a smaller one.
 ANY_SIZE = re.compile(r"Res2?Ne|RegNet|Swin|MixVision|ConvNeXt|MobileNetV|MSCAN|PyramidVision|PCPVT|SVT")
 SIZE_KEYS = ("scale", "scales", "img_scale", "crop_size", "size")
-DATA_KEYS = ("train_dataloader", "val_dataloader", "test_dataloader", "data", "data_preprocessor")
+DATA_KEYS = ("train_dataloader", "val_dataloader", "test_dataloader", "data", "data_preprocessor", "custom_hooks")
 SMALLEST_SHRUNK = 512
 MOST_REGIONS = 128
 

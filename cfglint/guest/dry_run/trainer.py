@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Callable
 
 if TYPE_CHECKING:
+    from .clock_loops import Loop
     from .predictions import Insertion
     from .schedule_runners import StandIn
 
@@ -19,6 +20,7 @@ class Trainer(ABC):
         scoring_split: "val", or "test" for a config that only tests.
         syncs_norms: whether a launcher would turn its BatchNorms into SyncBN.
         stand_in: on which to step its schedulers; None if it doesn't train.
+        loop: its training loop, for the clock; None if it has none of a known kind.
     """
 
     model: Any
@@ -27,6 +29,7 @@ class Trainer(ABC):
     scoring_split = "val"
     syncs_norms = False
     stand_in: StandIn | None = None
+    loop: Loop | None = None
 
     @abstractmethod
     def step(self, batch: Any) -> dict[str, object]:

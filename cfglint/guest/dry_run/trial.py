@@ -1,9 +1,10 @@
-"""Sends the chosen samples through a job that is built: training steps, then validation."""
+"""Sends the chosen samples through a job that is built: training steps, validation, and then the later stages."""
 
 from __future__ import annotations
 
+import functools
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 import torch
 
@@ -11,6 +12,7 @@ from ..protocol import LoneSample, NonFiniteLoss, Request, Sample, Stack, Step
 from ..stack import crash_of, modules_of
 from . import batches
 from .choosing import Chosen, choose
+from .clock import Clock, RealWork
 from .reporter import CannotRun, Reporter
 from .trainer import Trainer
 from .validation import Validation
@@ -28,12 +30,22 @@ class Trial:
         self._on_gpu = torch.cuda.is_available()
         self._is_slow = not self._on_gpu and sum(weight.numel() for weight in trainer.model.parameters()) > LARGE_MODEL
         self._lone_layers: list[Any] = []
+        self._step_again: Callable[[Any], object] = lambda loader: None
+        self._validate_again: Callable[[], None] = lambda: None
 
     def run(self) -> None:
         if self._trainer.train_loader is not None:
             self._train(self._trainer.train_loader)
         if self._trainer.scoring_loader is not None:
             self._validate(self._trainer.scoring_loader, self._trainer.scoring_split)
+
+    def run_later_stages(self, excuse: Callable[[BaseException], BaseException | None]) -> None:
+        """After `run`. `excuse` returns why an error comes from the way that the dry run works, or else None."""
+        if self._trainer.loop is not None:
+            work = RealWork(self._step_again, self._validate_again, excuse)
+            Clock(self._trainer.loop, self._trainer.model, work, self._request, self._reporter).run()
+        elif self._trainer.train_loader is not None:
+            self._reporter.skip("the job after its first steps", "its training loop is of a kind of its own")
 
     def _choose(self, loader: Any, split: str) -> tuple[list[Chosen], list[list[Chosen]]]:
         """The risky samples, of which there are none if only the sampler can make a batch, and its own batches."""
@@ -78,7 +90,7 @@ class Trial:
         tensors += [statistic for layer in norms for statistic in layer.buffers()]
         saved = [tensor.to("cpu", copy=True) for tensor in tensors]
 
-        def step_and_undo(batch: list[Chosen]) -> bool:
+        def step_and_undo(batch: list[Chosen], loader: Any = loader) -> bool:
             """Whether the optimiser moved any weight."""
             self._step(self._load(loader, "train", batch, "train"))
             weights = zip(tensors[:trained], saved)
@@ -87,6 +99,8 @@ class Trial:
                 tensor.copy_(original)
             return has_moved
 
+        shape = batches.shape_of(loader)
+        self._step_again = lambda later: step_and_undo(batches.for_later_stage(later, shape, planned[0]), later)
         updates = sum(map(step_and_undo, planned))
         if self._request.has_launcher:  # A distributed wrapper finds what was wrong with a step only in the next one.
             updates += step_and_undo(planned[0])
@@ -138,7 +152,9 @@ class Trial:
             return self._load(loader, split, list(map(Chosen, positions)), "validate")
 
         validation = Validation(self._trainer, self._reporter, load, self._request.seconds)
-        validation.run([[one.position for one in batch] for batch in planned], may_take_all=bool(chosen))
+        positions = [[one.position for one in batch] for batch in planned]
+        self._validate_again = functools.partial(validation.run, positions, may_take_all=bool(chosen))
+        self._validate_again()
 
 
 def _is_loss(name: Any, value: Any) -> bool:

@@ -105,8 +105,10 @@ class Worker:
                 self._reporter.note("the guard left indexing unchecked")
             request = send_records(trainer, self._request, self._reporter, self._sandbox.inputs)
             schedule = send_schedule(trainer, request.gpus or 1, self._reporter)
-            Trial(trainer, request, self._reporter).run()
+            trial = Trial(trainer, request, self._reporter)
+            trial.run()
             send_optimiser(trainer, schedule, self._reporter)
+            trial.run_later_stages(self._excuse)
             with _own_work():
                 last_word: Message = protocol.Finished(self._sandbox.inputs.stamps())
         except (Exception, SystemExit) as error:
@@ -139,6 +141,9 @@ class Worker:
         stack = current_stack(self._reporter.model)
         self._bad_index = protocol.BadIndex(self._reporter.stage, stack, operator, device_name, *violation)
 
+    def _excuse(self, error: BaseException) -> CannotRun | None:
+        return excuses.excuse(error, self._on_cpu, self._sandbox)
+
     def _account_for(self, error: BaseException) -> Message:
         """The error as the job's fault, or as the reason that the dry run can't go on."""
         if isinstance(error, CannotDrive):
@@ -147,7 +152,7 @@ class Worker:
             return protocol.UnusableGPU(self._reporter.stage, protocol.Stack(), str(error))
         if self._bad_index and "OutOfRange" in f"{type(error).__name__} {error}":
             return self._bad_index
-        excuse = excuses.excuse(error, self._on_cpu, self._sandbox)
+        excuse = self._excuse(error)
         if excuse:
             return excuse.message
         self._look_for_other_programs(device.USED_CONTEXT_BYTES)
