@@ -46,7 +46,11 @@ def _doubts(job: Job, node: Node, subject: Subject) -> Iterator[str]:
     parts = _parts_at_and_above(node)
     for builder in parts[1:]:
         yield from (_in_words(change) for change in _changes(builder) if _edits(change, builder, node, subject))
-    yield from (_in_words(change) for change in _builder_changes(job, node) if _key_of(node) in change.words)
+    # A builder may single out a value's key, or the class that gets it, which it then builds in a way of its own.
+    names = {part.type for part in parts[:1] if part != node}
+    if not isinstance(node.value, dict):
+        names.add(_key_of(node))
+    yield from (_in_words(change) for change in _builder_changes(job, node) if not names.isdisjoint(change.words))
     if subject == "config":
         return
     yield from (f"cfglint can't read the class {part.type}" for part in parts if _is_unknown(job, part))
@@ -117,7 +121,7 @@ def _is_step(node: Node) -> bool:
 
 def _builder_changes(job: Job, node: Node) -> list[Change]:
     """Those in the functions that read or build the node's section. They hand a pipeline on as it is."""
-    if isinstance(node.value, dict) or _is_step(node):
+    if _is_step(node):
         return []
     functions = job.framework.description.config.builders.functions
     names = [name for name, keys in functions.items() if re.fullmatch(keys, str(node.path[0]))]
