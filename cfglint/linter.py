@@ -103,7 +103,7 @@ class Linter:
                     self._report_failure(config, report)
                 else:
                     bases.update(os.path.realpath(base) for own in config.bases.values() for base in own)
-                    job = self._check_job(config, report)
+                    job = self._check_job(config, report, is_named=named is None or config.file in named)
                     if on_job:
                         on_job(job)
                 task.done += 1
@@ -181,7 +181,7 @@ class Linter:
             job = self.job_of(config, is_draft=True)
         return replace(job, observations=tuple(outcome.every(Observation)))
 
-    def _check_job(self, config: Config, report: Report) -> Job:
+    def _check_job(self, config: Config, report: Report, is_named: bool) -> Job:
         """Adds the config's results to the report. Returns its job, as the rules last saw it."""
         job = self.job_of(config)
         findings = self._apply_rules(job)
@@ -191,7 +191,7 @@ class Linter:
             job.skip("dry run", "--no-dry-run", "chosen")
         elif any(finding.severity == "error" for finding in findings):
             job.skip("dry run", "the static checks found errors", "needless")
-        elif outcome := self.dry_runner.observe(job, report):
+        elif outcome := self.dry_runner.observe(job, report, is_named):
             from .dryrun.edits import as_runner_got, without_lost_fix
 
             config = as_runner_got(config, outcome)

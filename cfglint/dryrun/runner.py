@@ -56,9 +56,12 @@ class DryRunner:
         if self._worker is None and not self._obstacle_for(file):
             self._worker = Worker(self._environment, self._options)
 
-    def observe(self, job: Job, report: Report) -> Outcome | None:
-        """What the last attempt at a dry run saw. None if the job can't have one, which the report then says."""
-        obstacle = self._obstacle(job)
+    def observe(self, job: Job, report: Report, is_named: bool = True) -> Outcome | None:
+        """What the last attempt at a dry run saw. None if the job can't have one, which the report then says.
+
+        A config that wasn't named by itself, but found in a folder, may be there only for others to complete.
+        """
+        obstacle = _lack(job, is_named) or self._obstacle(job)
         if obstacle:
             self._give_up(job, obstacle, report)
             return None
@@ -109,9 +112,6 @@ class DryRunner:
 
     def _obstacle(self, job: Job) -> Obstacle | None:
         name, environment = job.framework.name, self._environment
-        if not job.config["model"] or not job.splits:
-            lacking = "dataset" if job.config["model"] else "model"
-            return Obstacle(f"the config has no {lacking}, so it is only a part of a job")
         if job.framework.era == 1:
             return Obstacle("it needs mmdet 2 or later")
         if environment.can_train and not self._options.dry_run_prefix and not job.config.installation.has(name):
@@ -162,6 +162,17 @@ class DryRunner:
             return replace(rule, check=lambda job: [problem for owner, problem in problems if owner is rule])
 
         return check_job(job, {rule.name: reporting(rule) for rule in pages.RULES}, self._selection)
+
+
+def _lack(job: Job, is_named: bool) -> Obstacle | None:
+    """A named config that has all of a training but one part is run, since its script may bring that part."""
+    config = job.config
+    has_data = bool(job.splits if job.framework.era == 3 else job.split("train"))
+    if config["model"] and has_data:
+        return None
+    if is_named and (config["optim_wrapper"] or config["optimizer"]) and (config["model"] or has_data):
+        return None
+    return Obstacle(f"the config has no {'dataset' if config['model'] else 'model'}, so it is only a part of a job")
 
 
 def _crash_without_launcher(outcome: Outcome) -> Crash | None:

@@ -69,13 +69,12 @@ def test_the_script_gets_the_jobs_arguments_and_its_edits_count(dry_run):
     ("files", "why"),
     [
         (script(arguments="parser.add_argument('--fold', required=True)"), "it needs other arguments than the config"),
-        (script(edits="os.environ['FOLD']"), "it needs more than the config (KeyError: 'FOLD')"),
         (
             script(edits="while True: torch.ones(1, requires_grad=True).sum().backward()"),
             "it trains without a runner of mmengine or mmcv",
         ),
     ],
-    ids=["argument", "variable", "own loop"],
+    ids=["argument", "own loop"],
 )
 def test_a_script_that_a_config_cannot_drive_still_lends_its_imports(dry_run, files, why):
     files = {"train.py": "import sample_configs.torch_only_parts\n" + files["train.py"]}
@@ -102,3 +101,8 @@ def test_rules_judge_an_edit_between_two_builds_and_place_it_in_the_script(dry_r
     assert (finding.rule, finding.key) == ("num-classes-mismatch", "model.bbox_head.num_classes")
     assert "num_classes=2" in finding.summary
     assert (finding.file, finding.fix) == ("train.py", None)
+
+
+def test_a_training_with_no_model_fails_if_it_is_named(dry_run):
+    finding = only(dry_run(TORCH_ONLY + "del _base_['model']\n"))
+    assert (finding.severity, finding.summary) == ("error", "the job crashes in its script: KeyError: 'model'")
