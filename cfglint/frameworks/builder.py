@@ -17,6 +17,7 @@ from ..source.environment import MAIN, Environment
 from ..source.extension import Extension
 from ..source.index import Index
 from ..source.registry import Registry
+from ..source.script_imports import imported_names
 from ..source.script_search import is_installed_script
 from ..system.store import Store
 from .generations.description import MMCV, MMENGINE
@@ -44,13 +45,15 @@ class JobBuilder:
         imports = list(imported_modules(config))
         if own_script:
             script = as_read(own_script, config, index, self._options.command or ())
-            imports += [MAIN, *script.imports]
+            imports += [MAIN, *script.imports, *imported_names(script.file)]
         registry = Registry(index, name, custom_imports(config.values), self._extensions, imports)
         root = Node(config, registry)
         name = _framework_under(name, root["model"])
         package = index.package(name)
         version, is_installed = package.version if package else None, bool(package and package.folder)
-        framework = Framework(name, era, description_of(name, era, version), version, is_installed)
+        # The first releases wrote their version.py when they were installed, so a fork of one has none.
+        description = description_of(name, era, version or "0")
+        framework = Framework(name, era, description, version, is_installed)
         options = self._options
         job = Job(config.file, root, framework, gpus=options.gpus, reads_data=options.data, path_map=options.path_map)
         return plan(replace(job, script=script))

@@ -14,7 +14,7 @@ from ..wording import short_path
 from .definition import Definition
 from .environment import MAIN
 from .registry import Registry
-from .releases import FRAMEWORKS, era_of
+from .releases import FRAMEWORKS, LIBRARIES, era_of
 from .syntax import SyntaxFault, syntax_faults
 
 BOUND = r"^{}_{}(?:imum_version)?\s*=\s*['\"]([^'\"]+)"
@@ -114,13 +114,16 @@ class Installation:
         """The file that registers each name anywhere in the project, whether or not anything is seen to import it."""
         from .project import registered_under
 
-        found = registered_under([*self._environment.ahead, os.getcwd()])
+        indexed = [self._environment.locate(name) for name in (*FRAMEWORKS, *LIBRARIES)]
+        found = registered_under([*self._environment.ahead, os.getcwd()], but_for=indexed)
         return {name: short_path(file) for name, file in found.items()}
 
     def may_import(self, file: str) -> bool:
         """Whether the job's code may import a file out of sight: in a function, or by a computed name."""
         names = "|".join(map(re.escape, os.path.splitext(file)[0].strip(os.sep).split(os.sep)))
-        hidden = re.compile(rf"(?m)import_module\b|__import__|\bexec\(|^[ \t]+(?:from|import) .*\b(?:{names})\b")
+        hidden = re.compile(
+            rf"(?m)import_module\((?!f?.torch)|__import__|\bexec\(|^[ \t]+(?:from|import) .*\b(?:{names})\b"
+        )
         files = map(self._index.file_of, self._registry.project_modules)
         return any(hidden.search(read_source(source)) for source in files if source)
 
@@ -150,5 +153,5 @@ class Installation:
     def lists_every_type(self) -> bool:
         """Whether `type_names` is whole. It isn't if the project may register names that only a run would show."""
         modules = self._registry.project_modules.values()
-        is_computed = any(outline.open_registries or "import_module" in outline.names for outline in modules)
+        is_computed = any(outline.open_registries for outline in modules)
         return not (is_computed or self.missing_imports or self.unreadable_modules)

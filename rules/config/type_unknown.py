@@ -63,15 +63,25 @@ def _unregistered(job: Job, name: str, nodes: list[Node]) -> Iterator[Problem]:
     is_added = any(installation.is_added_by(other, name, package) for other in installation.frameworks)
     if is_added or name.startswith(job.framework.description.config.builders.registered_in_a_loop):
         return
+    if all(map(_is_plain_setting, nodes)):
+        return
     has_source = installation.has_source(package)
     if not has_source and (installation.has(package) or not (job.reads_data and job.framework.installed)):
         job.skip(f"the class {name}", f"cfglint has no source of {package}")
     elif has_source and not installation.lists_every_type:
         job.skip(f"the class {name}", "the project's modules may register it in a way that can't be read")
-    elif file := installation.registered_in_project.get(nodes[0].type or name):
-        yield _not_imported(job, file, nodes)
-    else:
+    elif (file := installation.registered_in_project.get(nodes[0].type or name)) is None:
         yield _problem(job, name, None if has_source else package, nodes)
+    elif installation.may_import(file):
+        job.skip(f"the class {name}", f"the project may import {file} in a way that can't be read")
+    else:
+        yield _not_imported(job, file, nodes)
+
+
+def _is_plain_setting(node: Node) -> bool:
+    """Whether a project's class gets a `type` that can't be a class's name, such as 'efficientnet-b4'."""
+    builder = builder_of(node)
+    return builder is not None and not builder.is_upstream and not str(node.type).strip().isidentifier()
 
 
 def _not_imported(job: Job, file: str, nodes: list[Node]) -> Problem:
@@ -79,8 +89,7 @@ def _not_imported(job: Job, file: str, nodes: list[Node]) -> Problem:
     node = nodes[0]
     is_named = job.script is not None and job.script.origin == "named"
     listed = [str(entry.value).partition(".")[0] for entry in job.config["custom_imports"]["imports"]]
-    is_listed = file.partition("/")[0] in listed
-    is_certain = (is_named or is_listed) and not job.config.installation.may_import(file)
+    is_certain = is_named or file.partition("/")[0] in listed
     return Problem(
         "error" if job.framework.installed else "warning",
         f"{file} registers {node.type}, but nothing is seen to import it",

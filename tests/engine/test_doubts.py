@@ -195,6 +195,14 @@ def test_a_fork_s_parser_is_not_read_as_the_release_s(check, mm3):
     assert not reads_it()
 
 
+def test_a_fork_s_builder_may_build_a_class_in_its_own_way(check, mm2):
+    branch = "elif cfg['type'] == 'RepeatDataset':"
+    fork(mm2, "mmseg/datasets/builder.py", branch, f"elif cfg['type'] == 'ADE20KDataset': return cfg\n    {branch}")
+    base = stock(mm2, "mmseg") / "configs/fcn/fcn_r50-d8_512x512_80k_ade20k.py"
+    config = f"_base_ = '{base}'\ndata = dict(train=dict(sampling=dict(rare=True)))"
+    assert only(check(config, data=False, select=["argument-unknown"])).doubt.split()[0] == "build_dataset"
+
+
 def test_a_function_that_the_metric_calls_is_followed(check, mm2):
     fork(mm2, "mmseg/core/evaluation/metrics.py", "['mIoU', 'mDice', 'mFscore']", "['mIoU', 'imDice']")
     base = stock(mm2, "mmseg") / "configs/fcn/fcn_r18-d8_512x1024_80k_cityscapes.py"

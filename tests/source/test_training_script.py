@@ -184,3 +184,15 @@ def test_the_training_interpreter_judges_the_syntax(check, mm2):
     options = {"python": mm2, "select": ["import-missing"], "script": "train.py"}
     assert rules_of(check(SEGMENTER, files, **options)) == ["error import-missing"]
     assert rules_of(check(SEGMENTER, {"lab.py": "match 1:\n    case 1: pass\n"}, **options)) == []
+
+
+def test_a_computed_import_excuses_only_the_types_that_the_project_has(check, mm3):
+    files = {"train.py": TRAIN + "from importlib import import_module\nimport_module(name)", "lab/parts.py": PARTS}
+    assert rules_of(check(HOOKED, files, python=mm3)) == []
+    assert rules_of(check(HOOKED.replace("Mine", "Minee"), python=mm3)) == ["error type-unknown"]
+
+
+def test_a_type_that_a_projects_class_reads_itself(check):
+    own = "from mmseg.registry import MODELS\n@MODELS.register_module()\nclass Own:\n    def __init__(self, **k): pass"
+    config = SEGMENTER + "model = dict(type='Own', backbone=dict(type='efficientnet-b4'))"
+    assert rules_of(check(config, {"train.py": TRAIN + "import own", "own.py": own}, select=["type-unknown"])) == []
