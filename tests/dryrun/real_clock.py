@@ -50,11 +50,12 @@ class Points(torch.utils.data.Dataset):
 class Net(BaseModel):
     def __init__(self):
         super().__init__()
+        self.norm = torch.nn.BatchNorm1d(1)
         self.layer, self.power, self.steps = torch.nn.Linear(1, 1), 2, 0
 
     def loss(self, x):
         self.steps += 1
-        return self.layer(x).pow(self.power).mean()
+        return self.layer(self.norm(x)).pow(self.power).mean()
 
     def forward(self, x, mode):
         return {"loss": self.loss(x)} if mode == "loss" else [{}] * len(x)
@@ -143,7 +144,7 @@ def messages_of(gpus=1, **job):
     tempfile.tempdir = os.getcwd()
     runner, loader = _job(**job)
     messages = []
-    reporter = Reporter(SimpleNamespace(send=messages.append))
+    reporter = Reporter(SimpleNamespace(send=messages.append, like_a_pipe=sys.stdin))
     if Runner:
         from guest.dry_run.mmengine_trainer import MMEngineTrainer
 

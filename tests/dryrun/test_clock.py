@@ -127,6 +127,12 @@ def test_a_late_crash_is_found_with_its_time(real, crash):
     assert not outcome.last(Crash).stage.moment.doubt
 
 
+def test_a_model_that_follows_a_schedule_may_lack_what_an_earlier_step_makes(new):
+    hook = on("before_train_epoch", "runner.model.power = runner.epoch if runner.epoch < 9 else None")
+    crash = run(new, hook, epochs=10).last(Crash)
+    assert "may prepare for this step" in crash.stage.moment.doubt
+
+
 def test_each_stage_gets_one_step(real):
     hook = on(
         "before_train_epoch",
@@ -171,6 +177,17 @@ def test_a_hook_that_needs_real_training_is_listed_and_not_blamed(real, watched)
     assert crash_in(outcome) is None
     assert ["real training" in skip for skip in skips(outcome)] == [True]
     assert not outcome.last(Timeline).is_complete
+
+
+def test_a_hook_finds_nothing_of_the_dry_runs_in_the_model_or_the_loaders(new):
+    hook = on(
+        "after_train_epoch",
+        "import copy",
+        "assert not copy.deepcopy(runner.model).norm._forward_pre_hooks",
+        "assert isinstance(runner.val_dataloader, torch.utils.data.DataLoader)",
+    )
+    outcome = run(new, hook, epochs=2)
+    assert (crash_in(outcome), skips(outcome)) == (None, [])
 
 
 def test_early_stopping_hides_no_later_stage_but_a_fixed_end_does(new):

@@ -6,6 +6,8 @@ import bisect
 import errno
 import logging
 import os
+import re
+import traceback
 from typing import Any, Callable, NamedTuple
 
 from ..observations.clock import Timeline
@@ -14,13 +16,16 @@ from ..stack import crash_of, failing_place
 from .clock_calls import Calls
 from .clock_hooks import ITERATION, RESULTS, VALIDATION, Failure, Listener, TooSlow
 from .clock_loops import Loop
-from .clock_stages import Stages
+from .clock_stages import MOST_STEPS, Stages
 from .excuses import first_line
 from .reporter import Reporter
 from .schedule_length import epoch_length
 
 MOST_TICKS = 100_000
 MOST_LOOKS = 200
+OF_OUR_OBJECTS = re.compile(r"pickle local object '(?:Trial|MM\w+Trainer)\.")
+OF_SOMETHING_UNSET = re.compile(r"^(?:AttributeError|KeyError|ZeroDivisionError)|NoneType|empty")
+TRACES = re.compile(r"/torch/(?:jit|onnx|fx)/")
 
 
 class RealWork(NamedTuple):
@@ -170,10 +175,22 @@ class Clock:
         self._reporter.moment = self._moment()
         self._loop.set_time(self._epoch, self._iteration)
         with self._stages.stepping(), self._calls.collecting() as failures:
-            self._work.step(self._loop.loader())
+            try:
+                self._work.step(self._loop.loader())
+            except Exception as error:
+                self._doubt_if_unprepared(error)
+                raise
         self._last_step, self._reporter.moment = self._iteration, None
         self._reporter.enter("hook", split="train")
         return failures
+
+    def _doubt_if_unprepared(self, error: Exception) -> None:
+        """A model that knows the time may make, in a step that was left out, what it needs in this one."""
+        stage, knows_time = self._reporter.stage, self._loop.is_read_by_model or self._stages.has_schedules
+        if stage.name == "train" and knows_time and OF_SOMETHING_UNSET.search(first_line(error)):
+            doubt = "the model knows the time, and may prepare for this step in one that the dry run left out"
+            self._reporter.moment = Moment(self._moment_in_words(), doubt=doubt)
+            self._reporter.enter(stage.name, stage.split, stage.samples)
 
     def _settle(self, failure: Failure, time: tuple[int, int] | None = None) -> None:
         """Raises a hook's error if the job would meet it, and otherwise leaves the hook out from here on."""
@@ -233,6 +250,8 @@ class Clock:
             return str(excuse)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             return "the dry run's scratch folder is full"
+        if OF_OUR_OBJECTS.search(str(error)) or any(map(TRACES.search, _files_of(error))):
+            return f"it exports a model that the dry run is watching ({first_line(error)})"
         return None if failing_place(error) else f"cfglint's own code failed ({first_line(error)})"
 
     def _resume(self) -> None:
@@ -270,6 +289,12 @@ class Clock:
             own = {moment + 1 for moment in loop.known_moments(hook) or () if moment < length}
             times |= own
             kept = max(kept, min(len(own), hook.max_keep_ckpts) if hook.max_keep_ckpts > 0 else len(own))
+        for phase in dict.fromkeys(loop.other_phases):
+            self._reporter.skip(f"the workflow's {phase} phase", "the dry run follows its training and its evaluation")
+        if self._stages.steps_left_out:
+            self._reporter.skip(
+                "a step in each of the job's stages", f"only the first {MOST_STEPS} and the last got one"
+            )
         if saved.unsaved:
             self._reporter.skip("saving and resuming a checkpoint", saved.unsaved)
         timeline = Timeline(
@@ -284,6 +309,10 @@ class Clock:
             is_complete=length == loop.iterations and self._calls.is_complete,
         )
         self._reporter.send(timeline)
+
+
+def _files_of(error: BaseException) -> list[str]:
+    return [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
 
 
 def _is_same(first: BaseException, second: BaseException | None) -> bool:

@@ -82,6 +82,8 @@ class Listener:
         """Whether a job that has really trained might not meet this error. A step changes the `trained` attributes."""
         place = failing_place(error)
         words = self.words | set(place[0].f_code.co_names if place else ())
+        if isinstance(error, StopIteration) and any("loader" in word for word in words):
+            return True  # The dry run has spent an infinite sampler.
         if not (words & RESULTS or words.intersection(trained)):
             return False
         is_unset = OF_MISSING_RESULT.search(str(error)) or f"'{self.name}' object has no" in str(error)

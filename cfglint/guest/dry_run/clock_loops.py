@@ -25,6 +25,7 @@ class Loop(ABC):
         validations: how many iterations are done at each.
         batch, outputs, scores: those of the last real step and validation, which hooks get in place of new ones.
         is_read_by_model: the model asks for the epoch or the iteration.
+        other_phases: those of an mmcv workflow that don't train.
         last_events: those that follow the last iteration, or with `by_epoch` the last epoch.
     """
 
@@ -35,6 +36,7 @@ class Loop(ABC):
     outputs: Any = None
     scores: Any = None
     is_read_by_model = False
+    other_phases: Collection[str] = ()
     last_events: tuple[str, ...]
     validation_events: tuple[str, ...] = ()
 
@@ -84,17 +86,16 @@ class Loop(ABC):
         if type(hook).__name__ != "CheckpointHook":
             return None
         if hook.by_epoch and not self.by_epoch:
-            return [self.iterations - 1] if "after_train_epoch" in self.last_events and self._saves_once(hook) else []
+            is_one_epoch = "after_train_epoch" in self.last_events  # mmcv 1.x never ends an epoch of such a job.
+            return [self.iterations - 1] if is_one_epoch and (hook.save_last or hook.interval == 1) else []
         unit, total = (self.epoch_length, self.epochs) if hook.by_epoch else (1, self.iterations)
         begin = getattr(hook, "save_begin", 0)
-        counts = list(range(begin or hook.interval, total + 1, hook.interval)) if hook.interval > 0 else []
-        counts += [total] if getattr(hook, "save_last", False) else []
+        counts: list[int] = []
+        if hook.interval > 0:
+            counts += range(begin or hook.interval, total + 1, hook.interval)
+        if getattr(hook, "save_last", False):
+            counts.append(total)
         return dict.fromkeys(count * unit - 1 for count in counts)
-
-    @staticmethod
-    def _saves_once(hook: Any) -> bool:
-        """In a loop that counts iterations, and so is one epoch long."""
-        return bool(hook.save_last or hook.interval == 1)
 
     def _every(self, owner: Any, interval: int, total: int, origin: int = 0, lead: int = 0) -> list[int]:
         """The counts up to `total` that are a whole number of intervals from `origin`.

@@ -69,6 +69,15 @@ class Stages:
         self._steps += 1
         return self._steps <= MOST_STEPS
 
+    @property
+    def has_schedules(self) -> bool:
+        """Whether some setting has taken values that no step has seen."""
+        return any(count > MOST_CHANGES_OF_A_SETTING for count in self._counts.values())
+
+    @property
+    def steps_left_out(self) -> int:
+        return max(self._steps - MOST_STEPS, 0)
+
     def _is_rare(self, change: Change) -> bool:
         """A setting that changes all the time follows a schedule. It makes no stages, and its last value is tried."""
         return self._counts[change.path] <= MOST_CHANGES_OF_A_SETTING

@@ -31,6 +31,7 @@ class MMCVTrainer(Trainer):
         runner.mode, runner.data_loader = "train", self.train_loader
         is_by_iteration = isinstance(runner, IterBasedRunner)
         self.loop = MMCVLoop(runner, self.train_loader, by_epoch=not is_by_iteration)
+        self.loop.other_phases = [mode for mode in modes if mode != "train"]
         if is_by_iteration:
             runner.data_loader = _idle_iter_loader(self.train_loader)
             runner._max_iters = limit or named_limits.get("max_iters") or runner.max_iters
@@ -95,7 +96,7 @@ class MMCVTrainer(Trainer):
                 self.loop.scores = dict(self._runner.log_buffer.output)
                 self.loop.after_event()
         finally:
-            self.model.simple_test = predict
+            self.model.simple_test, self._evaluation.dataloader = predict, self.scoring_loader
 
     def metrics(self) -> list[type]:
         dataset = self.scoring_loader.dataset

@@ -112,6 +112,7 @@ class MMEngineTrainer(Trainer):
                 self.loop.scores = scores if isinstance(scores, dict) else None
         finally:
             setattr(self.model, name, predict)
+            self._scoring_loop.dataloader = self.scoring_loader
             for metric, state in states:  # A metric may keep the ground truth that it first saw.
                 vars(metric).update(state)
 

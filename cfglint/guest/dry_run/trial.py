@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import time
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 import torch
 
@@ -82,12 +83,9 @@ class Trial:
         planned = batches.training_batches(loader, chosen, drawn, size) or drawn[:1]
         batches.keep_mask_values_in_view(loader.dataset)
         model = self._trainer.model
-        norms = [layer for layer in model.modules() if isinstance(layer, torch.nn.modules.batchnorm._BatchNorm)]
-        for layer in norms:
-            layer.register_forward_pre_hook(self._excuse_lone_value)
         tensors = [weight.data for weight in model.parameters() if weight.requires_grad]
         trained = len(tensors)
-        tensors += [statistic for layer in norms for statistic in layer.buffers()]
+        tensors += [statistic for layer in _norms_of(model) for statistic in layer.buffers()]
         saved = [tensor.to("cpu", copy=True) for tensor in tensors]
 
         def step_and_undo(batch: list[Chosen], loader: Any = loader) -> bool:
@@ -122,7 +120,8 @@ class Trial:
 
     def _step(self, batch: Any) -> None:
         started = time.perf_counter()
-        logged = self._trainer.step(batch)
+        with self._excusing_lone_values():
+            logged = self._trainer.step(batch)
         if self._on_gpu:
             torch.cuda.synchronize()
         if not self._reporter.stage.is_last_batch:
@@ -138,11 +137,24 @@ class Trial:
             self._reporter.send(LoneSample(self._reporter.stage, stack, is_synced or self._trainer.syncs_norms))
         self._lone_layers.clear()
 
-    def _excuse_lone_value(self, layer: Any, inputs: Any) -> None:
-        """Whether one value for each channel stops a BatchNorm depends on the job's GPUs, so the step goes on."""
-        if layer.training and layer.track_running_stats and inputs and inputs[0].numel() == layer.num_features:
-            self._lone_layers.append(layer)
-            layer.eval()
+    @contextlib.contextmanager
+    def _excusing_lone_values(self) -> Iterator[None]:
+        """Whether one value for each channel stops a BatchNorm depends on the job's GPUs, so the step goes on.
+
+        Between steps the model holds nothing of this, since a hook may copy or pickle it.
+        """
+
+        def excuse(layer: Any, inputs: Any) -> None:
+            if layer.training and layer.track_running_stats and inputs and inputs[0].numel() == layer.num_features:
+                self._lone_layers.append(layer)
+                layer.eval()
+
+        handles = [layer.register_forward_pre_hook(excuse) for layer in _norms_of(self._trainer.model)]
+        try:
+            yield
+        finally:
+            for handle in handles:
+                handle.remove()
 
     def _validate(self, loader: Any, split: str) -> None:
         chosen, drawn = self._choose(loader, split)
@@ -155,6 +167,10 @@ class Trial:
         positions = [[one.position for one in batch] for batch in planned]
         self._validate_again = functools.partial(validation.run, positions, may_take_all=bool(chosen))
         self._validate_again()
+
+
+def _norms_of(model: Any) -> list[Any]:
+    return [layer for layer in model.modules() if isinstance(layer, torch.nn.modules.batchnorm._BatchNorm)]
 
 
 def _is_loss(name: Any, value: Any) -> bool:
