@@ -97,7 +97,7 @@ class Linter:
             self.dry_runner.expect(files[0])
         bases: set[str] = set()
         with progress.task("checking configs", len(files)) as task:
-            for config in self.loader.load_all(files, self.options.cfg_options):
+            for config in self.loader.load_all(files, self.options.overrides):
                 refuse_if_quoted(self.options.output, config.file)
                 if isinstance(config, LoadFailure):
                     self._report_failure(config, report)

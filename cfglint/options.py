@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
 from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
 from .errors import CfglintError
+from .guest.paths import AWAITED
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Options:
     cfg_options: Sequence[str] = ()
     python: str | None = None
     script: str | None = None
+    checkpoint: str | None = None
     gpus: int | None = None
     path_map: Mapping[str, str] = field(default_factory=dict)
     static: bool = True
@@ -52,7 +55,18 @@ class Options:
     distributed: bool | None = None
     has_allocated_gpu: bool = False
 
+    @property
+    def overrides(self) -> list[str]:
+        """`cfg_options`, and then the `load_from` that `tools/test.py` makes of its checkpoint."""
+        if self.checkpoint is None:
+            return list(self.cfg_options)
+        file = None if self.checkpoint == AWAITED else self.checkpoint
+        is_plain = file is None or re.fullmatch(r"[\w./-]+\.pth", file)
+        return [*self.cfg_options, f"load_from={file}" if is_plain else f"load_from=json:{json.dumps(file)}"]
+
     def __post_init__(self) -> None:
+        if self.checkpoint == "":
+            raise CfglintError("--checkpoint needs the name of a file")
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
             raise CfglintError(f"the device must be auto, cpu, cuda or cuda:N, not {self.device!r}")
         for name in ("gpus", "jobs", "slurm_jobs", "config_timeout", "dry_run_timeout"):

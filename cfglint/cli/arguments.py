@@ -32,6 +32,7 @@ def add_job_flags(parser: argparse.ArgumentParser) -> None:
     add("--cfg-options", nargs="+", action="extend", metavar="K=V", help="overrides, as in tools/train.py")
     add("--python", metavar="PATH", help="the training environment's interpreter")
     add("--script", metavar="FILE", help="the training script, if it isn't the project's tools/train.py or train.py")
+    add("--checkpoint", metavar="FILE", help="check the config as tools/test.py would run it, with these weights")
     add("--gpus", type=int, metavar="N", help="how many GPUs the job will use")
     add("--path-map", type=_mapping, action="append", metavar="FROM=TO", help="for data that the job stages elsewhere")
 
@@ -91,5 +92,5 @@ def options_from(parsed: argparse.Namespace, paths: Sequence[str]) -> Options:
     options = Options(**{**settings, **flags, "output": replaced_file(parsed)})
     if options.output and options.baseline and os.path.realpath(options.output) == os.path.realpath(options.baseline):
         raise CfglintError(f"--output would replace the baseline {options.baseline}; name another file")
-    refuse_inputs(options.output, words_in([options.baseline, options.plugins, options.script]))
+    refuse_inputs(options.output, words_in([options.baseline, options.plugins, options.script, options.checkpoint]))
     return options

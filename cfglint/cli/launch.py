@@ -84,6 +84,8 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
         parser.error("put the command after --, as in: cfglint launch -- sbatch train.sh")
     if unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if parsed.checkpoint is not None:
+        parser.error("--checkpoint is for a check without a command; launch takes it from the command")
     return parsed, ["env", *command] if re.match(r"\w+=", command[0]) else command
 
 

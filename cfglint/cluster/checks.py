@@ -73,6 +73,7 @@ def options_for(training: Training, options: Options) -> Options:
         gpus=options.gpus or training.gpus,
         path_map={**training.mounts, **options.path_map},
         device=device,
+        checkpoint=training.checkpoint,
         distributed=training.distributed,
         has_allocated_gpu=has_gpu and device != "cpu" and not _hides_gpus(training),
     )
@@ -119,7 +120,7 @@ def _fitted_overrides(
 
     Also returns, by their keys, the absent checkpoints that the job looks for first or makes for itself.
     """
-    if not training.where_present and not training.expected:
+    if training.checkpoint or (not training.where_present and not training.expected):
         return [], {}
     with Loader(environment, options.config_timeout, partial(script_edits, script=options.script)) as loader:
         config = loader.load(str(training.config), [*training.overrides, *options.cfg_options])

@@ -270,6 +270,6 @@ class CommandReader(TrainingReader):
             self._python(["-m"] * ("module" in options) + operands(rest))
 
     def _mim(self, arguments: list[str]) -> None:
-        if arguments[:1] == ["train"]:
+        if arguments[:1] in (["train"], ["test"]):
             self._launchers = replace(self._launchers, is_installed=True)
-            self.execute(mim.train_command(arguments[1:], self._interpreter(), self.shell) or [], None)
+            self.execute(mim.command_of(arguments[0], arguments[1:], self._interpreter(), self.shell) or [], None)

@@ -1,4 +1,4 @@
-"""The command that `mim train` would run."""
+"""The command that `mim train` or `mim test` would run."""
 
 from __future__ import annotations
 
@@ -23,27 +23,30 @@ OPTIONS = {
 }
 
 
-def train_command(arguments: Sequence[str], python: str | None, shell: Shell) -> list[str] | None:
-    """`arguments` follow `train`. `python` is mim's own interpreter, where that is known."""
+def command_of(action: str, arguments: Sequence[str], python: str | None, shell: Shell) -> list[str] | None:
+    """`arguments` follow the `action`. `python` is mim's own interpreter, where that is known."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     for names, default in OPTIONS.items():
         parser.add_argument(*names.split(), nargs="?", default=default, const=default)
     parser.add_argument("-y", "--yes", action="store_true")
+    if action == "test":
+        parser.add_argument("-C", "--checkpoint", nargs="?")
     given, rest = parser.parse_known_args(_joined(arguments))
     if len(rest) < 2:
         return None
     package, config, *rest = rest
     root = _package_folder(package.lower(), python)
-    scripts = (os.path.join(root, folder, "train.py") for folder in (".mim/tools", "tools"))
+    scripts = (os.path.join(root, folder, f"{action}.py") for folder in (".mim/tools", "tools"))
     script = next(filter(os.path.isfile, scripts), None) if root else None
     launcher, python = given.launcher.lower(), python or "python"
-    train = [script or f"{package}/.mim/tools/train.py", _config(config, root, shell), "--launcher", launcher, *rest]
+    inputs = [_config(config, root, shell), *filter(None, [vars(given).get("checkpoint")])]
+    run = [script or f"{package}/.mim/tools/{action}.py", *inputs, "--launcher", launcher, *rest]
     if launcher == "pytorch":
-        return [python, "-m", "torch.distributed.launch", f"--nproc_per_node={given.gpus}", *train]
+        return [python, "-m", "torch.distributed.launch", f"--nproc_per_node={given.gpus}", *run]
     if launcher == "slurm":
         tasks = [f"--ntasks={given.gpus}", f"--cpus-per-task={given.cpus_per_task}", *given.srun_args.split()]
-        return ["srun", "-p", given.partition, f"--gres=gpu:{given.gpus_per_node}", *tasks, python, *train]
-    return [python, *train]
+        return ["srun", "-p", given.partition, f"--gres=gpu:{given.gpus_per_node}", *tasks, python, *run]
+    return [python, *run]
 
 
 def _joined(arguments: Sequence[str]) -> list[str]:

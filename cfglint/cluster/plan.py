@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 from typing import Mapping, Sequence
 
-from ..guest.paths import map_path
+from ..guest.paths import AWAITED, map_path
 from ..options import Options
 from . import config_files
 from .command import CONFIG
@@ -25,7 +25,7 @@ def settle(reading: Reading, configs: Sequence[str], options: Options) -> tuple[
 
     One that has no `config` can't be checked, and its `unsure` or `faults` say why.
     """
-    found = [_filled(training, options) for training in reading.trainings]
+    found = _without_unseen_tests([_filled(training, options) for training in reading.trainings])
     if not configs:
         return _unless_rewritten(distinct(found)), [f"{doubt}; {NAME_IT}" for doubt in dict.fromkeys(reading.doubts)]
     if not found and not reading.faults:
@@ -33,6 +33,16 @@ def settle(reading: Reading, configs: Sequence[str], options: Options) -> tuple[
         program = nearest.program or ("python" if nearest.hidden_by else "")
         found = [_filled(replace(nearest, config=None, program=program), options)]
     return _unless_rewritten(distinct(_with_configs(found, configs))), []
+
+
+def _without_unseen_tests(found: list[Training]) -> list[Training]:
+    """A test often reads the config that the training before it writes. That doesn't hold the training up."""
+    training = next((one for one in found if one.checkpoint is None), None)
+    if training is None:
+        return found
+    unseen = [one for one in found if one.checkpoint and one.why_no_config and not one.faults]
+    training.left_out += [one.placed(f"the run of {os.path.basename(one.script)}") for one in unseen]
+    return [one for one in found if one not in unseen]
 
 
 def is_written(file: str) -> str:
@@ -84,8 +94,11 @@ def _filled(training: Training, options: Options) -> Training:
         if is_inside(inside, filled.folder):  # The config may name it from the job's folder.
             filled.mounts[os.path.relpath(inside, filled.folder)] = host
     _fill_config(filled, {**filled.mounts, **path_map})
+    if training.checkpoint is not None:
+        _fill_checkpoint(filled, {**filled.mounts, **path_map})
     if training.arguments is not None:
-        filled.arguments = [_mapped_argument(word, training.config, path_map) for word in training.arguments]
+        words = _test_arguments(training, filled.checkpoint) if filled.checkpoint else training.arguments
+        filled.arguments = [_mapped_argument(word, training.config, path_map) for word in words]
     for override in training.overrides:
         _add_override(filled, override, replace(options, path_map=path_map))
     filled.module_path = [_mapped(entry, path_map) for entry in training.module_path]
@@ -109,10 +122,37 @@ def _fill_environment(training: Training) -> None:
     training.left_out += [f"${name}" for name in given if name in mentioned and name not in training.environment]
 
 
+def _fill_checkpoint(test: Training, path_map: Mapping[str, str]) -> None:
+    """One that is absent now may come from an earlier command, or from a job that this one waits for."""
+    checkpoint = _mapped(test.checkpoint or "", path_map)
+    path = os.path.join(test.folder, checkpoint)
+    is_absent = not os.path.exists(path) and "://" not in checkpoint
+    may_come = _may_come(test) or test.changes.may_make(path)
+    if not is_known(checkpoint) or (is_absent and may_come):
+        test.left_out.append(f"the checkpoint {shown(checkpoint)}")
+        checkpoint = AWAITED
+    elif not checkpoint:
+        test.faults = [*test.faults, f"{os.path.basename(test.script)} is given an empty checkpoint"]
+    test.checkpoint = checkpoint
+
+
+def _test_arguments(test: Training, checkpoint: str) -> list[str]:
+    """With this checkpoint. An output that only the job can name gets a name, since mmcv 1.x's scripts demand one."""
+    words = [checkpoint if word == test.checkpoint else word for word in test.arguments or ()]
+    pairs = zip(["", *words], words)
+    return ["results.pkl" if flag in ("--out", "--show-dir") and not is_known(word) else word for flag, word in pairs]
+
+
+def _may_come(training: Training) -> bool:
+    """Whether a file that is absent here may be there for the script."""
+    waits = "dependency" in (training.allocation or {})
+    follows_training = training.checkpoint is not None and training.expected
+    return bool(training.changes.runs_code or waits or training.obstacle or training.prefix or follows_training)
+
+
 def _fill_config(training: Training, path_map: Mapping[str, str]) -> None:
     config = _mapped(training.config or "", path_map)
     path, changes = os.path.join(training.folder, config), training.changes
-    may_come = changes.runs_code or "dependency" in (training.allocation or {}) or training.obstacle or training.prefix
     if training.why_no_config or not config:
         training.disown_config(training.why_no_config or "the script is given no config")
     elif not is_known(config):
@@ -123,7 +163,7 @@ def _fill_config(training: Training, path_map: Mapping[str, str]) -> None:
         training.config = _from(training.folder, training.folder, config)
     elif changes.may_make(path):
         training.disown_config(f"the job itself writes {config}")
-    elif may_come or not any(name.startswith(PACKAGES) for name in training.imports):
+    elif _may_come(training) or not any(name.startswith(PACKAGES) for name in training.imports):
         training.disown_config(f"there is no file {config}")
     else:
         training.faults = [

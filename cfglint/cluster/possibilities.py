@@ -51,7 +51,7 @@ def identity(training: Training) -> str:
     }
     return repr(
         [
-            [training.folder, training.script, training.config, training.where_present],
+            [training.folder, training.script, training.config, training.checkpoint, training.where_present],
             [entry for entry in training.overrides if not is_incidental(entry)],
             [training.gpus, training.distributed, training.gpu_id, hardware_options(training.allocation or {})],
             [_environment(training), variables, training.faults, training.why_no_config, training.doubts],

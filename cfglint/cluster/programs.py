@@ -12,7 +12,7 @@ IS_SHELL = r"(?:ba|da|k|z)?sh"
 LAUNCHER = re.compile(
     rf"(?:\S*/)?(?:{IS_PYTHON}|{IS_SHELL}|torchrun|mim|srun|salloc|sbatch|conda|apptainer|singularity)"
 )
-SCRIPT = re.compile(r"(?:\S*/)?(?:train\.py|[^/\s]*train[^/\s]*\.sh)|\.{0,2}/\S*\.sh")
+SCRIPT = re.compile(r"(?:\S*/)?(?:(?:train|test)\.py|[^/\s]*(?:train|_test)[^/\s]*\.sh)|\.{0,2}/\S*\.sh")
 TRAINING = re.compile(r"train\w*\.(?:py|sh)\b|\bmim train\b")
 
 

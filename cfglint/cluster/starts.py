@@ -19,7 +19,7 @@ from .shell.files import read_script
 from .shell.gaps import is_known, shown
 from .shell.state import Shell
 from .slurm import Submission
-from .train_script import is_foreign, is_training, read_arguments
+from .train_script import is_foreign, is_test, is_training, read_arguments
 from .training import Training
 
 OWN_COPY = "/var/spool/slurmd/job/slurm_script"  # Slurm runs a copy of a batch script, from a folder like this.
@@ -98,7 +98,7 @@ class TrainingReader(EnvironmentReader):
             training.left_out.append(f"the script {shown(command[0])}")
         if absence and self.is_meant_to_train(file):
             self.trainings.append(replace(training, faults=absence))
-        elif is_training(os.path.basename(file), source or "", config):
+        elif is_training(os.path.basename(file), source or "", config) or is_test(source or ""):
             if is_foreign(source or "", config):
                 training.disown_config(f"{training.config} doesn't look like an OpenMMLab config")
             elif source and training.config and file.endswith(".py"):
@@ -146,7 +146,7 @@ class TrainingReader(EnvironmentReader):
 
     def _expected(self) -> Iterator[str]:
         yield from map(os.path.dirname, self.questions.files)
-        yield from (earlier.work_dir for earlier in self.trainings)
+        yield from (earlier.work_dir for earlier in self.trainings if earlier.checkpoint is None)
         yield from self.changes.filled
         yield from (file for file in self.changes.files if file.endswith(CHECKPOINTS))
 

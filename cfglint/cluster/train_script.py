@@ -12,7 +12,7 @@ from functools import lru_cache, partial
 from typing import Any, Callable, Collection, Iterator, Mapping, NamedTuple, NoReturn, Sequence
 
 from ..config.discovery import looks_like_config
-from ..source.script_search import TRAINS
+from ..source.script_search import TRAINS, is_test_script
 from .shell.gaps import GAP, is_known, shown
 from .training import Training
 
@@ -55,6 +55,11 @@ def is_training(name: str, source: str, config: str) -> bool:
     return name == "train.py" or ("train" in name and not is_foreign(source, config) and os.path.isfile(shown(config)))
 
 
+def is_test(source: str) -> bool:
+    """Whether a Python script tests a checkpoint with a framework."""
+    return bool(FRAMEWORK_IMPORT.search(source)) and is_test_script(source)
+
+
 def is_foreign(source: str, config: str) -> bool:
     """Other projects have a train.py too, and give it Python or YAML files of their own."""
     if FRAMEWORK_IMPORT.search(source) or not os.path.isfile(shown(config)):
@@ -79,6 +84,8 @@ def read_arguments(training: Training, command: Sequence[str], source: str, rank
     training.imports = list(dict.fromkeys(re.findall(r"(?m)^(?:from|import) +(\w[\w.]*)", source)))
     named = (values.get(name) for name in ("config", "config_file", "cfg"))
     training.config = next((word for word in (*named, *rest) if isinstance(word, str) and word[:1] != "-"), None)
+    if is_test(source):
+        training.checkpoint = values.get("checkpoint")
     changes = dict(_changes(values, source))
     # Where the script last looks at a flag is where it applies it: mmpretrain's `--cfg-options` comes last.
     for flag in sorted(changes, key=lambda flag: source.rfind(f"args.{flag}")):

@@ -1,4 +1,4 @@
-"""One start of a training script, as a launch command would make it."""
+"""One start of a training or test script, as a launch command would make it."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ class Training:
         script: the training script's path; empty if the command shows none.
         arguments: those that the script gets; None unless it is a training script that can be read here.
         config: as the script gets it.
+        checkpoint: the weights that the script tests, as it gets them; None if it trains.
         overrides: in the form of `--cfg-options`, and in the order in which the script applies them.
         where_present: overrides that apply only to a config that has their top-level key.
         program: the command that brings the interpreter; empty if the user or nothing names one.
@@ -57,6 +58,7 @@ class Training:
     script: str = ""
     arguments: list[str] | None = None
     config: str | None = None
+    checkpoint: str | None = None
     overrides: list[str] = field(default_factory=list)
     where_present: list[str] = field(default_factory=list)
     program: str = ""

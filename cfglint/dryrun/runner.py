@@ -15,7 +15,9 @@ from ..frameworks.records import wanted
 from ..guest.protocol import Crash, Finished, Program, Request, Skip, Stage, Step, Stopped, Undriven
 from ..model.problem import Problem
 from ..results import Finding, Report, SkipKind
+from ..source.script_search import is_test_script
 from ..system import progress
+from ..system.text import read_source
 from ..wording import short_path
 from .attempts import next_request
 from .flawed import settled_by_samples
@@ -86,12 +88,14 @@ class DryRunner:
             framework=job.framework.name,
             uses_mmengine=job.framework.era == 3,
             script=program,
-            overrides=options.cfg_options,
+            overrides=options.overrides,
             path_map=dict(options.path_map),
             gpus=job.gpus,
             distributed=options.distributed,
             scans=risky_samples(job),
             wanted=wanted(job),
+            checkpoint=options.checkpoint and job.local_path(options.checkpoint),
+            uses_fallback=bool(job.only_tests and script and not is_test_script(read_source(script.file))),
             changed_hooks=[hook.type for hook in job.config["custom_hooks"].each() if hook.type and not hook.is_stock],
             has_launcher=has_several_gpus if options.distributed is None else options.distributed,
         )

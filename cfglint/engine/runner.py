@@ -22,6 +22,18 @@ TWINS = [
     (("val_evaluator",), ("test_evaluator",)),
     (("data", "val"), ("data", "test")),
 ]
+TRAINING_KEYS = (
+    *(
+        "train_dataloader",
+        "train_cfg",
+        "val_dataloader",
+        "val_cfg",
+        "val_evaluator",
+        "optim_wrapper",
+        "param_scheduler",
+    ),
+    *("auto_scale_lr", "data.train", "data.val", "optimizer", "optimizer_config", "lr_config", "runner", "workflow"),
+)
 
 
 def check_job(job: Job, rules: Mapping[str, Rule], selection: Selection) -> list[Finding]:
@@ -48,6 +60,8 @@ def _run(rule: Rule, job: Job) -> list[tuple[Problem, Finding]]:
         for problem in rule.check(job):
             if not isinstance(problem, Problem):
                 raise TypeError(f"it yielded {problem!r}, which is no Problem")
+            if job.only_tests and _is_of_training(job, problem):
+                continue
             problem = with_script_doubt(job, rule, problem)
             problem = with_redefinition_fix(job, problem)
             problem = _with_test_twin(job, _softened_if_optional(job, problem))
@@ -102,6 +116,12 @@ def _places(problem: Problem, finding: Finding) -> list[Location]:
     return [finding.location, *(place for _, place in finding.related), *(node.location for node in problem.about)]
 
 
+def _is_of_training(job: Job, problem: Problem) -> bool:
+    roots = [job.config.at(key) for key in TRAINING_KEYS]
+    subjects = _subjects(problem)
+    return bool(subjects) and all(any(map(node.is_within, roots)) for node in subjects)
+
+
 def _softened_if_optional(job: Job, problem: Problem) -> Problem:
     """A fault in a split that the job doesn't use blocks nothing."""
     optional = [split for split in job.splits if not split.needed]
@@ -115,7 +135,12 @@ def _softened_if_optional(job: Job, problem: Problem) -> Problem:
 def _with_test_twin(job: Job, problem: Problem) -> Problem:
     """A test split that repeats the validation one is not checked again, so a fix must change both."""
     fix = problem.fix
-    if fix is None or job.split("test") or not (job.config["test_dataloader"] or job.config["data"]["test"]):
+    if (
+        fix is None
+        or job.only_tests
+        or job.split("test")
+        or not (job.config["test_dataloader"] or job.config["data"]["test"])
+    ):
         return problem
 
     def twins(path: KeyPath) -> list[KeyPath]:

@@ -75,7 +75,7 @@ class Fixer:
         One fix may uncover what the next removes, so the drafts are judged only when no fix is left. The fix that is
         to blame for an objection is then taken back, and those after it are tried again.
         """
-        config = self._linter.loader.load(file, self._linter.options.cfg_options)
+        config = self._linter.loader.load(file, self._linter.options.overrides)
         if not isinstance(config, Config):
             return None
         states = [self._checked(config)]

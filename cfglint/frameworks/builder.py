@@ -56,7 +56,7 @@ class JobBuilder:
         framework = Framework(name, era, description, version, is_installed)
         options = self._options
         job = Job(config.file, root, framework, gpus=options.gpus, reads_data=options.data, path_map=options.path_map)
-        return plan(replace(job, script=script))
+        return plan(replace(job, script=script, only_tests=options.checkpoint is not None))
 
     def _index(self, era: int, script: Script | None, module_path: tuple[str, ...]) -> Index:
         """The source that a script sees. `module_path` is what its config adds to `sys.path`."""

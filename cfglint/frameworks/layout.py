@@ -14,7 +14,8 @@ NESTED_TRANSFORMS = ("transforms", "pre_transform")
 
 def find_splits(job: Job) -> tuple[Split, ...]:
     """The splits that have a dataset, but for a test split that only repeats the validation one."""
-    splits = {name: split for name in SPLITS if (split := _split(job, name)) and split.datasets}
+    names = ("test",) if job.only_tests else SPLITS
+    splits = {name: split for name in names if (split := _split(job, name)) and split.datasets}
     if "test" in splits and "val" in splits and _repeats(splits["test"], splits["val"]):
         del splits["test"]
     if "test" in splits and "train" in splits:

@@ -11,7 +11,7 @@ from ..model.job import Script
 from ..source.environment import MAIN, Environment
 from ..source.script_edits import edited_keys
 from ..source.script_imports import added_folders, imported_for_effect, imported_names, named_by_config
-from ..source.script_search import framework_script, is_installed_script, project_root, project_script
+from ..source.script_search import for_testing, framework_script, is_installed_script, project_root, project_script
 
 if TYPE_CHECKING:
     from ..config.loader import Config
@@ -29,6 +29,8 @@ def find_script(config: str, framework: str, era: int, environment: Environment,
     file = own or stock
     if file is None:
         return None
+    if options.checkpoint is not None:
+        file = for_testing(file)
     if is_installed_script(file):
         return Script(file, "framework", (os.path.dirname(file),))
     added = added_folders(file)

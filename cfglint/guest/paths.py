@@ -6,6 +6,9 @@ import os
 import re
 from typing import Mapping
 
+# Stands for the checkpoint of a test that a job will make, or that only the job knows. Random weights are tested.
+AWAITED = "(a checkpoint that isn't there yet)"
+
 
 def is_url(path: str) -> bool:
     return bool(re.match(r"(?:[\w-]+:)?[a-zA-Z][\w+.-]*://", path))
@@ -19,8 +22,8 @@ def map_path(path: str, path_map: Mapping[str, str]) -> str:
     return path
 
 
-def framework_script(package_folder: str) -> str | None:
-    """The `tools/train.py` that was installed with a framework, or that is in its checkout; None if it has none."""
+def framework_script(package_folder: str, name: str) -> str | None:
+    """The script of `tools/` that was installed with a framework, or that is in its checkout; None if it has none."""
     roots = (os.path.join(package_folder, ".mim"), os.path.dirname(package_folder))
-    scripts = (os.path.join(root, "tools", "train.py") for root in roots if not root.endswith("-packages"))
+    scripts = (os.path.join(root, "tools", name) for root in roots if not root.endswith("-packages"))
     return next(filter(os.path.isfile, scripts), None)

@@ -82,6 +82,7 @@ class Wanted(Message):
 class Request(Message):
     """`scans` are by split, and `seconds` is the time that is left. `dryrun.attempts` changes the fields after it.
 
+    With a `checkpoint`, the job only tests those weights.
     With `may_use_modes`, the guard may be a dispatch mode, which sees more than wrapped functions do.
     `changed_hooks` are the classes of the config's hooks that no release has as they are.
     """
@@ -96,6 +97,7 @@ class Request(Message):
     distributed: bool | None
     scans: Mapping[str, Sequence[Scan]]
     wanted: Sequence[Wanted] = ()
+    checkpoint: str | None = None
     changed_hooks: Sequence[str] = ()
     seconds: float = 0.0
     may_shrink: bool = True

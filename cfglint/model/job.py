@@ -250,6 +250,7 @@ class Job:
         path_map: the prefixes that `--path-map` replaces.
         splits: those that the config defines. A test split that only repeats the validation one is left out.
         gpus: how many the job will use, if that is known.
+        only_tests: True under `--checkpoint` or `tools/test.py`. Its only split is then the test one.
         reads_data: False under `--no-data`, when no rule may look at the disk.
         observations: what the dry run saw, in order; none before it has run.
         gaps: what planning and reading could not check.
@@ -266,6 +267,7 @@ class Job:
     path_map: Mapping[str, str] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
     script: Script | None = None
+    only_tests: bool = False
     observations: tuple[Observation, ...] = field(default=(), repr=False)
     _later_gaps: list[Gap] = field(default_factory=list, repr=False)
 

@@ -18,6 +18,8 @@ OTHER_NAMES = ("train*.py", "*_train.py", "main.py")
 PROJECT_MARKS = (".git", "setup.py", "setup.cfg", "pyproject.toml", "cfglint.toml")
 IMPORTED_PACKAGE = re.compile(r"(?m)^\s*(?:from|import) +(\w+)")
 TRAINS = re.compile(r"(?i)runner[^\n]*\.train\(\)|\b\w*train_(?:detector|segmentor|model)\w*\(|\btrain\.main\(")
+TESTS = re.compile(r"(?i)runner[^\n]*\.test\(\)|\b(?:single|multi)_gpu_test\(")
+TAKES_CHECKPOINT = re.compile(r"""add_argument\(\s*['"]checkpoint['"]""")
 NEEDS_MMCV_1 = re.compile(r"(?m)^\s*from mmcv(?:\.runner import|(?:\.utils)? import .*\bConfig\b)")
 
 
@@ -44,6 +46,17 @@ def framework_script(framework: str, era: int, environment: Environment) -> str 
         return installed if is_installed_script(installed) else os.path.realpath(installed)
     is_checkout = not os.path.dirname(package).endswith("-packages")
     return beside if is_checkout and _suits(read_source(beside), framework, era) else None
+
+
+def is_test_script(source: str) -> bool:
+    """Whether a script tests the checkpoint that it is given after the config, as `tools/test.py` does."""
+    return bool(TESTS.search(source) and TAKES_CHECKPOINT.search(source) and not TRAINS.search(source))
+
+
+def for_testing(script: str) -> str:
+    """The `test.py` beside a training script. It is `script` itself if that tests, or has none beside it."""
+    beside = os.path.join(os.path.dirname(script), "test.py")
+    return next((file for file in (script, beside) if is_test_script(read_source(file))), script)
 
 
 def is_installed_script(file: str) -> bool:

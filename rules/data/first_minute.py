@@ -15,7 +15,8 @@ WEIGHTS = (".pth", ".pt", ".ckpt", ".pkl", ".pth.tar")
 def _checkpoints(job: Job) -> Iterator[Node]:
     """Each key that may name weights for the job to load."""
     config = job.config
-    given = [config[key] for key in job.framework.description.data.checkpoint_keys if config[key]]
+    keys = ("load_from",) if job.only_tests else job.framework.description.data.checkpoint_keys
+    given = [config[key] for key in keys if config[key]]
     yield from given[:1]
     if job.split("train") is None:  # Testing initializes no weights.
         return

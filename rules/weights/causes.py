@@ -29,9 +29,11 @@ class Renaming(NamedTuple):
     added: str
 
 
-def cause_of(load: Load, names: Sequence[str]) -> Cause:
+def cause_of(load: Load, names: Sequence[str], only_tests: bool = False) -> Cause:
     """Why few of these parameters were loaded."""
     renaming = _best_renaming(load, names)
+    if renaming and only_tests and renaming.added == "backbone.":
+        return Cause("it holds only a backbone", "test a checkpoint that was trained with this config")
     if renaming:
         return _of_renaming(load, renaming)
     mismatched = [name for name in names if name in load.mismatched]

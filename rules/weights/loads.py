@@ -53,5 +53,5 @@ def mismatch_of(load: Load, names: Sequence[str]) -> str:
     """The first of these parameters that the file has in another shape, in words."""
     name = names[0]
     stored, wanted = ("x".join(map(str, shapes[name])) for shapes in (load.mismatched, load.wanted))
-    others = f", and {len(names) - 1:,} more differ" if len(names) > 1 else ""
+    others = f", one of {len(names):,} that differ" if len(names) > 1 else ""
     return f"{full_name(load, name)} is {stored} in the file and {wanted} in the model{others}"

@@ -90,7 +90,8 @@ def _nothing_loads(job: Job, weights: Weights, load: Load, frozen: list[PartWeig
     stored = max(map(values_in, load.stored.values()), default=0)
     if taken and taken >= NEXT_TO_NOTHING * min(wanted, stored):
         return
-    cause, target = cause_of(load, list(load.wanted)), f"model.{load.part}" if load.part else "the model"
+    cause = cause_of(load, list(load.wanted), weights.only_tests)
+    target = f"model.{load.part}" if load.part else "the model"
     details = [f"{len(load.taken):,} of the {len(load.wanted):,} tensors of {target} load", cause.detail]
     if taken:
         details[0] += f", with {percent(taken, wanted)} of its values"

@@ -28,7 +28,7 @@ class Handover:
     """
     Attributes:
         config: the `Config` that the job is built from, as adapted; None until then.
-        has_runner: whether the script has asked its runner to train.
+        has_runner: whether the script has asked its runner to train, or has begun the test that it is run for.
     """
 
     def __init__(self, request: Request, reporter: Reporter, scratch: str, on_cpu: bool, finish: Finish) -> None:
@@ -71,6 +71,8 @@ class Handover:
             raise CannotDrive("it trains another config than the one that it is given")
         if self._overrides and self.request.runs_command:
             config.merge_from_dict(self._overrides)
+        if self.request.checkpoint:  # A script on mmcv 1.x keeps it out of the config.
+            config["load_from"] = parse_overrides(self.request.overrides[-1:], type(config).__module__)["load_from"]
         self.config = config
         seen = self.values()
         self.reporter.send(SeenConfig(seen))

@@ -17,6 +17,11 @@ from .handover import Handover
 def watch_mmcv(handover: Handover) -> None:
     when_imported("mmcv.utils.registry", _Builds(handover).install)
     when_imported("mmcv.runner.base_runner", functools.partial(_watch_runners, handover))
+    if handover.request.checkpoint:
+        framework = handover.request.framework
+        when_imported(f"{framework}.apis.test", functools.partial(_watch_tests, handover))
+        if handover.on_cpu:
+            when_imported(f"{framework}.utils.util_distribution", _find_gpu_when_launched)
 
 
 class _Builds:
@@ -66,7 +71,8 @@ class _Builds:
             self._seen = _with_edits(self._seen, self._after_last_build, self._handover.values())
             reporter.send(SeenConfig(self._seen))
         if getattr(registry, "name", None) == "dataset":
-            reporter.enter("build", split="val" if default_args.get("test_mode") else "train")
+            split = "val" if default_args.get("test_mode") else "train"
+            reporter.enter("build", split="test" if self._handover.request.checkpoint else split)
 
     def _after_build(self, built: object) -> None:
         reporter = self._handover.reporter
@@ -122,3 +128,27 @@ def _watch_runners(handover: Handover, module: Any) -> None:
         runner.run = run
 
     module.BaseRunner.__init__ = watched_initialise
+
+
+def _watch_tests(handover: Handover, module: Any) -> None:
+    test: Any = getattr(module, "single_gpu_test", None)
+
+    def take_over(model: Any, data_loader: Any, *args: Any, **kwargs: Any) -> None:
+        from .mmcv_tester import MMCVTester, options_of_command, options_of_config
+
+        if handover.request.runs_command:
+            options = options_of_command(sys._getframe(1).f_locals.get("args"))
+        else:
+            options = options_of_config(handover.config)
+        handover.has_runner = True
+        handover.finish(lambda: MMCVTester(test, model, data_loader, options))
+
+    if test:
+        module.single_gpu_test = module.multi_gpu_test = take_over
+
+
+def _find_gpu_when_launched(module: Any) -> None:
+    """mmseg's `test.py` asks for its device only after it has built the model, and so after `_fit_devices`."""
+    find = getattr(module, "get_device", None)
+    if find:
+        module.get_device = lambda: "cuda" if torch.distributed.is_initialized() else find()

@@ -54,13 +54,17 @@ def _watch_runner(handover: Handover, runner: Any) -> None:
         handover.has_runner = True
         handover.finish(lambda: MMEngineTrainer(runner, handover.reporter, must_train=handover.request.runs_command))
 
+    def test() -> None:
+        handover.has_runner = True
+        handover.finish(lambda: MMEngineTrainer(runner, handover.reporter, must_train=False, must_test=True))
+
     def pass_over() -> dict[str, object]:
         handover.reporter.skip("the script's own calls to validate or test", "the dry run follows its training")
         return {}
 
     handover.start_afresh(runner)
     runner.build_dataloader = _without_workers(runner.build_dataloader)
-    runner.train, runner.val, runner.test = train, pass_over, pass_over
+    runner.train, runner.val, runner.test = train, pass_over, test if handover.request.checkpoint else pass_over
     handover.reporter.enter("script")
 
 

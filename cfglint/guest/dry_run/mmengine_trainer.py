@@ -19,14 +19,14 @@ from .trainer import Subset, Trainer
 class MMEngineTrainer(Trainer):
     loop: MMEngineLoop | None = None
 
-    def __init__(self, runner: Any, reporter: Reporter, must_train: bool) -> None:
+    def __init__(self, runner: Any, reporter: Reporter, must_train: bool, must_test: bool = False) -> None:
         """Unless it `must_train`, a runner that can only test is run on its test split."""
         self._runner = runner
         runner.save_checkpoint = lambda *args, **kwargs: None
         self.model = reporter.model = runner.model.module if is_model_wrapper(runner.model) else runner.model
         self.syncs_norms = bool(runner.cfg.get("sync_bn"))
-        can_train = runner._train_loop is not None
-        self.scoring_split = "val" if can_train or runner._val_loop is not None else "test"
+        can_train = runner._train_loop is not None and not must_test
+        self.scoring_split = "val" if can_train or (runner._val_loop is not None and not must_test) else "test"
         if can_train:
             reporter.enter("build", split="train")
             self.train_loader = runner.train_dataloader

@@ -1,4 +1,4 @@
-"""The training script of a job on mmengine where neither the project nor its framework has one."""
+"""The script of a job on mmengine where neither the project nor its framework has one."""
 
 import argparse
 
@@ -9,10 +9,14 @@ from mmengine.runner import Runner
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("config")
+    parser.add_argument("checkpoint", nargs="?")
     parser.add_argument("--launcher", default="none")
     arguments = parser.parse_args()
     config = Config.fromfile(arguments.config)
     config.launcher = arguments.launcher
     config.setdefault("work_dir", "work_dirs")
     runner = RUNNERS.build(config) if "runner_type" in config else Runner.from_cfg(config)
-    runner.train()
+    if arguments.checkpoint:
+        runner.test()
+    else:
+        runner.train()

@@ -7,6 +7,7 @@ import importlib.util
 import itertools
 import os
 import random
+import re
 import runpy
 import sys
 import traceback
@@ -16,7 +17,7 @@ from typing import Any, Callable
 import numpy as np
 import torch
 
-from ..paths import framework_script
+from ..paths import AWAITED, framework_script
 from ..protocol import Request, Started
 from .excuses import first_line
 from .reporter import CannotDrive, CannotRun, Reporter
@@ -24,7 +25,7 @@ from .reporter import CannotDrive, CannotRun, Reporter
 PLAIN_SCRIPT = os.path.join(os.path.dirname(__file__), "plain_script.py")
 
 
-def run_script(request: Request, reporter: Reporter) -> None:
+def run_script(request: Request, reporter: Reporter, scratch: str) -> None:
     """It returns only if the script ends before it has started a runner."""
     script = request.script
     sys.path[:0] = script.module_path
@@ -35,7 +36,7 @@ def run_script(request: Request, reporter: Reporter) -> None:
             import_module(module)
         file = _fallback(request)
     reporter.send(Started(None if file == PLAIN_SCRIPT else file))
-    sys.argv = [file, *_arguments(request, file)]
+    sys.argv = [file, *(_empty_checkpoint(scratch) if word == AWAITED else word for word in _arguments(request, file))]
     for seed in (random.seed, np.random.seed, torch.manual_seed):  # A job with no seed draws one from these.
         seed(0)
     try:
@@ -47,7 +48,8 @@ def run_script(request: Request, reporter: Reporter) -> None:
 
 def _fallback(request: Request) -> str:
     spec = importlib.util.find_spec(request.framework)
-    file = framework_script(os.path.dirname(spec.origin)) if spec and spec.origin else None
+    name = "test.py" if request.checkpoint else "train.py"
+    file = framework_script(os.path.dirname(spec.origin), name) if spec and spec.origin else None
     if file and not (request.script.file and os.path.samefile(file, request.script.file)):
         return file
     if request.uses_mmengine:
@@ -58,11 +60,20 @@ def _fallback(request: Request) -> str:
 def _arguments(request: Request, file: str) -> list[str]:
     if request.runs_command:
         return list(request.script.arguments or ())
-    with open(file, "rb") as source:
-        takes_launcher = b"--launcher" in source.read()
-    if request.has_launcher and takes_launcher:
-        return [request.file, "--launcher", "pytorch"]
-    return [request.file]
+    with open(file, "rb") as stream:
+        source = stream.read()
+    arguments = [request.file, request.checkpoint] if request.checkpoint else [request.file]
+    if request.checkpoint and not request.uses_mmengine and re.search(rb"--out['\"]", source):
+        arguments += ["--out", "results.pkl"]  # It must be asked for something, and never gets to write this.
+    if request.has_launcher and b"--launcher" in source:
+        arguments += ["--launcher", "pytorch"]
+    return arguments
+
+
+def _empty_checkpoint(scratch: str) -> str:
+    file = os.path.join(scratch, "awaited.pth")
+    torch.save({"state_dict": {}, "meta": {}}, file)
+    return file
 
 
 def lacked_input(error: BaseException) -> str | None:
@@ -91,3 +102,15 @@ def stop_own_loop(has_runner: Callable[[], bool]) -> None:
         return backward(*args, **kwargs)
 
     torch.autograd.backward = counted_backward
+
+
+def stop_own_test(has_runner: Callable[[], bool]) -> None:
+    """A script that tests in a loop of its own would go through the whole split."""
+    iterate = torch.utils.data.DataLoader.__iter__
+
+    def watched_iterate(loader: Any) -> Any:
+        if not has_runner():
+            raise CannotDrive("it tests without mmengine's runner or the framework's single_gpu_test")
+        return iterate(loader)
+
+    torch.utils.data.DataLoader.__iter__ = watched_iterate

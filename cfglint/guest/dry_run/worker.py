@@ -75,18 +75,20 @@ class Worker:
             watch_mmengine(handover)
             watch_mmcv(handover)
             starting.stop_own_loop(lambda: handover.has_runner)
+            if request.checkpoint:
+                starting.stop_own_test(lambda: handover.has_runner)
             if self._on_cpu:
                 cpu.stand_in_for_gpu(lambda: handover.has_runner)
             Launcher(self._setup.scratch, self._on_cpu, self._reporter).install(request.has_launcher)
         try:
-            starting.run_script(request, self._reporter)
+            starting.run_script(request, self._reporter, self._setup.scratch)
         except (Exception, SystemExit) as error:
             may_lack_input = not request.runs_command and handover.config is None and not excuses.needs_group(error)
             lacked = starting.lacked_input(error) if may_lack_input else None
             if lacked:
                 raise CannotDrive(lacked) from None
             raise
-        raise CannotDrive("it ended without training")
+        raise CannotDrive(f"it ended without {'testing' if request.checkpoint else 'training'}")
 
     def _finish(self, make_trainer: Callable[[], Trainer]) -> NoReturn:
         """It never returns to the script, which would go on to save or test a model that hasn't been trained."""
