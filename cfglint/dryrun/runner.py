@@ -171,9 +171,11 @@ class DryRunner:
 def _lack(job: Job, is_named: bool) -> Obstacle | None:
     """A named config that has all of a training but one part is run, since its script may bring that part."""
     config = job.config
-    has_data = bool(job.splits if job.framework.era == 3 else job.split("train"))
+    has_data = bool(job.splits if job.framework.era == 3 or job.only_tests else job.split("train"))
     if config["model"] and has_data:
         return None
+    if job.only_tests:
+        return Obstacle(f"the config has no {'test dataset' if config['model'] else 'model'}", "unfinished")
     if is_named and (config["optim_wrapper"] or config["optimizer"]) and (config["model"] or has_data):
         return None
     return Obstacle(f"the config has no {'dataset' if config['model'] else 'model'}, so it is only a part of a job")

@@ -1,15 +1,15 @@
 """Runs in either stack. Each question gets a fork, so that many jobs share one import of the frameworks."""
 
 import functools
+import gc
+import importlib.util
 import multiprocessing
 import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import mmdet.models  # noqa: F401
 import torch
-import torchvision  # noqa: F401
 
 GUEST = Path(__file__).parents[2] / "cfglint" / "guest"
 sys.modules["guest"] = type(sys)("guest")
@@ -23,6 +23,11 @@ from guest.dry_run.weights_names import Names  # noqa: E402
 from guest.protocol import Observation, Program, Request  # noqa: E402
 
 torch.set_num_threads(1)
+if importlib.util.find_spec("mmengine"):  # Or each fork would import these again.
+    for name in ("mmengine.runner", "mmengine.visualization", "mmdet.models", "mmdet.engine", "torchvision"):
+        importlib.import_module(name)
+else:
+    importlib.import_module("mmcv.runner")
 
 
 def forked(question):
@@ -35,6 +40,7 @@ def forked(question):
             os.environ["TORCH_HOME"] = "cache"
             sender.send(question(**arguments))
 
+        gc.freeze()  # Or each fork would copy the pages of every object.
         child = multiprocessing.get_context("fork").Process(target=answer)
         child.start()
         sender.close()
@@ -48,6 +54,7 @@ def runner_of(file, **settings):
     from mmengine.runner import Runner
 
     config = Config.fromfile(file)
+    object.__setattr__(config, "_format_python_code", False)
     config.update(work_dir="work", log_level="ERROR", **settings)
     Runner._log_env = Runner.dump_config = lambda *args: None  # They take most of a tiny job's time.
     return Runner.from_cfg(config)

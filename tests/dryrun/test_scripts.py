@@ -58,7 +58,11 @@ def test_the_script_gets_the_jobs_arguments_and_its_edits_count(dry_run):
     files = script(
         arguments="parser.add_argument('--classes', type=int, required=True)",
         edits="cfg.model.head.num_classes = args.classes",
-        set_up="torch.save({'state_dict': {}}, 'work/last.pth'); runner.resume('work/last.pth')",
+        set_up=(
+            "state = dict(meta=dict(epoch=1, iter=3), message_hub={}, optimizer={})\n"
+            "torch.save(dict(state, state_dict=runner.model.state_dict()), 'work/last.pth')\n"
+            "runner.resume('work/last.pth')"
+        ),
     )
     report = dry_run(THREE_CLASSES, files, command=["config.py", "--classes", "4"])
     assert (report.findings, statuses(report)) == ([], ["passed"])
