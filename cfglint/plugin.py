@@ -7,6 +7,7 @@ from .analysis.trace import trace_of, traces
 from .config.node import Node
 from .engine.rules import rule
 from .guest.observations.clock import StageChange, Timeline
+from .guest.observations.gradients import UnusedParameters
 from .guest.observations.schedule import MovingAverage, Optimiser, ParameterGroup, Rates, Schedule
 from .guest.observations.weights import Load, PartWeights, Resumed, ResumeTurnedOff, UnknownZooName, Weights
 from .guest.values import UNKNOWN
@@ -109,6 +110,7 @@ __all__ = [
     "Trace",
     "UnknownZooName",
     "Unreadable",
+    "UnusedParameters",
     "Weights",
     "Widths",
     "count",

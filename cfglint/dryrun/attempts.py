@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..guest.observations.gradients import UnusedParameters
 from ..guest.protocol import BadIndex, Crash, Fault, NonFiniteLoss, Request, Undriven
 from ..system.child import ChildEnded
 from . import memory
@@ -40,4 +41,5 @@ def _may_come_from_shrinking(outcome: Outcome) -> bool:
         return is_missing or fault.stage.name in ("evaluate", "resume")
 
     has_died = isinstance(outcome.ended, ChildEnded) and outcome.ended.status not in FROM_OUTSIDE
-    return bool(adapted.shrunk) and (has_died or not all(map(is_settled, outcome.every(Fault))))
+    may_lack_matches = any(unused.may_follow_targets for unused in outcome.every(UnusedParameters))
+    return bool(adapted.shrunk) and (has_died or may_lack_matches or not all(map(is_settled, outcome.every(Fault))))

@@ -36,6 +36,10 @@ def shortage(error: str, outcome: Outcome) -> Shortage | None:
     looks = [look.is_shared for look in outcome.every(Sharing)]
     if True in looks and (ON_GPU.search(error) or PERHAPS_ON_GPU.search(error)):
         return Shortage(device, "other programs were using that GPU")
+    if outcome.adapted.sharded and ON_GPU.search(error):
+        return Shortage(
+            device, f"the job shards {outcome.adapted.sharded} over its GPUs, and the dry run held it whole"
+        )
     if ON_GPU.search(error):
         return Shortage(device, None if False in looks else "this torch can't tell whether others were using that GPU")
     return None

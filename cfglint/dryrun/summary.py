@@ -35,6 +35,8 @@ def _differences(outcome: Outcome) -> Iterator[str]:
         yield f"{listing(held.withheld)} did not run, since this system can't confine a program's writes"
     if adapted.shrunk:
         yield f"on the CPU, {adapted.shrunk}"
+    if adapted.sharded:
+        yield f"{adapted.sharded} was not sharded, so the job needs less memory"
     if adapted.downloads:
         yield f"random weights in place of {count(len(adapted.downloads), 'download')}"
 

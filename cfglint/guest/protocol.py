@@ -295,12 +295,13 @@ class SeenConfig(Observation):
 
 @dataclass(frozen=True)
 class Adapted(Observation):
-    """How the job was changed. `shrunk` says in words what was made smaller."""
+    """How the job was changed. `shrunk` says in words what was made smaller, and `sharded` what was kept whole."""
 
     work_dir: str | None = None
     shrunk: str | None = None
     downloads: Sequence[str] = ()
     uses_amp: bool = False
+    sharded: str | None = None
 
 
 @dataclass(frozen=True)

@@ -34,13 +34,15 @@ def adapt(settings: Any, request: Request, reporter: Reporter, scratch: str, on_
         reporter.skip(tracker, "the dry run reports to no tracker")
     shorten_accumulation(settings, 1 if on_cpu else 2)
     drop_tuning(settings)
+    sharded = None
     if request.distributed is not False:
+        sharded = what_is_sharded(settings) if request.gpus != 1 else None
         use_plain_parts(settings)
     keep_every_detection(settings)
     if on_cpu:
         use_full_precision(settings, reporter)
     shrunk = shrink(settings) if on_cpu and request.may_shrink else None
-    return Adapted(work_dir and os.path.realpath(work_dir), shrunk, uses_amp=uses_amp(settings))
+    return Adapted(work_dir and os.path.realpath(work_dir), shrunk, uses_amp=uses_amp(settings), sharded=sharded)
 
 
 def _drop(settings: Any, key: str, is_unwanted: Callable[[Any], Any]) -> None:
@@ -133,6 +135,14 @@ class _Shortened(int):
 def true_count(count: int) -> int:
     """The job's own value of a count that `shorten_accumulation` may have lowered."""
     return getattr(count, "original", count)
+
+
+def what_is_sharded(config: Any) -> str | None:
+    """What the job spreads over its GPUs, in words; None if each holds all of it."""
+    if "Sharded" in type_name(config.get("model_wrapper_cfg")):
+        return "the model"
+    optimisers = dicts_in([config.get("optim_wrapper"), config.get("optimizer")])
+    return "the optimiser's state" if "ZeroRedundancyOptimizer" in map(type_name, optimisers) else None
 
 
 def use_plain_parts(config: Any) -> None:

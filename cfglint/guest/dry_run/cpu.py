@@ -9,6 +9,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.parallel import DistributedDataParallel
 
 from ..importing import when_imported
+from .gradients_wrapping import Wrapping, wrappings
 
 
 def stand_in_for_gpu(has_runner: Callable[[], bool]) -> None:
@@ -63,4 +64,9 @@ def _use_plain_wrapper(parallel: Any) -> None:
 
     plain = parallel.MMDataParallel
     plain.forward, plain.train_step, plain.val_step = map(forwarding, ("__call__", "train_step", "val_step"))
-    parallel.MMDistributedDataParallel.__new__ = lambda kind, module, *args, **kwargs: plain(module)
+
+    def wrap_plainly(kind: type, module: Any, *args: Any, **kwargs: Any) -> Any:
+        wrappings.append(Wrapping(module, kwargs, is_wrapped=True))
+        return plain(module)
+
+    parallel.MMDistributedDataParallel.__new__ = wrap_plainly

@@ -53,18 +53,19 @@ def _inside(part: Part, outward: Callable[[int], int | None]) -> Part:
     return Part(part.dataset, outer_index)
 
 
-def record_at(dataset: Any, index: int) -> Record:
+def record_at(dataset: Any, index: int, with_annotations: bool = False) -> Record:
     """The record behind an index of any wrapper."""
     children = getattr(dataset, "datasets", None)
     if isinstance(children, (list, tuple)):
         for child in children:
             if index < len(child):
-                return record_at(child, index)
+                return record_at(child, index, with_annotations)
             index -= len(child)
     if parts_of(dataset)[0].dataset is dataset:
-        return record_of(dataset, index)
+        return record_of(dataset, index, with_annotations)
     order = getattr(dataset, "repeat_indices", getattr(dataset, "indices", None))
-    return record_at(dataset.dataset, index % len(dataset.dataset) if order is None else int(order[index]))
+    inner = index % len(dataset.dataset) if order is None else int(order[index])
+    return record_at(dataset.dataset, inner, with_annotations)
 
 
 def record_of(dataset: Any, index: int, with_annotations: bool = False) -> Record:

@@ -9,6 +9,7 @@ from typing import Any
 import torch.distributed
 
 from ..importing import when_imported
+from .gradients_wrapping import watch_wrappers
 from .reporter import CannotRun, Reporter
 
 VARIABLES = {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1", "LOCAL_WORLD_SIZE": "1"}
@@ -29,6 +30,7 @@ class Launcher:
         if has_launcher:
             os.environ.update(VARIABLES)
         torch.distributed.init_process_group = self._join
+        watch_wrappers()
         for module in ("mmengine.dist.utils", "mmcv.runner.dist_utils"):
             when_imported(module, self._replace_joining)
 

@@ -11,6 +11,7 @@ import torch
 
 from ..importing import when_imported
 from ..protocol import SeenConfig
+from .gradients_wrapping import imagine_wrapper
 from .handover import Handover
 
 
@@ -124,6 +125,7 @@ def _watch_runners(handover: Handover, module: Any) -> None:
             handover.finish(lambda: MMCVTrainer(runner, data_loaders, workflow, *limits, **named_limits))
 
         initialise(runner, *args, **kwargs)
+        imagine_wrapper(runner.model, handover.config)
         handover.start_afresh(runner)
         runner.run = run
 

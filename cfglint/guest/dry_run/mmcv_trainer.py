@@ -39,6 +39,7 @@ class MMCVTrainer(Trainer):
             runner._max_epochs = limit or named_limits.get("max_epochs") or runner.max_epochs
             runner._max_iters = runner.max_epochs * len(self.train_loader)
         self.stand_in = MMCVStandIn(runner, nearest_config())
+        self.can_backpropagate = hasattr(runner.optimizer, "step") and hasattr(self.model, "train_step")
         runner.call_hook("before_run")
         for hook in filter(is_evaluation, runner.hooks):
             vars(hook).update(dict.fromkeys([*EPOCH, *ITERATION], lambda runner: None))
@@ -65,6 +66,9 @@ class MMCVTrainer(Trainer):
         runner._iter += 1
         runner._inner_iter += 1
         return dict(runner.outputs.get("log_vars", {}))
+
+    def backpropagate(self, batch: Any) -> None:
+        self._runner.model.train_step(batch, self._runner.optimizer)["loss"].backward()
 
     def score(
         self,

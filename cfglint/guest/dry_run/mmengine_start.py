@@ -9,6 +9,7 @@ from typing import Any, Callable
 import torch
 
 from ..importing import when_imported
+from .gradients_wrapping import imagine_wrapper
 from .handover import Handover
 from .reporter import CannotRun
 
@@ -30,6 +31,7 @@ def _watch_runners(handover: Handover, module: Any) -> None:
         if isinstance(given.get("cfg"), Config):
             given.update(_adapted_arguments(handover, given["cfg"], given))
         initialise(**given)
+        imagine_wrapper(runner.model, runner.cfg)
         _watch_runner(handover, runner)
 
     def refuse(*args: Any, **kwargs: Any) -> None:

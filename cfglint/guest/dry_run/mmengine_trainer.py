@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import inspect
 from typing import Any, Callable
 
 from mmengine.model import is_model_wrapper
+from mmengine.optim import OptimWrapperDict
 from mmengine.runner import EpochBasedTrainLoop, IterBasedTrainLoop
 
 from .clock_loops import MMEngineLoop
@@ -52,6 +54,7 @@ class MMEngineTrainer(Trainer):
         loop = runner.train_loop
         if isinstance(loop, (EpochBasedTrainLoop, IterBasedTrainLoop)):
             self.loop = MMEngineLoop(runner, by_epoch=isinstance(loop, EpochBasedTrainLoop))
+        self.can_backpropagate = not isinstance(runner.optim_wrapper, OptimWrapperDict)
         runner.call_hook("before_train")
         runner.call_hook("before_train_epoch")
         if getattr(loop, "val_begin", 0) > (
@@ -79,6 +82,11 @@ class MMEngineTrainer(Trainer):
             loop.run_iter(batch)
         wrapped.train_step = train_step
         return logged
+
+    def backpropagate(self, batch: Any) -> None:
+        idle = copy.copy(self._runner.optim_wrapper)
+        idle.step = idle.zero_grad = lambda **kwargs: None
+        self.model.train_step(batch, idle)
 
     def score(
         self,

@@ -19,6 +19,7 @@ class Trainer(ABC):
         train_loader, scoring_loader: the job's own; None where it has none, or ends before it would use it.
         scoring_split: "val", or "test" for a config that only tests.
         syncs_norms: whether a launcher would turn its BatchNorms into SyncBN.
+        can_backpropagate: False for a model that steps several optimisers itself.
         stand_in: on which to step its schedulers; None if it doesn't train.
         loop: its training loop, for the clock; None if it has none of a known kind.
     """
@@ -28,12 +29,17 @@ class Trainer(ABC):
     scoring_loader: Any = None
     scoring_split = "val"
     syncs_norms = False
+    can_backpropagate = False
     stand_in: StandIn | None = None
     loop: Loop | None = None
 
     @abstractmethod
     def step(self, batch: Any) -> dict[str, object]:
         """Forward, loss, backward and step, with the hooks around them. Returns what would be logged."""
+
+    @abstractmethod
+    def backpropagate(self, batch: Any) -> None:
+        """Forward, loss and backward alone, with no hook and no update."""
 
     @abstractmethod
     def score(

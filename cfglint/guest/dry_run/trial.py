@@ -14,7 +14,10 @@ from ..stack import crash_of, modules_of
 from . import batches
 from .choosing import Chosen, choose
 from .clock import Clock, RealWork
+from .gradients import Gradients
+from .gradients_wrapping import wrappings
 from .reporter import CannotRun, Reporter
+from .scales import at_largest_scale
 from .trainer import Trainer
 from .validation import Validation
 
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
     from ..protocol import StageName
 
 LARGE_MODEL = 1_000_000
-MOST_EXTRA_STEPS = 10
+MOST_EXTRA_STEPS = 32  # With two to an update, a loss scale has time to fall from 65,536 to 1.
 
 
 class Trial:
@@ -31,6 +34,7 @@ class Trial:
         self._on_gpu = torch.cuda.is_available()
         self._is_slow = not self._on_gpu and sum(weight.numel() for weight in trainer.model.parameters()) > LARGE_MODEL
         self._lone_layers: list[Any] = []
+        self._gradients = Gradients(trainer, wrappings, request, reporter)
         self._step_again: Callable[[Any], object] = lambda loader: None
         self._validate_again: Callable[[], None] = lambda: None
 
@@ -97,19 +101,34 @@ class Trial:
                 tensor.copy_(original)
             return has_moved
 
-        shape = batches.shape_of(loader)
-        self._step_again = lambda later: step_and_undo(batches.for_later_stage(later, shape, planned[0]), later)
+        def step_again(later: Any) -> None:
+            batch = batches.for_later_stage(later, shape, planned[0])
+            step_and_undo(batch, later)
+            self._gradients.report(later, batch, chosen)
+
+        shape, self._step_again = batches.shape_of(loader), step_again
         updates = sum(map(step_and_undo, planned))
         if self._request.has_launcher:  # A distributed wrapper finds what was wrong with a step only in the next one.
             updates += step_and_undo(planned[0])
-        if self._on_gpu:  # Memory peaks only once the optimiser holds its state, and a loss scaler skips at first.
-            for _ in range(MOST_EXTRA_STEPS):
-                was_updated = updates > 0
-                updates += step_and_undo(planned[0])
-                if was_updated:
-                    break
+        self._gradients.report(loader, planned[0], chosen)
+        if self._on_gpu:
+            with at_largest_scale(loader.dataset, model):
+                self._reach_peak_memory(step_and_undo, planned, has_updated=updates > 0)
         if chosen and batches.ends_with_batch_of_one(loader, self._request.gpus or 1):
             self._try_last_batch(loader, planned[0][:1])
+
+    def _reach_peak_memory(
+        self, step: Callable[[list[Chosen]], bool], planned: list[list[Chosen]], has_updated: bool
+    ) -> None:
+        """Memory peaks only once the optimiser holds its state, and a loss scaler skips its first updates."""
+        for _ in range(MOST_EXTRA_STEPS):
+            has_updated = step(planned[0]) or has_updated
+            if has_updated:
+                break
+        else:
+            self._reporter.skip("the memory of the optimiser's state", f"{MOST_EXTRA_STEPS} steps changed no weight")
+        for batch in planned:
+            step(batch)
 
     def _try_last_batch(self, loader: Any, batch: list[Chosen]) -> None:
         """Whether the job has such a batch depends on its GPUs, so a crash here doesn't end the dry run."""
@@ -120,7 +139,7 @@ class Trial:
 
     def _step(self, batch: Any) -> None:
         started = time.perf_counter()
-        with self._excusing_lone_values():
+        with self._excusing_lone_values(), self._gradients.watching():
             logged = self._trainer.step(batch)
         if self._on_gpu:
             torch.cuda.synchronize()
