@@ -80,6 +80,32 @@ def test_full_size_cascade_rcnn(on_gpu, full_size):
     assert (run.device, run.peak_memory_mb > 2000) == ("cuda:0", True)
 
 
+def test_the_peak_is_at_the_largest_scale(on_gpu, full_size):
+    def peak(scales):
+        resize = f"dict(type='RandomChoiceResize', scales={scales}, keep_ratio=True)"
+        return on_gpu(f"{full_size}_base_.train_dataloader.dataset.pipeline[2] = {resize}\n").dry_runs[0].peak_memory_mb
+
+    assert peak("[(333, 200)] * 99 + [(1333, 800)]") == pytest.approx(peak("[(1333, 800)]"), rel=0.1)
+
+
+def test_the_peak_holds_the_optimisers_state_under_amp_and_accumulation(on_gpu):
+    """400 MB each of weights and gradients, and twice that of AdamW's state."""
+    large = TORCH_ONLY + "model = dict(channels=1_000, head=dict(in_channels=1_000, num_classes=100_000))\n"
+    config, files = with_hook(
+        "data_batch.update(images=data_batch['images'][..., :2, :2], labels=data_batch['labels'][..., :2, :2])",
+        large + "optim_wrapper = dict(type='AmpOptimWrapper', accumulative_counts=16)\n",
+    )
+    report = on_gpu(config, files)
+    assert (statuses(report), report.dry_runs[0].peak_memory_mb > 1500) == (["passed"], True)
+
+
+def test_alone_a_sharded_job_may_have_enough_memory(on_gpu):
+    zero = "optim_wrapper = dict(optimizer=dict(type='ZeroRedundancyOptimizer', optimizer_type='AdamW'))\n"
+    finding = only(on_gpu(*with_hook(FILL_THE_GPU, TORCH_ONLY + zero), gpus=2))
+    assert (finding.rule, finding.severity) == ("dry-run-out-of-memory", "warning")
+    assert "shards the optimiser's state" in finding.message
+
+
 def test_a_bad_label_is_named(project, gpu_python):
     torch_only_twins_hold(gpu_python, "cuda:0")
 
