@@ -93,6 +93,7 @@ class Linter:
         report = Report(
             python=self.environment.python, python_source=self.environment.source, strict=self.options.strict
         )
+        report.wants_plans = self.options.plans
         if self.dry_runner and files:
             self.dry_runner.expect(files[0])
         bases: set[str] = set()
@@ -207,6 +208,11 @@ class Linter:
         report.skipped += [Skipped(job.file, *gap) for gap in job.all_gaps]
         if self.options.static:
             report.checked.append(_coverage(job))
+        if self.options.plans or job.observations:
+            from .analysis.plan import plan_of
+
+            run = next((run for run in reversed(report.dry_runs) if run.config == job.file), None)
+            report.plans.append(plan_of(job, tuple(map(_read, job.splits)), run))
         if self.options.label_tables:
             from .analysis.label_table import label_table
 

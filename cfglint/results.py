@@ -15,6 +15,9 @@ ScriptOrigin = Literal["named", "project", "framework"]
 Verdict = Literal["passed", "failed", "incomplete"]
 SkipKind = Literal["needless", "chosen", "partial", "queued", "unavailable", "unfinished"]
 JobStage = Literal["building", "training", "validation"]
+PlanSubject = Literal[
+    "images", "steps", "rate", "weights", "stages", "validations", "checkpoints", "disk", "memory", "duration"
+]
 INCOMPLETE: tuple[SkipKind, ...] = ("unfinished", "unavailable", "queued")
 
 
@@ -205,6 +208,75 @@ class LabelTable:
     rows: Tuple[LabelRow, ...]
 
 
+@dataclass(frozen=True)
+class PlannedPart:
+    """A direct child of the model at the first step. Each count is of the numbers in its parameters.
+
+    Attributes:
+        loaded: how many come from each checkpoint. The rest are random, unless the job has a `download` for them.
+    """
+
+    name: str
+    values: int
+    loaded: Dict[str, int] = field(default_factory=dict)
+    frozen: int = 0
+    download: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class PlannedStage:
+    """What a hook changes after `iteration` iterations. `unheeded` is why that won't reach the training, if so."""
+
+    iteration: int
+    changes: Tuple[str, ...]
+    hook: str = ""
+    unheeded: Optional[str] = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a job will do. docs/plan.md describes each field. None means unknown, and `unknown` then says why.
+
+    A time is the number of iterations that are done by then.
+    """
+
+    config: str
+    splits: Tuple[CheckedSplit, ...] = ()
+    gpus: Optional[int] = None
+    only_tests: bool = False
+    epochs: Optional[int] = None
+    epoch_length: Optional[int] = None
+    iterations: Optional[int] = None
+    accumulation: Optional[int] = None
+    steps: Optional[int] = None
+    resumes_from: Optional[str] = None
+    resumes_at: Optional[int] = None
+    batch_size: Optional[int] = None
+    base_batch_size: Optional[int] = None
+    scales_lr: bool = False
+    config_lr: Optional[float] = None
+    peak_lr: Optional[float] = None
+    final_lr: Optional[float] = None
+    main_peak_lr: Optional[float] = None
+    lr_follows_metric: bool = False
+    lr_curve: Tuple[Tuple[int, float], ...] = ()
+    parts: Optional[Tuple[PlannedPart, ...]] = None
+    stages: Optional[Tuple[PlannedStage, ...]] = None
+    has_all_stages: bool = False
+    validations: Optional[Tuple[int, ...]] = None
+    checkpoints: Optional[Tuple[int, ...]] = None
+    checkpoints_kept: Optional[int] = None
+    checkpoint_bytes: Optional[int] = None
+    best_checkpoint_bytes: Optional[int] = None
+    disk_bytes: Optional[int] = None
+    peak_memory_mb: Optional[float] = None
+    sharded: Optional[str] = None
+    seconds_per_iteration: Optional[float] = None
+    estimated_seconds: Optional[float] = None
+    time_limit_seconds: Optional[int] = None
+    unknown: Dict[PlanSubject, str] = field(default_factory=dict)
+
+
 @dataclass
 class Report:
     """The outcome of a run.
@@ -212,6 +284,7 @@ class Report:
     Attributes:
         failures: work that was asked for and could not be done.
         baselined: how many findings the baseline held back.
+        plans: one for each job that had a dry run, or for every job if `wants_plans`, as `cfglint plan` does.
         rule_pages: each rule's page, by its name.
         dry_run_inputs: for each config whose dry run finished, a stamp of every file that it imported or opened.
         stops_on: the kinds of skip that give exit status 2.
@@ -227,6 +300,8 @@ class Report:
     strict: bool = False
     baselined: int = 0
     label_tables: List[LabelTable] = field(default_factory=list)
+    plans: List[Plan] = field(default_factory=list, repr=False)
+    wants_plans: bool = False
     rule_pages: Dict[str, str] = field(default_factory=dict, repr=False)
     dry_run_inputs: Dict[str, Dict[str, str]] = field(default_factory=dict, repr=False)
     stops_on: Tuple[SkipKind, ...] = ("unfinished",)

@@ -15,7 +15,7 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
         if noun.endswith("y") and noun[-2] not in "aeiou":
             plural = noun[:-1] + "ies"
         else:
-            plural = noun + ("es" if noun.endswith(("s", "x", "ch")) else "s")
+            plural = noun + ("es" if noun.endswith(("s", "x", "ch")) and not noun.endswith("epoch") else "s")
     return f"{number:,} {plural}"
 
 

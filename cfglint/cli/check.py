@@ -6,12 +6,14 @@ import argparse
 import os
 import sys
 from dataclasses import replace
+from typing import Sequence
 
 from .. import __version__
 from ..config.discovery import search
 from ..errors import CfglintError
 from ..linter import Linter
 from ..options import Options
+from ..report import FORMATS
 from ..system.printable import printable
 from ..system.streams import write
 from ..wording import near_match
@@ -40,17 +42,25 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_argument("paths", nargs="*", metavar="CONFIG_OR_FOLDER")
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and the mask decoder")
+    add_flags(parser)
+    parsed = parser.parse_intermixed_args(arguments)
+    _refuse_mistyped_command(parsed.paths)
+    return check(parsed, flags.options_from(parsed, parsed.paths))
+
+
+def add_flags(parser: argparse.ArgumentParser, formats: Sequence[str] = tuple(FORMATS)) -> None:
     parser.add_argument("--only-configs", action="store_true", help="pass over named files that are no configs")
     parser.add_argument("--write-baseline", action="store_true", help="accept today's findings into --baseline")
     flags.add_job_flags(parser)
     flags.add_check_flags(parser)
     flags.add_rule_flags(parser)
     _add_fix_flags(parser)
-    flags.add_output_flags(parser)
+    flags.add_output_flags(parser, formats)
     flags.add_setup_flags(parser)
-    parsed = parser.parse_intermixed_args(arguments)
-    _refuse_mistyped_command(parsed.paths)
-    options = flags.options_from(parsed, parsed.paths)
+
+
+def check(parsed: argparse.Namespace, options: Options) -> int:
+    """Makes any fixes, checks the configs and delivers the report. Returns the exit status."""
     found = search(parsed.paths, parsed.only_configs)
     if parsed.fix or parsed.diff:
         options = _fix(found.configs, parsed, options)
@@ -80,7 +90,7 @@ def _fix(configs: list[str], parsed: argparse.Namespace, options: Options) -> Op
 
     static = replace(options, static=True, dry_run=False)
     named = [path for path in dict.fromkeys(parsed.paths) if path in configs or os.path.isdir(path)]
-    with showing_progress(), Linter(replace(static, write_baseline=False)) as linter:
+    with showing_progress(), Linter(replace(static, write_baseline=False, plans=False)) as linter:
         diff, notes = fix_files(linter, named, parsed.unsafe_fixes, write=not parsed.diff)
     write("".join(f"{printable(note)}\n" for note in notes), stream=sys.stderr)
     if parsed.diff:

@@ -13,6 +13,7 @@ from ..system import startup
 from ..system.streams import guarded, tell
 
 COMMANDS = {
+    "plan": "show what the job will do: its steps, rate, weights, stages and checkpoints",
     "labels": "show the path of each label as a table",
     "run": "run a PyTorch script under the guard, for a few steps",
     "data": "check annotations against a class count, with no config",

@@ -92,6 +92,8 @@ def check(training: Training, environment: Environment, options: Options, on_job
         with Linter(options, environment) as linter:
             report = linter.check([training.config], on_job)
     report.findings = [_anchored(finding, training.folder) for finding in report.findings]
+    if minutes := resources.minutes((training.allocation or {}).get("time", "")):
+        report.plans = [replace(plan, time_limit_seconds=60 * minutes) for plan in report.plans]
     report.skipped += [Skipped(training.config, word, "only the job can see it") for word in training.left_out]
     if any(map(os.path.isdir, training.mounts.values())) and not training.prefix:
         report.skipped.append(Skipped(training.config, "the copies that the job makes", "their sources were checked"))

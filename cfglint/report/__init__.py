@@ -18,5 +18,9 @@ FORMATS = {
 
 
 def render(report: Report, format_name: str, colour: bool = False) -> str:
-    module = "label_text" if format_name == "text" and report.label_tables else FORMATS[format_name]
+    module = FORMATS[format_name]
+    if format_name == "text" and report.wants_plans and report.plans:
+        module = "plan_text"
+    elif format_name == "text" and report.label_tables:
+        module = "label_text"
     return str(import_module(f"{__name__}.{module}").render(report, colour))

@@ -12,7 +12,7 @@ SCHEMA = 1
 
 
 def render(report: Report, colour: bool) -> str:
-    document = {
+    document: dict[str, object] = {
         "schema": SCHEMA,
         "verdict": report.verdict,
         "findings": [_finding(finding) for finding in report.findings],
@@ -23,7 +23,11 @@ def render(report: Report, colour: bool) -> str:
         "failures": report.failures,
         "python": report.python,
     }
-    return dump({**document, "labels": list(map(asdict, report.label_tables))} if report.label_tables else document)
+    if report.label_tables:
+        document["labels"] = list(map(asdict, report.label_tables))
+    if report.wants_plans or any(plan.time_limit_seconds for plan in report.plans):
+        document["plans"] = list(map(asdict, report.plans))
+    return dump(document)
 
 
 def dump(document: object) -> str:

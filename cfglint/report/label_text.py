@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import shutil
-import textwrap
 from typing import Iterator
 
 from ..results import LabelRow, LabelTable, Report
-from ..system.printable import printable
 from ..wording import count
 from .label_cells import Column, Footnote, caption, columns, footnotes
 from .summary import last_line, outcome, skipped_lines
-from .terminal import paint, width
+from .terminal import fitted, paint, width, wrapped
 
 ROWS_UNDER_A_HEADING = 50
 NARROWEST_PAGE = 40
@@ -26,8 +24,8 @@ def render(report: Report, colour: bool) -> str:
     lines = [line for table in report.label_tables for line in [*_table_lines(table, room, colour), ""]]
     remarks = [(f"{found.severity}[{found.rule}]: {found.summary}", found.severity) for found in report.findings]
     for text, style in [*remarks, *((line, "dim") for line in skipped_lines(report))]:
-        lines += [paint(part, style, colour) for part in _wrapped(text, room, indent=4)]
-    lines += [paint(part, outcome(report), colour) for part in _wrapped(last_line(report), room)]
+        lines += [paint(part, style, colour) for part in wrapped(text, room, indent=4)]
+    lines += [paint(part, outcome(report), colour) for part in wrapped(last_line(report), room)]
     return "\n".join(lines) + "\n"
 
 
@@ -43,11 +41,11 @@ def _table_lines(table: LabelTable, room: int, colour: bool) -> Iterator[str]:
     widths = _narrowed(shown, _widths(shown, table.rows), room_for_cells)
 
     def line(mark: str, cells: list[str]) -> str:
-        fitted = [_fitted(cell, size, column.is_text) for cell, size, column in zip(cells, widths, shown)]
-        return GAP.join([mark.ljust(margin), *fitted] if margin else fitted).rstrip()
+        sized = [fitted(cell, size, column.is_text) for cell, size, column in zip(cells, widths, shown)]
+        return GAP.join([mark.ljust(margin), *sized] if margin else sized).rstrip()
 
-    yield from (paint(part, "bold", colour) for part in _wrapped(table.config, room))
-    yield from _wrapped(caption(table), room)
+    yield from (paint(part, "bold", colour) for part in wrapped(table.config, room))
+    yield from wrapped(caption(table), room)
     for number, (row, mark) in enumerate(zip(table.rows, marks)):
         if number % ROWS_UNDER_A_HEADING == 0:
             yield from ("", paint(line("", [column.title for column in shown]), "gutter", colour))
@@ -58,18 +56,13 @@ def _table_lines(table: LabelTable, room: int, colour: bool) -> Iterator[str]:
     for note in notes.values():
         mark = f"{'!' if note.is_break else '*'}{note.number}"
         text = f"{mark:3} " + (f"{count(note.rows, 'row')}: " if note.rows > 1 else "") + note.reason
-        for part in _wrapped(text, room, indent=4):
+        for part in wrapped(text, room, indent=4):
             yield paint(part, "error" if note.is_break else "dim", colour)
 
 
 def _mark(row: LabelRow, notes: dict[str, Footnote]) -> str:
     numbers = sorted(notes[reason].number for reason in (*row.breaks, *row.notes))
     return ("!" if row.breaks else "*") + ",".join(map(str, numbers)) if numbers else ""
-
-
-def _wrapped(text: str, room: int, indent: int = 0) -> list[str]:
-    lines = textwrap.wrap(printable(text), room, subsequent_indent=" " * indent, break_on_hyphens=False)
-    return list(map(printable, lines))
 
 
 def _rounded(number: int) -> str:
@@ -96,14 +89,3 @@ def _narrowed(shown: list[Column], widths: list[int], room: int) -> list[int]:
         if _total(narrowed) <= room or limit <= NARROWEST_NAME:
             return narrowed
         limit -= 1
-
-
-def _fitted(text: str, size: int, is_text: bool) -> str:
-    """Shortened in the middle, since long names tend to differ at either end."""
-    keep = min(len(text), size)
-    short = text
-    while width(short) > size:
-        keep -= 1
-        short = text[: keep - keep // 3] + "~" + text[len(text) - keep // 3 :]
-    padding = " " * (size - width(short))
-    return short + padding if is_text else padding + short

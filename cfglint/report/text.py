@@ -9,6 +9,7 @@ from ..results import Finding, Report
 from ..system.printable import printable
 from .excerpt import excerpt
 from .finding import notes, remedies
+from .plan_words import basis_of_duration, duration, is_over_limit
 from .summary import coverage_lines, last_line, outcome
 from .terminal import paint, width
 
@@ -16,6 +17,10 @@ from .terminal import paint, width
 def render(report: Report, colour: bool) -> str:
     lines = [line for finding in report.findings for line in [*finding_lines(finding, colour), ""]]
     lines += [paint(printable(line), "dim", colour) for line in coverage_lines(report)]
+    for plan in report.plans:
+        if plan.estimated_seconds and plan.time_limit_seconds:
+            line = printable(f"{plan.config} will train for {duration(plan)} ({basis_of_duration(plan)})")
+            lines.append(paint(line, "warning" if is_over_limit(plan) else "dim", colour))
     lines.append(paint(last_line(report), outcome(report), colour))
     return "\n".join(lines) + "\n"
 

@@ -12,7 +12,19 @@ from PIL import Image
 
 from cfglint.report import render
 from cfglint.report.html.pictures import draw
-from cfglint.results import DryRun, Evidence, Finding, LabelRow, LabelTable, Report, Skipped
+from cfglint.report.html.plot import LEFT, RIGHT
+from cfglint.results import (
+    DryRun,
+    Evidence,
+    Finding,
+    LabelRow,
+    LabelTable,
+    Plan,
+    PlannedPart,
+    PlannedStage,
+    Report,
+    Skipped,
+)
 
 MARKUP = "</title></style><img src='http://localhost:9/x'><script>document.title = 'owned'</script>\"'"
 
@@ -206,3 +218,28 @@ def test_markup_in_users_text_is_shown_as_text(opened):
     assert (page.locator("script").count(), page.locator("img").count()) == (0, 1)
     for place in ("h3", "figcaption", ".path td", ".chart tbody th", "#skipped li", "footer"):
         assert text in page.text_content(place)
+
+
+@pytest.mark.browser
+def test_a_plan_is_plotted_to_scale_and_fits_a_phone(opened):
+    plan = Plan(
+        MARKUP,
+        iterations=100,
+        peak_lr=0.1,
+        final_lr=0.05,
+        lr_curve=((0, 0.1), (49, 0.1), (50, 0.05), (99, 0.05)),
+        parts=(PlannedPart(MARKUP, 10, {MARKUP: 5}),),
+        stages=(PlannedStage(75, (MARKUP,)),),
+        checkpoints=(50, 100),
+    )
+    page = opened(Report(plans=[plan]))
+    curve, area, stage = (
+        page.locator(f"#plan {part}").evaluate("path => path.getBBox().x + ' ' + path.getBBox().height").split()
+        for part in (".curve", ".area", ".stage path")
+    )
+    assert float(curve[1]) == float(area[1]) / 2
+    assert float(stage[0]) == LEFT + 0.75 * (RIGHT - LEFT)
+    assert page.locator(".parts td").all_inner_texts() == [MARKUP, "10", "-", f"50% from {MARKUP}, 50% random"]
+    assert page.locator("script, img").count() == 0
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

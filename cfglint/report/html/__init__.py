@@ -9,20 +9,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ... import __version__
-from ...results import SEVERITIES, Finding, LabelRow, LabelTable, Report
+from ...results import SEVERITIES, Finding, LabelRow, LabelTable, Plan, Report
 from ...system.printable import printable
 from ...wording import count
 from .. import finding as finding_words
-from .. import label_cells, summary
+from .. import label_cells, plan_words, summary
 from ..excerpt import excerpt
 from .chart import chart
 from .pictures import Picture, draw
+from .plot import plot
 
 T = TypeVar("T")
 # The bytes that each part of the page may take. With the frame, they stay under 5 MB.
 ROOM_FOR_FINDINGS = 900_000
 ROOM_FOR_PICTURES = 2_000_000
-ROOM_FOR_TABLES = 1_400_000
+ROOM_FOR_TABLES = 1_200_000
+ROOM_FOR_PLANS = 200_000
 ROOM_FOR_A_LIST = 100_000
 LONGEST_TEXT = 2_000
 LINES_SHOWN = 60
@@ -64,6 +66,7 @@ def render(report: Report, colour: bool) -> str:
         lstrip_blocks=True,
     )
     templates.globals.update(count=count, summary=summary, words=finding_words, cells=label_cells, excerpt=excerpt)
+    templates.globals.update(plan_words=plan_words)
     page = templates.get_template("page.html").render(
         report=report, version=__version__, parts=_Parts(templates, report)
     )
@@ -97,6 +100,12 @@ class _Parts:
 
         fitted = self._pictures.fit(finding.evidence[:PICTURES_OF_A_FINDING], lambda evidence: figure(draw(evidence)))
         return [markup for _, markup in fitted.items if markup]
+
+    def plans(self) -> Fitted[Plan]:
+        def markup(plan: Plan) -> Markup:
+            return Markup(self._macros["plan"](plan, plan_words.rows(plan), plot(plan), LINES_SHOWN))
+
+        return Allowance(ROOM_FOR_PLANS).fit(self._report.plans, markup)
 
     def tables(self) -> Fitted[LabelTable]:
         return Allowance(ROOM_FOR_TABLES).fit(self._report.label_tables, self._table)
