@@ -16,6 +16,7 @@ sys.modules["guest"].__path__ = [str(Path(__file__).parents[2] / "cfglint" / "gu
 
 from guest.dry_run.reporter import Reporter  # noqa: E402
 from guest.dry_run.trial import Trial  # noqa: E402
+from guest.protocol import Program, Request  # noqa: E402
 from guest.stack import crash_of  # noqa: E402
 from guest.wire import encode  # noqa: E402
 
@@ -153,7 +154,9 @@ def messages_of(gpus=1, **job):
         from guest.dry_run.mmcv_trainer import MMCVTrainer
 
         trainer = MMCVTrainer(runner, [loader], [("train", 1)])
-    request = SimpleNamespace(scans={}, gpus=gpus, has_launcher=False, seconds=60, changed_hooks=())
+    request = Request(
+        "config.py", "toy", bool(Runner), Program(), (), {}, gpus, distributed=False, scans={}, seconds=60
+    )
     try:
         trial = Trial(trainer, request, reporter)
         trial.run()
