@@ -40,7 +40,8 @@ def _run(file, answers):
     try:
         reporter.enter("build")
         trainer = MMEngineTrainer(Runner.from_cfg(config), reporter, must_train=True)
-        Trial(trainer, SimpleNamespace(scans={}, gpus=2, has_launcher=False, seconds=60), reporter).run()
+        request = SimpleNamespace(scans={}, gpus=2, distributed=False, has_launcher=False, seconds=60)
+        Trial(trainer, request, reporter).run()
     except Exception as error:
         messages.append(crash_of(error, reporter.stage, reporter.model))
     answers.send(encode(messages).decode())
