@@ -2,45 +2,82 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Fix, Job, Loops, Node, Problem, count, rule
+from cfglint.plugin import Job, Loops, Node, Problem, listing, rule
 
-from ..shared.built import has_stock_runner, is_job
+from ..shared.built import optimizer_of
+from .misfits import decay_misfit, event_misfits, high_floor
+from .rescaling import rescaled
+from .timing import Length, last_decay, length_of, number, schedulers_of
+
+LONGEST_SMOKE_TEST = {"epoch": 2, "iteration": 9}
 
 
 @rule("schedule-mismatch", follows=["loop-invalid", "version-mismatch"])
 def schedule_mismatch(job: Job) -> Iterator[Problem]:
-    """A learning-rate schedule counts in another unit than the training loop, or runs out before it.
+    """The schedule was written for another length, unit or learning rate than the job has.
 
     ## Why it matters
 
-    A scheduler counts epochs unless it has `by_epoch=False`. A warm-up of 500 steps then takes 500 epochs, and under
-    a loop that counts iterations the rate never changes. mmyolo's hook has its own `max_epochs`, past which a linear
-    rate turns negative. Nothing raises.
+    Milestones, `end`, `T_max`, mmyolo's own `max_epochs` and the epoch of a pipeline switch don't follow the loop's
+    length. A shorter job then never decays, switches or validates, and a longer one idles at its lowest rate.
+    `eta_min` and `min_lr` don't follow the rate, so a lower rate climbs to them. A scheduler counts epochs unless it
+    has `by_epoch=False`, so a warm-up of 500 steps may take 500 epochs. Nothing raises.
+
+    `--fix --unsafe-fixes` rescales all that depends on the length.
 
     ## Wrong
 
     ```python config.py
     _base_ = 'sample_configs/cascade_rcnn.py'
-    param_scheduler = [dict(type='LinearLR', start_factor=0.001, end=500)]
+    train_cfg = dict(max_epochs=60)
+    param_scheduler = [dict(type='MultiStepLR', end=12, milestones=[8, 11])]
     ```
 
     ## Right
 
     ```python config.py
     _base_ = 'sample_configs/cascade_rcnn.py'
-    param_scheduler = [dict(type='LinearLR', start_factor=0.001, end=500, by_epoch=False)]
+    train_cfg = dict(max_epochs=60)
+    param_scheduler = [dict(type='MultiStepLR', end=60, milestones=[40, 55])]
     ```
     """
-    loop, loops = job.config["train_cfg"], job.framework.description.config.schedule.loops
-    if loops is None or not is_job(job) or not job.split("train") or not has_stock_runner(job):
+    length, loops = length_of(job), job.framework.description.config.schedule.loops
+    if length is None:
         return
-    if loop.type is not None and loop.type not in loops.counts_epochs:
+    problems: list[Problem] = []
+    if loops:
+        for scheduler in schedulers_of(job):
+            problems += _wrong_unit(scheduler, job.config["train_cfg"], loops)
+    rate = number(optimizer_of(job)["lr"])
+    if rate and not job.config["auto_scale_lr"]["enable"]:
+        problems += filter(None, [high_floor(job, rate, has_fix=True)])
+    if length.value <= LONGEST_SMOKE_TEST[length.unit]:
+        yield from problems[:1]
+    else:
+        yield from [*problems, *_changed_length(job, length)]
+
+
+def _changed_length(job: Job, length: Length) -> Iterator[Problem]:
+    """One problem for all that doesn't fit the length."""
+    decay = last_decay(job, length)
+    stale = decay and decay_misfit(job, decay, length)
+    misfits = [*filter(None, [stale]), *event_misfits(job, length)]
+    if not misfits:
         return
-    for scheduler in job.config["param_scheduler"].each():
-        yield from _wrong_unit(scheduler, loop, loops)
-    hook = job.config["default_hooks"]["param_scheduler"]
-    if hook.is_a(*loops.hooks_with_a_length):
-        yield from _ends_early(hook["max_epochs"], loop["max_epochs"])
+    first, *others = misfits
+    fix = rescaled(job, length, decay if stale else None)
+    settings = [f"{'.'.join(map(str, path))}={value}" for path, value in fix.assign.items()]
+    yield Problem(
+        "warning",
+        first.summary,
+        at=first.node,
+        details=[other.summary for other in others],
+        otherwise=", and ".join(dict.fromkeys(misfit.harm for misfit in misfits)),
+        help=f"set {listing(settings, limit=len(settings))}",
+        about=[length.node, *(misfit.node for misfit in misfits)],
+        related=[("training's length is here", length.node), *((other.harm, other.node) for other in others)],
+        fix=fix,
+    )
 
 
 def _wrong_unit(scheduler: Node, loop: Node, loops: Loops) -> Iterator[Problem]:
@@ -56,17 +93,4 @@ def _wrong_unit(scheduler: Node, loop: Node, loops: Loops) -> Iterator[Problem]:
     else:
         return
     advice = "set by_epoch=False, with `begin` and `end` in iterations"
-    yield Problem("warning", summary, at=unit, otherwise=harm, help=advice)
-
-
-def _ends_early(own: Node, epochs: Node) -> Iterator[Problem]:
-    if 0 < (own.get(int) or 0) < (epochs.get(int) or 0):
-        yield Problem(
-            "warning",
-            f"the learning-rate schedule ends after {count(own.value, 'epoch')}, but training has {epochs.value}",
-            at=own,
-            otherwise="after that a linear rate turns negative, and a cosine one rises again",
-            help=f"set {own.key}={epochs.value}",
-            related=[("training's length is here", epochs)],
-            fix=Fix({own.path: epochs.value}),
-        )
+    yield Problem("warning", summary, at=unit, otherwise=harm, help=advice, about=[scheduler, loop])

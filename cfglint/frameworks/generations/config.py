@@ -83,6 +83,10 @@ VALUE_TYPES = ValueTypes(
         )
     },
 )
+PARAMWISE_OPTIONS = (
+    *("custom_keys", "bypass_duplicate", "bias_lr_mult", "dcn_offset_lr_mult"),
+    *("bias_decay_mult", "norm_decay_mult", "dwconv_decay_mult"),
+)
 
 MMENGINE = ConfigConventions(
     settings=(
@@ -133,6 +137,7 @@ MMENGINE = ConfigConventions(
         optimizer="optim_wrapper.optimizer",
         constructor="optim_wrapper.constructor",
         optimizer_wrappers=("OptimWrapper", "AmpOptimWrapper"),
+        paramwise_options=(*PARAMWISE_OPTIONS, "flat_decay_mult"),
         loops=Loops(
             all_or_none=(
                 ("train_dataloader", "train_cfg", "optim_wrapper"),
@@ -142,7 +147,7 @@ MMENGINE = ConfigConventions(
             counts_epochs={"EpochBasedTrainLoop": True, "IterBasedTrainLoop": False},
             warm_up="LinearLR",
             driven_by_metrics=("ReduceOnPlateauParamScheduler",),
-            hooks_with_a_length=("YOLOv5ParamSchedulerHook",),
+            hooks_with_a_length={"YOLOv5ParamSchedulerHook": "max_epochs", "PPYOLOEParamSchedulerHook": "total_epochs"},
         ),
     ),
     scope_key="default_scope",
@@ -173,6 +178,7 @@ MMCV = ConfigConventions(
     schedule=Schedule(
         optimizer="optimizer",
         constructor="optimizer.constructor",
+        paramwise_options=PARAMWISE_OPTIONS,
         policy="lr_config",
         policy_hook="{}LrUpdaterHook",
         runner="runner",

@@ -121,14 +121,14 @@ class Loops:
         counts_epochs: whether each stock training loop counts epochs, as opposed to iterations.
         warm_up: the scheduler that is mostly used for a warm-up.
         driven_by_metrics: the schedulers that step at each validation, whatever the loop counts.
-        hooks_with_a_length: the scheduler hooks that have a `max_epochs` of their own.
+        hooks_with_a_length: the scheduler hooks that have a number of epochs of their own, each with its key.
     """
 
     all_or_none: tuple[tuple[str, str, str], ...]
     counts_epochs: Mapping[str, bool]
     warm_up: str
     driven_by_metrics: tuple[str, ...]
-    hooks_with_a_length: tuple[str, ...]
+    hooks_with_a_length: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -138,6 +138,7 @@ class Schedule:
     Attributes:
         optimizer, constructor: the keys of the optimizer, and of the name of the class that builds it.
         optimizer_wrappers: the stock classes that hold the optimizer, and need one.
+        paramwise_options: the keys of `paramwise_cfg` that the default constructor reads.
         loops: None if there are none.
         policy: the key of a schedule that is named by its `policy`; None if there is none.
         policy_hook: the name of a policy's class, with `{}` for the policy.
@@ -151,6 +152,7 @@ class Schedule:
     optimizer: str
     constructor: str
     optimizer_wrappers: tuple[str, ...] = ()
+    paramwise_options: tuple[str, ...] = ()
     loops: Loops | None = None
     policy: str | None = None
     policy_hook: str = ""
