@@ -27,7 +27,7 @@ def decay_misfit(job: Job, decay: Decay, length: Length) -> Misfit | None:
     if decay.steps:
         missed = [f"{step:.0f}" for step in decay.steps if step >= stop]
         is_left_behind = stop < length.value or decay.mark.inheritance_depth > length.node.inheritance_depth
-        if len(missed) == len(decay.steps) or (missed and is_left_behind):
+        if len(missed) == len(decay.steps) or (decay.finish > stop and is_left_behind):
             harm = "the rate never decays" if len(missed) == len(decay.steps) else "the rate never gets to its lowest"
             return Misfit(decay.mark, f"the rate is cut at {length.unit} {listing(missed)}, but {ending}", harm)
         if decay.finish < length.value / 2:
@@ -37,7 +37,7 @@ def decay_misfit(job: Job, decay: Decay, length: Length) -> Misfit | None:
     if stop - decay.begin < LEAST_OF_A_CURVE * (decay.finish - decay.begin):
         summary = f"the rate decays from {length.unit} {decay.begin:,.0f} to {decay.finish:,.0f}, but {ending}"
         return Misfit(decay.mark, summary, "the rate never decays" if decay.begin >= stop else "the rate stays high")
-    summary = f"the learning-rate schedule ends after {length.amount(decay.finish)}, but training has {length.value}"
+    summary = f"the learning-rate schedule ends after {length.amount(decay.finish)}, but training has {length.value:,}"
     if decay.mark == hook_length(job) and decay.finish < length.value:
         return Misfit(decay.mark, summary, "after that a linear rate turns negative, and a cosine one rises again")
     if decay.finish < LEAST_OF_A_CURVE * length.value:
@@ -96,7 +96,8 @@ def event_misfits(job: Job, length: Length) -> Iterator[Misfit]:
                 summary = f"num_last_epochs is {stage.value}, but {ending}"
                 yield Misfit(stage, summary, "the whole job runs as one stage")
     for start in validation_starts(job, length):
-        if start.value > length.value:
+        is_turned_off = start.path[-1] == "val_begin" and start.value == length.value + 1  # A stock config's way.
+        if start.value > length.value and not is_turned_off:
             summary = f"the first validation is at {length.unit} {start.value}, but {ending}"
             yield Misfit(start, summary, "the model is never validated")
 

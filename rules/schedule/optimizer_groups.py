@@ -57,7 +57,7 @@ def optimizer_groups(job: Job) -> Iterator[Problem]:
 
 
 def _unread_options(paramwise: Node, options: tuple[str, ...]) -> Iterator[Problem]:
-    unread = [option for option in paramwise if option.path[-1] not in options]
+    unread = [option for option in paramwise if option.path[-1] not in (*options, "_delete", "_delete_")]
     if unread:
         yield _unread(unread, options, "remove it, or name the `constructor` that reads it")
     entries = [option for entry in paramwise["custom_keys"] for option in entry]

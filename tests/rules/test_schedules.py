@@ -116,7 +116,7 @@ def test_a_stale_schedule_gets_one_finding_with_its_fix(judge, base, own, summar
     ("base", "own"),
     [
         (ONE_X, epochs(1)),
-        (ONE_X, epochs(20)),
+        (ONE_X, epochs(11)),
         (CASCADE, epochs(40) + "param_scheduler = dict(type='CosineAnnealingLR', T_max=5)"),
         (CASCADE, epochs(40) + "param_scheduler = dict(type='CosineRestartLR', periods=[5], eta_min=1)"),
         (
