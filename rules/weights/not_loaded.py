@@ -11,6 +11,7 @@ from .loads import full_name, mismatch_of, names_within, node_at, percent, sourc
 NEXT_TO_NOTHING = 0.1
 MOST = 0.75
 MANY_TENSORS = 4  # More than a changed first layer or position embedding accounts for.
+LIBRARY_KEYS = ("model_name", "name", "checkpoint_path")  # Of the classes that wrap a model of timm or transformers.
 FREEZES = re.compile("frozen|freeze")
 
 
@@ -51,7 +52,7 @@ def _is_replaced(job: Job, weights: Weights, position: int) -> bool:
 
 def _problems_of(job: Job, weights: Weights, load: Load) -> Iterator[Problem]:
     """The gravest first."""
-    parts = [part for part in weights.parts if names_within(load, part.name)]
+    parts = [part for part in weights.parts if names_within(load, part.name) and _relies_on(job, load, part)]
     frozen = [part for part in parts if not weights.only_tests and _is_frozen_at_random(job, part)]
     yield from _nothing_loads(job, weights, load, frozen)
     yield from _initialised_again(job, load)
@@ -72,6 +73,14 @@ def _problems_of(job: Job, weights: Weights, load: Load) -> Iterator[Problem]:
     for part in parts:
         if part.name == "backbone":
             yield from _backbone_partly_loads(job, load, part)
+
+
+def _relies_on(job: Job, load: Load, part: PartWeights) -> bool:
+    """Whether the part expects weights of this file. One that the file leaves out may get its own from a library."""
+    is_in_file = any(part.name in name.split(".") for stored in load.stored.values() for name in stored)
+    node = node_at(job, part.key)
+    is_plain = bool(part.key) and node.is_stock and not any(node[key] for key in LIBRARY_KEYS)
+    return bool(load.part) or is_in_file or is_plain
 
 
 def _is_frozen_at_random(job: Job, part: PartWeights) -> bool:

@@ -165,8 +165,9 @@ def test_a_load_that_fails_names_its_cause(judge, name):
         (backbone(RESNET, "linear.pth") + "load_from = 'detector.pth'", "detector.pth", 1),
         (backbone(RESNET) + "load_from = 'detector.pth'\ncustom_hooks = [dict(type='EMAHook')]", "detector.pth", 1),
         (backbone(RESNET + ", frozen_stages=4", "linear.pth") + "load_from = 'https://example.invalid/a.pth'", "", 0),
+        (backbone(OWN("never")) + "load_from = 'epoch_1.pth'", "", 0),
     ],
-    ids=["renamed", "cached", "by hand", "replaced", "averaged", "replaced by a download"],
+    ids=["renamed", "cached", "by hand", "replaced", "averaged", "replaced by a download", "own and left out"],
 )
 def test_weights_are_followed_into_the_backbone(judge, config, source, share):
     findings, job = judge(config)
