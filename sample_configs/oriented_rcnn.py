@@ -91,3 +91,4 @@ log_config = dict(interval=1, hooks=[dict(type='TextLoggerHook')])
 log_level = 'INFO'
 load_from = resume_from = None
 workflow = [('train', 1)]
+find_unused_parameters = True  # On several GPUs, since nothing reads the last stage of the backbone.

@@ -66,3 +66,4 @@ val_evaluator = dict(type='VOCMetric', metric='mAP')
 optim_wrapper = dict(type='OptimWrapper', optimizer=dict(type='AdamW', lr=0.001))
 train_cfg = dict(type='EpochBasedTrainLoop', max_epochs=2)
 val_cfg = dict(type='ValLoop')
+find_unused_parameters = True  # On several GPUs, since nothing reads the last stage of the backbone.

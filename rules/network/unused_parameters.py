@@ -78,7 +78,7 @@ def _causes(job: Job, unused: UnusedParameters) -> Iterator[str]:
     if unused.frozen:
         yield "the job freezes them only after the model is wrapped, so the wrapper still waits for them"
     if unused.batches == "empty":
-        yield f"the training data has images without objects, and about {unused.chance:.2%} of batches hold no other"
+        yield f"about {100 * unused.chance:.3g}% of the training batches hold only images without objects"
     if job.config["find_unused_parameters"] and job.config["model_wrapper_cfg"]:
         yield "the top-level find_unused_parameters is not read when there is a model_wrapper_cfg"
 

@@ -81,6 +81,11 @@ def test_the_trial_agrees_with_ddp_on_two_ranks(real, name):
     assert any("Expected to have finished reduction" in error for error in errors) if unused else errors == [], errors
 
 
+def test_ddp_refuses_the_flag_with_recomputed_activations(real):
+    errors = real.ask("errors_on_two_ranks", habit="recomputed", find_unused_parameters=True)
+    assert any("ready only once" in error for error in errors), errors
+
+
 def test_a_launched_job_gets_one_finding_and_is_validated(dry_run):
     report = dry_run(WITH_SPARE, {"spare.py": SPARE}, gpus=2)
     finding = only(report)
