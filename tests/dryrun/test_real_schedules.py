@@ -150,3 +150,44 @@ def test_the_share_of_the_start_in_a_moving_average(mmengine, mmcv, stack, hook)
     job = {**SMALL, "by_epoch": False, "length": 100, "policy": {"policy": "fixed"}, "hooks": [hook]}
     predicted, real = {"mmengine": mmengine, "mmcv": mmcv}[stack].ask("averaged", job=job)
     assert predicted == pytest.approx(real, rel=0.02)
+
+
+UNFREEZING = """
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+
+@HOOKS.register_module()
+class Unfreeze(Hook):
+    def __init__(self):
+        from mmengine.runner import Runner
+        build = Runner.build_optim_wrapper
+
+        def freeze_first(runner, settings):
+            runner.model.local.requires_grad_(runner.epoch > 5)
+            return build(runner, settings)
+
+        Runner.build_optim_wrapper = freeze_first
+
+    def before_train_epoch(self, runner):
+        if runner.epoch == 5:
+            runner.model.local.requires_grad_(True)
+"""
+FLAWED = """_base_ = 'sample_configs/torch_only.py'
+custom_imports = dict(imports=['sample_configs.torch_only_parts', 'own'])
+custom_hooks = [dict(type='Unfreeze'), dict(type='EMAHook')]
+train_cfg = dict(max_epochs=40)
+find_unused_parameters = True
+param_scheduler = [dict(type='LinearLR', start_factor=0.001, end=500, by_epoch=False)]
+optim_wrapper = dict(accumulative_counts=4, paramwise_cfg=dict(custom_keys={'haed': dict(lr_mult=10)}))
+"""
+
+
+def test_a_whole_check_finds_what_only_the_real_objects_show(dry_run):
+    report = dry_run(FLAWED, {"own.py": UNFREEZING}, static=True)
+    assert {finding.summary for finding in report.findings} == {
+        "the warm-up takes 500 iterations, and the whole job 120",
+        "the EMA is too slow for 120 iterations",
+        "custom_keys has 'haed', which no parameter's name contains",
+        "the optimizer lacks 2 parameters that the loss depends on",
+    }
+    assert [plan.steps for plan in report.plans] == [30]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import operator
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any, Callable
 
 import torch
@@ -20,19 +22,31 @@ from .trainer import Trainer
 SAMPLED_STEPS = 60
 
 
-def send_optimiser(trainer: Trainer, schedule: Schedule | None, reporter: Reporter) -> None:
-    """Call it after the steps. No failure here is the job's."""
-    stand_in = trainer.stand_in
+def send_optimiser(trainer: Trainer, schedule: Schedule | None, reporter: Reporter) -> Optimiser | None:
+    """Returns what it sent. Call it after the first steps. No failure here is the job's."""
+    stand_in, seen = trainer.stand_in, None
     if stand_in is None:
-        return
+        return None
     try:
         scale = schedule.gpus if schedule and schedule.scales_rate else 1
-        reporter.send(describe(stand_in.optimisers(), trainer.model, scale))
+        seen = describe(stand_in.optimisers(), trainer.model, scale)
+        reporter.send(seen)
         if schedule:
             for average in moving_averages(stand_in.runner, schedule.iterations):
                 reporter.send(average)
     except Exception as error:
         reporter.skip("the optimiser's groups", f"cfglint could not read them: {first_line(error)}")
+    return seen
+
+
+def send_left_out_later(trainer: Trainer, seen: Optimiser | None, reporter: Reporter) -> None:
+    """Sends the optimiser again if a later stage has unfrozen parameters that it lacks."""
+    if seen is None or trainer.stand_in is None:
+        return
+    with contextlib.suppress(Exception):
+        left_out = describe(trainer.stand_in.optimisers(), trainer.model, 1).left_out
+        if set(left_out) - set(seen.left_out):
+            reporter.send(replace(seen, left_out=left_out))
 
 
 def describe(optimisers: list[Any], model: Any, scale: float) -> Optimiser:

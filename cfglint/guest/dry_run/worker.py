@@ -93,7 +93,7 @@ class Worker:
     def _finish(self, make_trainer: Callable[[], Trainer]) -> NoReturn:
         """It never returns to the script, which would go on to save or test a model that hasn't been trained."""
         from ..guard.install import Guard
-        from .optimiser import send_optimiser
+        from .optimiser import send_left_out_later, send_optimiser
         from .records import send_records
         from .schedule import send_schedule
         from .trial import Trial
@@ -109,8 +109,9 @@ class Worker:
             schedule = send_schedule(trainer, request.gpus or 1, self._reporter)
             trial = Trial(trainer, request, self._reporter)
             trial.run()
-            send_optimiser(trainer, schedule, self._reporter)
+            optimiser = send_optimiser(trainer, schedule, self._reporter)
             trial.run_later_stages(self._excuse)
+            send_left_out_later(trainer, optimiser, self._reporter)
             with _own_work():
                 last_word: Message = protocol.Finished(self._sandbox.inputs.stamps())
         except (Exception, SystemExit) as error:

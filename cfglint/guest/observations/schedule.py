@@ -82,8 +82,8 @@ class Optimiser(Observation):
 
     Attributes:
         groups: those of all its optimisers.
-        frozen: the parameters that take no gradient.
-        left_out: those that got a gradient in the dry run, and are in no group.
+        frozen: the parameters that take no gradient at the first step.
+        left_out: those that got a gradient in any stage of the dry run, and are in no group.
         idle: the others that are in no group, and aren't frozen.
     """
 
