@@ -136,7 +136,7 @@ class Linter:
     def _records(self) -> KnownRecords:
         from .dryrun.records import KnownRecords
 
-        return KnownRecords(self.scanner.store, self.environment)
+        return KnownRecords(self.scanner.store, self.environment, self.options.command)
 
     def _with_records(self, job: Job) -> Job:
         """The planned job, with what dry runs have read of the datasets that cfglint has no reader for."""
@@ -186,11 +186,14 @@ class Linter:
         """Adds the config's results to the report. Returns its job, as the rules last saw it."""
         job = self.job_of(config)
         findings = self._apply_rules(job)
+        if self.dry_runner and _has_error(findings) and self._records.forget_cached():
+            job = self.job_of(config)  # The cache can't see all that a parser reads, so an error doesn't rest on it.
+            findings = self._apply_rules(job)
         if not self.options.data:
             job.skip("annotations, images and the dry run", "--no-data", "chosen")
         elif not self.dry_runner:
             job.skip("dry run", "--no-dry-run", "chosen")
-        elif any(finding.severity == "error" for finding in findings):
+        elif _has_error(findings):
             job.skip("dry run", "the static checks found errors", "needless")
         elif outcome := self.dry_runner.observe(job, report, is_named):
             from .dryrun.edits import as_runner_got, without_lost_fix
@@ -218,6 +221,10 @@ class Linter:
 
             report.label_tables += filter(None, [label_table(job)])
         return job
+
+
+def _has_error(findings: list[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
 
 
 def _note_if_fragment(job: Job) -> None:

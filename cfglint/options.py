@@ -14,11 +14,12 @@ from .guest.paths import AWAITED
 
 @dataclass(frozen=True)
 class Options:
-    """docs/settings.md describes all but the last four, which `launch` learns from the job's command.
+    """docs/settings.md describes all but those below, which `launch` learns from the job's command.
 
     Attributes:
         command: the arguments that the job gives its script. With None, the script gets the config alone.
         beyond_command: those of `cfg_options` that `command` doesn't make, and that the dry run must add.
+        is_command_whole: False if `command` lacks values that only the job knows.
         distributed: whether a launcher gives the job a process group; None if that isn't known.
         has_allocated_gpu: the scheduler gave this dry run the GPU that the job asks for, so it must work.
     """
@@ -53,6 +54,7 @@ class Options:
     dry_run_prefix: str = ""
     command: Sequence[str] | None = None
     beyond_command: Sequence[str] = ()
+    is_command_whole: bool = True
     distributed: bool | None = None
     has_allocated_gpu: bool = False
 

@@ -16,7 +16,7 @@ from ..options import Options
 from ..results import Finding, Report, Skipped
 from ..source.environment import Environment, find_environment
 from . import resources
-from .command import command_of
+from .command import command_of, is_whole
 from .shell.files import is_inside
 from .shell.gaps import shown
 from .training import Training
@@ -67,7 +67,9 @@ def options_for(training: Training, options: Options) -> Options:
     ):
         device = f"cuda:{training.gpu_id}"
     if training.arguments is not None:
-        options = replace(options, script=training.script, command=command_of(training))
+        options = replace(
+            options, script=training.script, command=command_of(training), is_command_whole=is_whole(training)
+        )
     return replace(
         options,
         gpus=options.gpus or training.gpus,

@@ -18,6 +18,11 @@ def command_of(training: Training, absent: Collection[str] = ()) -> list[str]:
     return _without(words, lambda word: not is_known(word) or word.rpartition("=")[2] in absent, training.config)
 
 
+def is_whole(training: Training) -> bool:
+    """Whether every one of its arguments is known."""
+    return all(is_known(word.replace(CONFIG, "")) for word in training.arguments or ())
+
+
 def essential(command: Sequence[str]) -> list[str]:
     """The arguments that can change a dry run's outcome, as the work folder and the seed can't."""
     kept: list[str] = []

@@ -17,8 +17,10 @@ OF_MISSING_THINGS = ("FileNotFoundError", "ModuleNotFoundError", "ImportError")
 def next_request(request: Request, outcome: Outcome) -> Request:
     """The attempt that settles this one's outcome, which is `request` if it is settled. A setting changes only once."""
     crash = outcome.last(Crash)
-    if outcome.last(Undriven) and request.script.file:
-        return replace(request, uses_fallback=True)
+    undriven = outcome.last(Undriven)
+    if undriven and request.script.file:
+        is_the_jobs_end = undriven.has_ended and request.runs_command  # It may have caught its own crash.
+        return request if is_the_jobs_end else replace(request, uses_fallback=True)
     if crash and crash.needs_group and request.distributed is None and not request.has_launcher:
         return replace(request, has_launcher=True)
     if crash and crash.may_mind_guard and request.may_use_modes and not memory.shortage(crash.text, outcome):

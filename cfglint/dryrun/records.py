@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
 
 class KnownRecords:
-    def __init__(self, store: Store, environment: Environment) -> None:
-        self._store, self._environment = store, environment
+    def __init__(self, store: Store, environment: Environment, command: Sequence[str] | None) -> None:
+        self._store, self._environment, self._command = store, environment, command
+        self._recalled: set[str] = set()
         self._built: dict[str, Sequence[BuiltDataset] | None] = {}
 
     def of(self, job: Job) -> dict[str, Sequence[BuiltDataset]]:
@@ -32,10 +33,18 @@ class KnownRecords:
             key = self._key(job, split)
             if key not in self._built:
                 self._built[key] = self._cached(key)
+                if self._built[key] is not None:
+                    self._recalled.add(key)
             built = self._built[key]
             if built is not None:
                 found[split.name] = built
         return found
+
+    def forget_cached(self) -> bool:
+        """Has the next dry run read again what came from the cache. Returns whether anything did."""
+        recalled, self._recalled = self._recalled, set()
+        self._built.update(dict.fromkeys(recalled))
+        return bool(recalled)
 
     def keep(self, config: Config, job: Job, outcome: Outcome) -> None:
         """Keeps what a dry run read of the planned job."""
@@ -61,7 +70,7 @@ class KnownRecords:
         settings = [_without_pipelines(root.value) for root in roots]
         named = [stamp(job.local_path(path)) for path in _named_paths(split)]
         code = [job.script and job.script.file, job.config["custom_imports"].value, self._environment.python]
-        code += [self._environment.path, __version__, code_in(os.path.dirname(guest.__file__))]
+        code += [self._command, self._environment.path, __version__, code_in(os.path.dirname(guest.__file__))]
         return cache_key("records", os.getcwd(), repr([split.name, job.task, settings, named, code, job.path_map]))
 
 

@@ -10,6 +10,7 @@ from ..engine import dry_run_rules as pages
 from ..engine.doubts import settled
 from ..engine.rules import Rule
 from ..engine.runner import check_job
+from ..engine.script_doubts import possible_edit
 from ..frameworks.datasets import is_url, remote_backend
 from ..frameworks.records import wanted
 from ..guest.protocol import Crash, Finished, Program, Request, Skip, Stage, Step, Stopped, Undriven
@@ -82,6 +83,7 @@ class DryRunner:
         if script:
             program = Program(script.file, script.module_path, script.later_path, script.imports)
             program = replace(program, arguments=options.command, beyond_arguments=options.beyond_command)
+            program = replace(program, has_every_argument=options.is_command_whole)
         has_several_gpus = (job.gpus or 1) > 1
         return Request(
             file=job.file,
@@ -189,27 +191,32 @@ def _crash_without_launcher(outcome: Outcome) -> Crash | None:
 
 
 def _with_fallback_noted(job: Job, outcome: Outcome, problems: list[Found]) -> list[Found]:
-    """Says so if the framework's script stood in. Its faults are uncertain where the job's own edits the config."""
+    """Says so if the framework's script stood in. A fault is then uncertain where the job's own makes an edit."""
     undriven = next(filter(None, (attempt.last(Undriven) for attempt in outcome.attempts()[:-1])), None)
     if undriven is None or job.script is None:
         return problems
     script = short_path(job.script.file)
     why = f"{undriven.why}, so the dry run imports what it imports and uses the framework's script"
     job.skip(f"the run of {script}", why)
-    if not job.script.edits:
-        return problems
-    doubt = f"the job may not meet this, since {script} edits the config and did not run"
-    return [(rule, replace(one, severity="warning", details=[*one.details, doubt])) for rule, one in problems]
+    judged = []
+    for rule, problem in problems:
+        edit = possible_edit(job, problem) if problem.severity == "error" else None
+        if edit:
+            job.skip("the rest of the dry run", f"it met a fault that the job may not, since {edit}", "unfinished")
+            problem = replace(problem, severity="warning", details=[*problem.details, f"{edit}, and did not run"])
+        judged.append((rule, problem))
+    return judged
 
 
 def _what_stopped(outcome: Outcome) -> Obstacle:
+    last_line = "".join(outcome.output.strip().splitlines()[-1:])
     if undriven := outcome.last(Undriven):
-        return Obstacle(f"cfglint can't drive the training script: {undriven.why}", "unfinished")
+        said = f"; its last line was: {last_line}" if undriven.has_ended and last_line else ""
+        return Obstacle(f"cfglint can't drive the training script: {undriven.why}{said}", "unfinished")
     if stopped := outcome.last(Stopped):
         return Obstacle(stopped.why, stopped.kind)
     if isinstance(outcome.ended, TimeoutError):
         return Obstacle("it ran out of time; raise --dry-run-timeout", "unfinished")
     if not outcome.last(Stage):
-        last_line = "".join(outcome.output.strip().splitlines()[-1:])
         return Obstacle(f"its process {outcome.ended} before it began. {last_line}".strip(), "unfinished")
     return Obstacle(f"it stopped {stage_of(outcome.stage)}, for a reason that the job may not meet", "unfinished")

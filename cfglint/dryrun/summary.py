@@ -32,7 +32,7 @@ def _differences(outcome: Outcome) -> Iterator[str]:
     if held.started:
         yield f"{listing(held.started)} ran with no right to write outside the scratch folder"
     if held.withheld:
-        yield f"{listing(held.withheld)} did not run, since this system can't confine a program's writes"
+        yield f"{listing(held.withheld)} did not run, since the dry run can't hold back what it does"
     if adapted.shrunk:
         yield f"on the CPU, {adapted.shrunk}"
     if adapted.sharded:

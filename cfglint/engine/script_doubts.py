@@ -17,13 +17,21 @@ from .rules import Rule
 
 def with_script_doubt(job: Job, rule: Rule, problem: Problem) -> Problem:
     """The problem with a doubt, if an edit may prove it wrong. What a dry run has met is no prediction."""
-    if job.script is None or problem.doubt or any(rule.name == page.name for page in dry_run_rules.RULES):
+    if problem.doubt or any(rule.name == page.name for page in dry_run_rules.RULES):
         return problem
+    doubt = possible_edit(job, problem) if problem.at is not None or problem.about else None
+    return replace(problem, doubt=doubt) if doubt else problem
+
+
+def possible_edit(job: Job, problem: Problem) -> str | None:
+    """An edit of the script's that may prove the problem wrong, in words. Any may, if the problem has no place."""
+    if job.script is None:
+        return None
+    paths = [node.path for node in _grounds(job, problem) if node.path]
     for key in job.script.edits:
-        if any(_overlap(key, node.path) for node in _grounds(job, problem) if node.path):
-            edited = spell_key(key) or "any key of the config"
-            return replace(problem, doubt=f"{short_path(job.script.file)} may change {edited}")
-    return problem
+        if (problem.at is None and not paths) or any(_overlap(key, path) for path in paths):
+            return f"{short_path(job.script.file)} may change {spell_key(key) or 'any key of the config'}"
+    return None
 
 
 def _grounds(job: Job, problem: Problem) -> Iterator[Node]:

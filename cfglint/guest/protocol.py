@@ -46,6 +46,7 @@ class Program(Message):
     imports: Sequence[str] = ()
     arguments: Sequence[str] | None = None
     beyond_arguments: Sequence[str] = ()
+    has_every_argument: bool = True
 
 
 @dataclass(frozen=True)
@@ -247,6 +248,7 @@ class Undriven(Message):
     """The script never came to train the config with a runner, and may do so when its user starts it."""
 
     why: str
+    has_ended: bool = False
 
 
 # What was seen.

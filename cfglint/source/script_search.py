@@ -20,6 +20,7 @@ IMPORTED_PACKAGE = re.compile(r"(?m)^\s*(?:from|import) +(\w+)")
 TRAINS = re.compile(r"(?i)runner[^\n]*\.train\(\)|\b\w*train_(?:detector|segmentor|model)\w*\(|\btrain\.main\(")
 TESTS = re.compile(r"(?i)runner[^\n]*\.test\(\)|\b(?:single|multi)_gpu_test\(")
 TAKES_CHECKPOINT = re.compile(r"""add_argument\(\s*['"]checkpoint['"]""")
+TAKES_INPUT = re.compile(r"(?i)\bargv?s?\b|parse|\b(?:click|fire|typer|absl|hydra|environ|getenv)\b")
 NEEDS_MMCV_1 = re.compile(r"(?m)^\s*from mmcv(?:\.runner import|(?:\.utils)? import .*\bConfig\b)")
 
 
@@ -27,7 +28,8 @@ def project_script(config: str, framework: str, era: int) -> str | None:
     """The absolute path of the nearest script that can train this config. None if the project has none."""
     for folder in _project_folders(Path(os.path.abspath(config))):
         for name in USUAL_NAMES:
-            if _suits(read_source(str(folder / name)), framework, era):
+            source = read_source(str(folder / name))
+            if _suits(source, framework, era) and not _is_for_another(source, config):
                 return str(folder / name)
         others = [file for file in _named_otherwise(folder) if _trains_any_config(read_source(file), framework, era)]
         if len(others) == 1:
@@ -87,6 +89,11 @@ def _project_folders(config: Path) -> Iterator[Path]:
 def _named_otherwise(folder: Path) -> list[str]:
     places = [glob.escape(str(folder / name)) for name in ("", *TOOL_FOLDERS)]
     return sorted({file for place in places for name in OTHER_NAMES for file in glob.glob(os.path.join(place, name))})
+
+
+def _is_for_another(source: str, config: str) -> bool:
+    """Whether a script, as tutorials have it, loads a config that it names itself, and that is not this one."""
+    return "fromfile(" in source and not TAKES_INPUT.search(source) and os.path.basename(config) not in source
 
 
 def _trains_any_config(source: str, framework: str, era: int) -> bool:

@@ -86,5 +86,6 @@ def _disagreement(settings: list[AngleSetting], quarter_range: str) -> Problem:
         otherwise=otherwise,
         help=f"set {meant!r}{in_each(len(odd), 'places')}, if that is the convention that you want",
         related=[(example.key, example)],
+        silent=True,
         fix=Fix({setting.key.path: meant for setting in odd}),
     )

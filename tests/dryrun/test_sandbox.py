@@ -120,6 +120,14 @@ def test_a_program_changes_nothing_either(run, mode, listed):
     assert run(mode, "os.system('rm -r dir a; echo > b')")[listed] == ["rm"]
 
 
+@needs_landlock
+def test_a_program_that_may_do_more_than_write_is_not_run(run):
+    assert run("confined", "os.system('cp a c 2>&1 && sleep 60'); os.system('git push')")["withheld"] == [
+        "git",
+        "sleep",
+    ]
+
+
 def test_it_records_what_was_opened_listed_and_loaded(run):
     code = (
         "open('a').read(); os.listdir('dir'); os.path.exists('b'); write('new', 'w')\n"

@@ -72,7 +72,10 @@ def test_the_script_gets_the_jobs_arguments_and_its_edits_count(dry_run):
 @pytest.mark.parametrize(
     ("files", "why"),
     [
-        (script(arguments="parser.add_argument('--fold', required=True)"), "it needs other arguments than the config"),
+        (
+            script(arguments="parser.add_argument('--fold', required=True)", edits="cfg.randomness = dict(seed=1)"),
+            "it needs other arguments than the config",
+        ),
         (
             script(edits="while True: torch.ones(1, requires_grad=True).sum().backward()"),
             "it trains without a runner of mmengine or mmcv",
@@ -82,9 +85,29 @@ def test_the_script_gets_the_jobs_arguments_and_its_edits_count(dry_run):
 )
 def test_a_script_that_a_config_cannot_drive_still_lends_its_imports(dry_run, files, why):
     files = {"train.py": "import sample_configs.torch_only_parts\n" + files["train.py"]}
-    report = dry_run(TORCH_ONLY + "custom_imports = None\n", files)
-    assert (report.findings, statuses(report)) == ([], ["passed"])
+    report = dry_run(THREE_CLASSES + "custom_imports = None\n", files)
+    assert (only(report).severity, only(report).key) == ("error", "model.head.num_classes")
     assert why_skipped(report, "the run of train.py").startswith(f"{why}, so")
+
+
+def test_a_spawned_training_and_a_runners_own_ending_stay_in_the_dry_run(dry_run):
+    source = (
+        "import sys, torch\nfrom mmengine.config import Config\nfrom mmengine.runner import Runner\n"
+        "class Own(Runner):\n    def train(self):\n        super().train()\n        open('work/epoch_2.pth')\n"
+        "def work(rank, file):\n    cfg = Config.fromfile(file)\n    cfg.work_dir = 'work'\n"
+        "    Own.from_cfg(cfg).train()\n"
+        "if __name__ == '__main__':\n    torch.multiprocessing.spawn(work, args=(sys.argv[1],), nprocs=2)\n"
+    )
+    report = dry_run(TORCH_ONLY, {"train.py": source})
+    assert (report.findings, statuses(report)) == ([], ["passed"])
+    assert "the run of train.py" not in [skipped.what for skipped in report.skipped]
+
+
+def test_a_launched_script_that_hides_its_crash_does_not_pass(dry_run):
+    files = script(edits="print('no such fold'); raise SystemExit")
+    report = dry_run(TORCH_ONLY, files, command=["config.py"])
+    assert (report.verdict, report.exit_code) == ("incomplete", 2)
+    assert why_skipped(report).endswith("it ended without training; its last line was: no such fold")
 
 
 def test_a_fault_of_the_script_fails_the_job(dry_run):

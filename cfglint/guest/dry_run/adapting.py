@@ -160,7 +160,8 @@ def use_plain_parts(config: Any) -> None:
 def drop_tuning(config: Any) -> None:
     """These spend minutes on each new shape, and only change speed."""
     for settings in dicts_in(config):
-        settings.pop("cudnn_benchmark", None)
+        if "cudnn_benchmark" in settings:
+            settings["cudnn_benchmark"] = False
     config.pop("compile", None)
     torch.backends.cudnn.benchmark = False
 
@@ -176,7 +177,8 @@ def use_full_precision(config: Any, reporter: Reporter) -> None:
     """Mixed precision needs a GPU."""
     if uses_amp(config):
         reporter.skip("mixed precision", "it needs a GPU, so the dry run used float32")
-    config.pop("fp16", None)
+    if "fp16" in config:
+        config["fp16"] = None
     for settings in dicts_in([config.get(key) for key in ("optim_wrapper", "optimizer_config", "val_cfg", "test_cfg")]):
         name = type_name(settings)
         if name in AMP_WRAPPERS:

@@ -1,4 +1,4 @@
-"""Lets a script that expects a GPU set its job up on the CPU. The job's own steps get no such help."""
+"""Lets a script that expects a GPU set its job up on the CPU."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ def stand_in_for_gpu(has_runner: Callable[[], bool]) -> None:
         real = getattr(owner, name)
         setattr(owner, name, lambda *args, **kwargs: (real if has_runner() else stand_in)(*args, **kwargs))
 
-    during_set_up(torch.nn.Module, "cuda", lambda module, device=None: module)
     during_set_up(torch.cuda, "set_device", lambda device: None)
     during_set_up(torch.cuda, "current_device", lambda: 0)
     _run_synced_norms()

@@ -77,6 +77,8 @@ def excuse(error: BaseException, on_cpu: bool, sandbox: Sandbox) -> CannotRun | 
     text = _text(error)
     if NEEDS_NETWORK.search(text):
         return CannotRun("it needs something from the network, which the dry run doesn't use")
+    if "invalid device ordinal" in text:
+        return CannotRun("it names another GPU than the first, and the dry run has only one")
     places = [f"{frame.file} {frame.source}" for frame in crash_of(error, Stage()).stack.frames]
     if on_cpu and (NEEDS_GPU.search(text) or any(map(REFUSES_CPU.search, places[-1:]))):
         return CannotRun(f"it needs a GPU ({first_line(error)})", "unavailable")

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
     Finish = Callable[[Callable[[], Trainer]], NoReturn]
 
+ANOTHER_CONFIG = "it trains another config than the one that it is given"
+
 
 class Handover:
     """
@@ -33,7 +35,7 @@ class Handover:
 
     def __init__(self, request: Request, reporter: Reporter, scratch: str, on_cpu: bool, finish: Finish) -> None:
         self.request, self.reporter, self.on_cpu, self._finish = request, reporter, on_cpu, finish
-        self._scratch = scratch
+        self._scratch, self._file = scratch, os.path.realpath(request.file)
         self._overrides: dict[str, object] | None = None
         self.config: Any = None
         self.has_runner = False
@@ -51,7 +53,7 @@ class Handover:
         load, request = module.Config.fromfile, self.request
 
         def watched_load(filename: Any, *args: Any, **kwargs: Any) -> Any:
-            if self.config is not None or os.path.realpath(filename) != os.path.realpath(request.file):
+            if self.config is not None or os.path.realpath(filename) != self._file:
                 return load(filename, *args, **kwargs)
             self.reporter.enter("config")
             config = load(filename, *args, **kwargs)
@@ -65,10 +67,17 @@ class Handover:
 
         module.Config.fromfile = staticmethod(watched_load)
 
+    def is_of_another_job(self, config: Any) -> bool:
+        """Whether it is a second config, such as a teacher's, and neither the job's nor one that inherits from that."""
+        if self._overrides is None or not config.filename:
+            return False
+        files = [config.filename, *(line for line in config.text.splitlines() if os.path.isabs(line))]
+        return self._file not in map(os.path.realpath, files)
+
     def take_config(self, config: Any) -> Any:
         """Adapts the config in place. Reports its values as the script has left them, and returns those."""
         if self._overrides is None and not self.request.runs_command:
-            raise CannotDrive("it trains another config than the one that it is given")
+            raise CannotDrive(ANOTHER_CONFIG)
         if self._overrides and self.request.runs_command:
             config.merge_from_dict(self._overrides)
         if self.request.checkpoint:  # A script on mmcv 1.x keeps it out of the config.
@@ -107,6 +116,8 @@ class Handover:
 
     def finish(self, make_trainer: Callable[[], Trainer]) -> NoReturn:
         """Makes the trainer, does the rest of the dry run, and ends the process."""
+        if self.config is None and not self.request.runs_command:
+            raise CannotDrive(ANOTHER_CONFIG)
 
         def make_and_observe() -> Trainer:
             trainer = make_trainer()

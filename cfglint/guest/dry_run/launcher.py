@@ -12,7 +12,12 @@ from ..importing import when_imported
 from .gradients_wrapping import watch_wrappers
 from .reporter import CannotRun, Reporter
 
-VARIABLES = {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1", "LOCAL_WORLD_SIZE": "1"}
+VARIABLES = {
+    **dict.fromkeys(["RANK", "LOCAL_RANK", "GROUP_RANK", "SLURM_PROCID", "SLURM_LOCALID"], "0"),
+    **dict.fromkeys(["WORLD_SIZE", "LOCAL_WORLD_SIZE", "SLURM_NTASKS"], "1"),
+    "MASTER_ADDR": "127.0.0.1",
+    "MASTER_PORT": "29500",
+}
 JOINING_FUNCTIONS = ("_init_dist_pytorch", "_init_dist_slurm", "_init_dist_mpi")
 
 

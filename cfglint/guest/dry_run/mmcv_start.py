@@ -58,9 +58,9 @@ class _Builds:
         module.build_from_cfg = build_from_cfg
 
     def _take_config(self) -> bool:
-        """Whether the script has a config in hand."""
+        """Whether the script has the job's config in hand."""
         config = nearest_config()
-        if config is None:
+        if config is None or self._handover.is_of_another_job(config):
             return False
         self._seen = self._handover.take_config(config)
         _fit_devices(config, is_launched_on_cpu=self._handover.on_cpu and torch.distributed.is_initialized())

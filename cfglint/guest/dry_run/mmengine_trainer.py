@@ -18,6 +18,14 @@ from .schedule_runners import MMEngineStandIn
 from .trainer import Subset, Trainer
 
 
+class _AtLoop(BaseException):
+    """Leaves a runner's `train` where its loop would start."""
+
+
+def _stop_at_loop() -> None:
+    raise _AtLoop
+
+
 class MMEngineTrainer(Trainer):
     loop: MMEngineLoop | None = None
 
@@ -46,11 +54,10 @@ class MMEngineTrainer(Trainer):
     def _start_training(self) -> None:
         runner = self._runner
         self.stand_in = MMEngineStandIn(runner)
-        call_hook = runner.call_hook
-        if self.train_loader is not None:  # It will be too soon for after_run.
-            runner.train_loop.run = lambda: setattr(runner, "call_hook", lambda name: None)
-        type(runner).train(runner)
-        runner.call_hook = call_hook
+        if self.train_loader is not None:
+            runner.train_loop.run = _stop_at_loop
+        with contextlib.suppress(_AtLoop):
+            type(runner).train(runner)
         loop = runner.train_loop
         if isinstance(loop, (EpochBasedTrainLoop, IterBasedTrainLoop)):
             self.loop = MMEngineLoop(runner, by_epoch=isinstance(loop, EpochBasedTrainLoop))

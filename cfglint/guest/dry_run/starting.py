@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import itertools
+import linecache
+import multiprocessing.process
 import os
 import random
 import re
@@ -23,6 +25,7 @@ from .excuses import first_line
 from .reporter import CannotDrive, CannotRun, Reporter
 
 PLAIN_SCRIPT = os.path.join(os.path.dirname(__file__), "plain_script.py")
+ARGUMENTS = re.compile(r"\bargs\.|\bargv\b")
 
 
 def run_script(request: Request, reporter: Reporter, scratch: str) -> None:
@@ -37,6 +40,7 @@ def run_script(request: Request, reporter: Reporter, scratch: str) -> None:
         file = _fallback(request)
     reporter.send(Started(None if file == PLAIN_SCRIPT else file))
     sys.argv = [file, *(_empty_checkpoint(scratch) if word == AWAITED else word for word in _arguments(request, file))]
+    reporter.enter("script")
     for seed in (random.seed, np.random.seed, torch.manual_seed):  # A job with no seed draws one from these.
         seed(0)
     try:
@@ -77,7 +81,7 @@ def _empty_checkpoint(scratch: str) -> str:
 
 
 def lacked_input(error: BaseException) -> str | None:
-    """For a script that got the config alone: the argument or variable that it stopped for, in words; else None."""
+    """For a script that didn't get all of its arguments: the one, or the variable, that it stopped for, in words."""
     frames = traceback.extract_tb(error.__traceback__)
     file, line = frames[-1].filename, frames[-1].line or ""
     if isinstance(error, SystemExit) and file == argparse.__file__:
@@ -87,9 +91,28 @@ def lacked_input(error: BaseException) -> str | None:
     )
     lacks_word = isinstance(error, IndexError) and "argv" in line
     has_empty_option = "None" in str(error) and any("args." in (frame.line or "") for frame in frames[-3:])
-    if lacks_variable or lacks_word or has_empty_option:
+    is_refusal = isinstance(error, (SystemExit, AssertionError)) or line.startswith("raise ")
+    refuses_arguments = is_refusal and ARGUMENTS.search(linecache.getline(file, (frames[-1].lineno or 1) - 1) + line)
+    if lacks_variable or lacks_word or has_empty_option or refuses_arguments:
         return f"it needs more than the config ({first_line(error)})"
     return None
+
+
+def stay_in_this_process(has_config: Callable[[], bool]) -> None:
+    """A process that a script spawns to train in would be out of the dry run's reach, and train for real."""
+    start = multiprocessing.process.BaseProcess.start
+
+    def run_first_rank(function: Callable[..., object], args: Any = (), *more: Any, **options: Any) -> None:
+        function(0, *args)
+
+    def watched_start(process: Any) -> None:
+        method = process._start_method or multiprocessing.get_start_method(allow_none=True)
+        if not has_config() and method in ("spawn", "forkserver"):
+            raise CannotDrive("it spawns a process before it builds the job")
+        start(process)
+
+    torch.multiprocessing.spawn = torch.multiprocessing.start_processes = run_first_rank
+    multiprocessing.process.BaseProcess.start = watched_start  # type: ignore[method-assign,assignment]
 
 
 def stop_own_loop(has_runner: Callable[[], bool]) -> None:

@@ -75,6 +75,7 @@ class Worker:
             watch_mmengine(handover)
             watch_mmcv(handover)
             starting.stop_own_loop(lambda: handover.has_runner)
+            starting.stay_in_this_process(lambda: handover.config is not None)
             if request.checkpoint:
                 starting.stop_own_test(lambda: handover.has_runner)
             if self._on_cpu:
@@ -83,12 +84,14 @@ class Worker:
         try:
             starting.run_script(request, self._reporter, self._setup.scratch)
         except (Exception, SystemExit) as error:
-            may_lack_input = not request.runs_command and handover.config is None and not excuses.needs_group(error)
+            has_every_argument = request.runs_command and request.script.has_every_argument
+            may_lack_input = not has_every_argument and handover.config is None and not excuses.needs_group(error)
             lacked = starting.lacked_input(error) if may_lack_input else None
             if lacked:
                 raise CannotDrive(lacked) from None
             raise
-        raise CannotDrive(f"it ended without {'testing' if request.checkpoint else 'training'}")
+        why = f"it ended without {'testing' if request.checkpoint else 'training'}"
+        self._end(protocol.Undriven(why, has_ended=True))
 
     def _finish(self, make_trainer: Callable[[], Trainer]) -> NoReturn:
         """It never returns to the script, which would go on to save or test a model that hasn't been trained."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import subprocess
 import sys
 import traceback
@@ -12,10 +13,17 @@ from typing import Any
 from ..stack import GUEST, origin
 
 FRAMEWORKS = ("mmengine.", "mmcv.", "torch.")  # They ask the compiler for its version, and may be editable installs.
+# The kernel stops their writes, and they neither signal a process, nor submit a job, nor use the network.
+ON_FILES_ALONE = re.compile(
+    r"(?:cp|mv|rm|ln|mkdir|touch|chmod|tar|zip|unzip|gzip|gunzip|cd|ls|du|df|cat|head|tail|grep|sed|awk|cut|sort|wc|echo"
+    r"|true|date|pwd|which|hostname|uname|nproc|free|nvidia-smi|nvcc|gcc|g\+\+|c\+\+|ninja"
+    r"|git (?:rev-parse|describe|status|diff|log|branch|show))(?: |$)"
+)
+BETWEEN_COMMANDS = re.compile(r"(?<![<>])&|[;|\n`]|\$\(")
 
 
 class Programs:
-    """Until the kernel confines them, each is replaced by one that fails.
+    """One runs only if it works on files alone and the kernel confines it. Any other is replaced by one that fails.
 
     Attributes:
         started: the names of those that ran.
@@ -58,10 +66,16 @@ class Programs:
         subprocess.Popen.__init__ = watched_start  # type: ignore[method-assign,assignment]
 
     def _allows(self, command: Any) -> bool:
-        words = command if isinstance(command, (list, tuple)) else os.fsdecode(command).split()
-        name = os.path.basename(os.fsdecode(words[0])) if words else ""
-        (self.started if self.are_confined else self.withheld).append(name)
-        return self.are_confined
+        if isinstance(command, (list, tuple)) and len(command) > 1:
+            commands = [[os.fsdecode(word) for word in command]]
+        else:
+            line = os.fsdecode(command[0] if isinstance(command, (list, tuple)) else command)
+            commands = [part.split() for part in BETWEEN_COMMANDS.split(line) if part.strip()]
+        spelt = [" ".join([os.path.basename(name), *arguments]) for name, *arguments in commands]
+        others = [one for one in spelt if not ON_FILES_ALONE.match(one)]
+        is_allowed = self.are_confined and not others
+        (self.started if is_allowed else self.withheld).extend(one.partition(" ")[0] for one in (others or spelt)[:1])
+        return is_allowed
 
 
 def _is_called_by_project() -> bool:
