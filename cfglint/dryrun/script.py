@@ -20,7 +20,8 @@ from typing import IO, Sequence
 from ..engine import dry_run_rules as pages
 from ..errors import CfglintError
 from ..explain import explain
-from ..guest.protocol import BadIndex, Crash, Guarded, NotFinite, ScriptStep, Stack
+from ..guest.protocol import BadIndex, Crash, Stack
+from ..guest.run_messages import Guarded, NotFinite, ScriptStep
 from ..guest.script import watch
 from ..guest.wire import Message, decode
 from ..results import DryRun, Finding, Location, Report, Skipped

@@ -1,4 +1,4 @@
-"""Every message of a dry run and of `cfglint run`. Both sides import this module.
+"""The messages of a dry run. Both sides import this module.
 
 A message is a frozen dataclass of plain values, sequences, mappings and other messages. To report something new, add an
 `Observation`, send it from the guest, and ask the `Outcome` for it.
@@ -344,29 +344,3 @@ class Finished(Observation):
 @dataclass(frozen=True)
 class Done(Message):
     """The worker's last message, however it went."""
-
-
-# What a script's processes say under `cfglint run`, besides a `Crash` or a `BadIndex`.
-
-
-@dataclass(frozen=True)
-class Guarded(Message):
-    host: str
-    pid: int
-
-
-@dataclass(frozen=True)
-class ScriptStep(Message):
-    number: int
-    device: str
-    is_last: bool
-
-
-@dataclass(frozen=True)
-class NotFinite(Message):
-    """The loss or a gradient, in words; with neither, the script has recovered. `is_final` if it is being stopped."""
-
-    stack: Stack
-    loss: str | None
-    gradient: str | None
-    is_final: bool

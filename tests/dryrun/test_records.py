@@ -237,3 +237,14 @@ def test_a_dry_run_confirms_a_flaw_and_its_records_last_as_long_as_their_inputs(
     assert {str(project / "own.py"), str(project / "elsewhere.txt")} <= set(inputs)
     (project / "elsewhere.txt").write_text(arrays())
     assert not is_cached()
+
+
+def test_an_error_never_rests_on_cached_records(check, mm2, monkeypatch):
+    parser = "import os\n" + ON_MMCV.replace("Path(ann_file)", "Path(os.environ['RECORDS'])")
+    config = old_detector(mm2) + "model['backbone'] = dict(depth=18, base_channels=2, init_cfg=None)\n"
+    config += "model['neck'] = dict(in_channels=[2, 4, 8, 16])\n"
+    too_high = arrays("dict(bboxes=np.array([[1, 1, 9, 9]], 'f'), labels=np.array([7]))")
+    monkeypatch.setenv("RECORDS", "bad.txt")
+    assert check(config, {"own.py": parser, "bad.txt": too_high}, python=mm2, dry_run=True).verdict == "failed"
+    monkeypatch.setenv("RECORDS", "good.txt")
+    assert check(config, {"good.txt": arrays()}, python=mm2, dry_run=True).verdict == "passed"

@@ -32,6 +32,7 @@ split = dict(classes=('disc', 'square', 'wedge'), img_prefix=root + 'images')
 data = dict(train=dict(split, ann_file=root + 'train.json'), val=dict(split, ann_file=root + 'train.json'))
 """
 # As scripts of 2020 are: a GPU is taken for granted, and the runner is told the length as it is run.
+# It also builds a teacher, whose config is not the job's.
 OLD_SCRIPT = """
 import sys, torch
 from mmcv import Config
@@ -41,6 +42,10 @@ from mmdet.datasets import build_dataloader, build_dataset
 from mmdet.models import build_detector
 from mmdet.utils import get_root_logger
 cfg = Config.fromfile(sys.argv[1])
+def build_teacher():
+    cfg = Config.fromfile('teacher.py')
+    return build_detector(cfg.model)
+teacher = build_teacher()
 dataset = build_dataset(cfg.data.train)
 cfg.model.bbox_head.num_classes = len(dataset.CLASSES) - 1
 model = MMDataParallel(build_detector(cfg.model).cuda(0), device_ids=[0])
@@ -123,7 +128,7 @@ def test_a_config_that_cannot_be_dumped_fails_the_job(dry_run):
 
 def test_rules_judge_an_edit_between_two_builds_and_place_it_in_the_script(dry_run, mm2):
     config = DETECTOR.format(configs=stock(mm2, "mmdet") / "configs")
-    report = dry_run(config, {"train.py": OLD_SCRIPT}, python=mm2, static=True)
+    report = dry_run(config, {"train.py": OLD_SCRIPT, "teacher.py": config}, python=mm2, static=True)
     (finding,) = (finding for finding in report.findings if finding.severity == "error")
     assert (finding.rule, finding.key) == ("num-classes-mismatch", "model.bbox_head.num_classes")
     assert "num_classes=2" in finding.summary

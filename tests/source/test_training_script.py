@@ -42,6 +42,7 @@ def script_of(tmp_path, monkeypatch):
 
 
 INSTALLED = {"site-packages/mmseg/__init__.py": "", "site-packages/mmseg/.mim/tools/train.py": TRAIN}
+TUTORIAL = "from mmengine import Config\ncfg = Config.fromfile('configs/{}.py')\n"
 OTHER_NAME = TRAIN + "parser.add_argument('config')\nrunner.train()\n"
 
 
@@ -52,6 +53,8 @@ OTHER_NAME = TRAIN + "parser.add_argument('config')\nrunner.train()\n"
         ({"tools/train.py": TRAIN, "run.py": ""}, {"script": "run.py"}, "run.py", "named"),
         ({"train.py": "import torch\nconfig = 1\n"}, {}, "site-packages/mmseg/.mim/tools/train.py", "framework"),
         ({"train.py": OLD_TRAIN.format("mmseg")}, {}, "site-packages/mmseg/.mim/tools/train.py", "framework"),
+        ({"train.py": TUTORIAL.format("a")}, {}, "train.py", "project"),
+        ({"train.py": TUTORIAL.format("b")}, {}, "site-packages/mmseg/.mim/tools/train.py", "framework"),
         ({"tools/train_net.py": OTHER_NAME}, {}, "tools/train_net.py", "project"),
         ({"train.py": TRAIN, "seg/train.py": TRAIN}, {"config": "seg/configs/a.py"}, "seg/train.py", "project"),
         ({"tools/train.py": TRAIN, "runs/log": ""}, {"folder": "runs"}, "tools/train.py", "project"),

@@ -11,7 +11,8 @@ from typing import Any, Callable
 
 import torch
 
-from ..protocol import NotFinite, ScriptStep, Stack
+from ..protocol import Stack
+from ..run_messages import NotFinite, ScriptStep
 from ..stack import current_stack
 from ..wire import Message
 

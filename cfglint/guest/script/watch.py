@@ -11,7 +11,8 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from ..importing import when_imported
-from ..protocol import BadIndex, Guarded, Stage
+from ..protocol import BadIndex, Stage
+from ..run_messages import Guarded
 from ..stack import crash_of, current_stack
 from ..wire import Message, encode
 
