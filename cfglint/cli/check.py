@@ -14,6 +14,7 @@ from ..errors import CfglintError
 from ..linter import Linter
 from ..options import Options
 from ..report import FORMATS
+from ..results import Finding, Report
 from ..system.printable import printable
 from ..system.streams import write
 from ..wording import near_match
@@ -63,11 +64,26 @@ def check(parsed: argparse.Namespace, options: Options) -> int:
     """Makes any fixes, checks the configs and delivers the report. Returns the exit status."""
     found = search(parsed.paths, parsed.only_configs)
     if parsed.fix or parsed.diff:
-        options = _fix(found.configs, parsed, options)
-    with showing_progress(), Linter(options) as linter:
-        report = linter.check(found.configs, named=parsed.paths)
+        _fix(found.configs, parsed, options)
+    if parsed.diff:
+        options = replace(options, static=True, dry_run=False)
+    report, observed = _checked(found.configs, parsed, options)
+    if observed and _fix([finding.config for finding in observed if finding.config], parsed, options, observed):
+        report, _ = _checked(found.configs, parsed, options)
     report.skipped += found.skipped
     return deliver(report, parsed, sys.stderr if parsed.diff else None)
+
+
+def _checked(configs: list[str], parsed: argparse.Namespace, options: Options) -> tuple[Report, list[Finding]]:
+    """The report, and the findings of its dry runs that are yet to get the fix that was asked for."""
+    with showing_progress(), Linter(options) as linter:
+        report = linter.check(configs, named=parsed.paths)
+    if not parsed.fix:
+        return report, []
+    from ..fixing.fixer import observed_fixes
+
+    observed = observed_fixes(linter, report.findings)
+    return report, [finding for finding in observed if finding.fix and (finding.fix.safe or parsed.unsafe_fixes)]
 
 
 def _refuse_mistyped_command(paths: list[str]) -> None:
@@ -84,15 +100,15 @@ def _add_fix_flags(parser: argparse.ArgumentParser) -> None:
     add("--unsafe-fixes", action="store_true", help="include the fixes that choose for you")
 
 
-def _fix(configs: list[str], parsed: argparse.Namespace, options: Options) -> Options:
-    """Returns the options for the check that follows."""
+def _fix(configs: list[str], parsed: argparse.Namespace, options: Options, observed: Sequence[Finding] = ()) -> bool:
+    """Returns whether there was anything to edit."""
     from ..fixing.files import fix_files
 
     static = replace(options, static=True, dry_run=False)
     named = [path for path in dict.fromkeys(parsed.paths) if path in configs or os.path.isdir(path)]
     with showing_progress(), Linter(replace(static, write_baseline=False, plans=False)) as linter:
-        diff, notes = fix_files(linter, named, parsed.unsafe_fixes, write=not parsed.diff)
+        diff, notes = fix_files(linter, named, parsed.unsafe_fixes, write=not parsed.diff, observed=observed)
     write("".join(f"{printable(note)}\n" for note in notes), stream=sys.stderr)
     if parsed.diff:
         write("".join(f"{printable(line)}\n" for line in diff.splitlines()) if sys.stdout.isatty() else diff)
-    return static if parsed.diff else options
+    return bool(diff)

@@ -12,12 +12,15 @@ from ..system.writing import write_whole
 from .fixer import Fixer, Outcome
 
 if TYPE_CHECKING:
+    from ..results import Finding
     from .checker import Checker
 
 
-def fix_files(linter: Checker, named: Sequence[str], unsafe: bool, write: bool) -> tuple[str, list[str]]:
-    """The diff, and a line for each fix that was made or refused."""
-    outcomes = {file: Fixer(linter, unsafe).fix(file) for file in named if not os.path.isdir(file)}
+def fix_files(
+    linter: Checker, named: Sequence[str], unsafe: bool, write: bool, observed: Sequence[Finding] = ()
+) -> tuple[str, list[str]]:
+    """The diff, and a line for each fix that was made or refused. `observed` are a dry run's findings."""
+    outcomes = {file: Fixer(linter, unsafe).fix(file, observed) for file in named if not os.path.isdir(file)}
     bases = {os.path.realpath(base) for outcome in outcomes.values() if outcome for base in outcome.bases}
     diff, notes = (
         "",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Collection, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Collection, Optional, Sequence, Tuple
 
 from ..config.loader import Config
 from ..engine.redefinitions import SETTING
@@ -33,6 +33,7 @@ class State:
     Attributes:
         findings: what a report on it would show.
         known: what can speak against a fix. For a safe fix, that includes the findings that the user has turned off.
+        observed: those of the findings that only a dry run gives, which stay until their own fix is made.
         fixed: the finding whose fix made it from the draft before.
     """
 
@@ -40,6 +41,7 @@ class State:
     era: int
     findings: list[Finding]
     known: list[Finding]
+    observed: Sequence[Finding]
     fixed: Finding | None = None
 
     @property
@@ -64,13 +66,18 @@ def identity_of(finding: Finding) -> Identity:
     return finding.rule, finding.key
 
 
+def observed_fixes(linter: Checker, findings: Sequence[Finding]) -> list[Finding]:
+    """The findings that have a fix, and that a draft can't show since it gets no dry run."""
+    return [finding for finding in findings if finding.fix and linter.plugins.rules[finding.rule].observes]
+
+
 class Fixer:
     def __init__(self, linter: Checker, unsafe: bool) -> None:
         self._linter = linter
         self._unsafe = unsafe
 
-    def fix(self, file: str) -> Outcome | None:
-        """None if the config doesn't load.
+    def fix(self, file: str, observed: Sequence[Finding] = ()) -> Outcome | None:
+        """None if the config doesn't load. `observed` are `observed_fixes`, of this config or of others.
 
         One fix may uncover what the next removes, so the drafts are judged only when no fix is left. The fix that is
         to blame for an objection is then taken back, and those after it are tried again.
@@ -78,7 +85,7 @@ class Fixer:
         config = self._linter.loader.load(file, self._linter.options.overrides)
         if not isinstance(config, Config):
             return None
-        states = [self._checked(config)]
+        states = [self._checked(config, [finding for finding in observed if finding.config == file])]
         refused: dict[Identity, str] = {}
         while True:
             finding = self._next(states, refused)
@@ -127,7 +134,7 @@ class Fixer:
                     return step, f"the fault may lie elsewhere: [{other.rule}] {other.summary}"
         return None
 
-    def _checked(self, config: Config, fixed: Finding | None = None) -> State:
+    def _checked(self, config: Config, observed: Sequence[Finding], fixed: Finding | None = None) -> State:
         rules, selection = self._linter.plugins.rules, self._linter.selection
         selection.read_comments(config.file, config.source())
         job = self._linter.job_of(config, is_draft=True)
@@ -138,16 +145,18 @@ class Fixer:
             everything = Selection(witnesses, Options())
             everything.read_comments(config.file, config.source())
             known = check_job(job, witnesses, everything)
-        return State(config, job.framework.era, findings, known, fixed)
+        return State(config, job.framework.era, [*findings, *observed], known, observed, fixed)
 
     def _applied(self, state: State, finding: Finding) -> State:
         assert finding.fix
         config, goal = state.config, goal_of(state.config.values, finding.fix)
         waiting = list(differences(config.values, goal))
+        if not waiting:
+            raise Refused("the finding would remain")
         named = {path[0] for path in waiting}
         while waiting:
             config, waiting = self._closer(config, goal, state.era, waiting, named)
-        after = self._checked(config, finding)
+        after = self._checked(config, [other for other in state.observed if other != finding], finding)
         if any(
             identity_of(other) == identity_of(finding) and other.summary == finding.summary for other in after.findings
         ):

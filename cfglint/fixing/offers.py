@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Collection, Sequence
 
 from ..results import Finding
 from .files import obstacle_to_editing
-from .fixer import Fixer, Outcome, identity_of
+from .fixer import Fixer, Outcome, identity_of, observed_fixes
 
 if TYPE_CHECKING:
     from .checker import Checker
@@ -17,16 +17,16 @@ def with_real_offers(
     linter: Checker, findings: Sequence[Finding], named: Collection[str], bases: set[str]
 ) -> list[Finding]:
     """The findings, with each fix marked safe, marked unsafe or taken away, as `--fix` on the `named` configs goes."""
-    offered = list(findings)
+    offered, observed = list(findings), observed_fixes(linter, findings)
     for file in dict.fromkeys(finding.config for finding in findings if finding.fix):
         own = {at: finding for at, finding in enumerate(findings) if finding.fix and finding.config == file}
         if file is None or file not in named or obstacle_to_editing(file, bases):
             safe = unsafe = None
         else:
             has_safe = any(finding.fix and finding.fix.safe for finding in own.values())
-            safe = Fixer(linter, unsafe=False).fix(file) if has_safe else None
+            safe = Fixer(linter, unsafe=False).fix(file, observed) if has_safe else None
             is_done = safe is not None and all(map(safe.mends, own.values()))
-            unsafe = safe if is_done else Fixer(linter, unsafe=True).fix(file)
+            unsafe = safe if is_done else Fixer(linter, unsafe=True).fix(file, observed)
         for at, finding in own.items():
             offered[at] = _offer(finding, safe, unsafe)
     return offered
