@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..model.job import Job
     from ..model.problem import Problem
 
+LENGTHS = ("max_epochs", "max_iters")
 # Any other top-level name is a variable, which may change along with the setting that it feeds.
 SETTING = re.compile(
     r"model|data|\w+_(dataloader|evaluator|hooks?|from|config)|(train|val|test|env)_cfg|optim\w+|param_scheduler"
@@ -44,7 +45,7 @@ def with_redefinition_fix(job: Job, problem: Problem) -> Problem:
         return problem
     for variable in _suspects(problem):
         uses = [use for use in variable.uses() if SETTING.fullmatch(str(use.path[0])) and redefined_source(use)]
-        assign = _updates(uses, variable.value)
+        assign = _updates(uses, variable.value) or _new_length(uses, variable)
         if assign and variable.location.override is None:
             folder = variable.get(str)
             is_safe = bool(job.reads_data and folder and os.path.isdir(job.local_path(folder)))
@@ -55,6 +56,14 @@ def with_redefinition_fix(job: Job, problem: Problem) -> Problem:
                 advice += f"; as for the base's value, {problem.help}"
             return replace(problem, fix=Fix(assign, safe=is_safe), help=advice)
     return problem
+
+
+def _new_length(uses: list[Node], variable: Node) -> dict[KeyPath, object]:
+    """The loop's own length, where other uses are computed from it. The rules of the schedule then fit those to it."""
+    if variable.key not in LENGTHS or variable.get(int) is None:
+        return {}
+    lengths = [use for use in uses if use.path[1:] == variable.path and use.value != variable.value]
+    return {length.path: variable.value for length in lengths}
 
 
 def _suspects(problem: Problem) -> Iterator[Node]:

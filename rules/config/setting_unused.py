@@ -5,8 +5,10 @@ from typing import Iterator
 from cfglint.plugin import Job, Node, Problem, listing, near_match, rule
 
 from ..common import moved_inward
+from ..schedule.timing import length_of
 from ..shared.built import ignored_wrappers, is_job
 
+KEYS_LISTED = 8
 SEEN_ELSEWHERE = ["classes-not-applied", "file-missing", "image-missing", "num-classes-mismatch", "version-mismatch"]
 
 
@@ -40,12 +42,20 @@ def setting_unused(job: Job) -> Iterator[Problem]:
         if variable.key in settings or variable.value is None:
             continue
         uses = [use for use in variable.uses() if use.path[0] in settings]
+        if _is_passed_to_loop(job, variable) and uses:
+            continue
         if uses:
             yield from _set_too_late(variable, uses)
         else:
             yield from _never_read(job, variable)
     for wrapper in ignored_wrappers(job):
         yield from _ignored_by(job, wrapper)
+
+
+def _is_passed_to_loop(job: Job, variable: Node) -> bool:
+    """Whether it is a length that the loop has been given too. `schedule-mismatch` then judges its other uses."""
+    length = length_of(job)
+    return bool(length and length.node.path[1:] == variable.path and length.value == variable.value)
 
 
 def _set_too_late(variable: Node, uses: list[Node]) -> Iterator[Problem]:
@@ -55,7 +65,7 @@ def _set_too_late(variable: Node, uses: list[Node]) -> Iterator[Problem]:
             f"setting `{variable.key}` here changes nothing, because its base has already used its own",
             at=variable,
             otherwise="the job runs with the old value",
-            help=f"set {listing([use.key for use in uses])} too",
+            help=f"set {listing([use.key for use in uses], limit=KEYS_LISTED)} too",
             about=uses,
         )
 

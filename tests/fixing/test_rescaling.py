@@ -12,3 +12,14 @@ def test_only_an_unsafe_fix_rescales_an_inherited_schedule(fix):
         "_base_.param_scheduler[1].end = 60",
         "_base_.param_scheduler[1].T_max = 56",
     }
+
+
+def test_a_length_that_is_set_too_late_reaches_the_loop_and_the_schedule(fix):
+    base = "_base_ = 'sample_configs/cascade_rcnn.py'\nmax_epochs = 300\ntrain_cfg = dict(max_epochs=max_epochs)\n"
+    base += "param_scheduler = [dict(type='CosineAnnealingLR', begin=max_epochs // 2, end=max_epochs)]\n"
+    config = "_base_ = 'base.py'\nmax_epochs = 20\n"
+    assert fix(config, {"base.py": base}, unsafe=True)[0][len(config) :].strip().split("\n") == [
+        "train_cfg = dict(max_epochs=20)",
+        "_base_.param_scheduler[0].begin = 10",
+        "_base_.param_scheduler[0].end = 20",
+    ]
