@@ -255,6 +255,7 @@ class Plan:
     base_batch_size: Optional[int] = None
     scales_lr: bool = False
     config_lr: Optional[float] = None
+    has_own_lr: bool = False
     peak_lr: Optional[float] = None
     final_lr: Optional[float] = None
     main_peak_lr: Optional[float] = None

@@ -54,7 +54,8 @@ def _from_config(job: Job, splits: tuple[CheckedSplit, ...]) -> Plan:
     conventions = job.framework.description.config.schedule
     loop, train = job.config[conventions.runner or "train_cfg"], job.split("train")
     batch_size = train.batch_size.get(int) if train else None
-    scaling, rate = job.config["auto_scale_lr"], job.config.at(conventions.optimizer)["lr"].value
+    scaling, setting = job.config["auto_scale_lr"], job.config.at(conventions.optimizer)["lr"]
+    base, rate = scaling["base_batch_size"], setting.value
     return Plan(
         job.file,
         splits,
@@ -62,9 +63,10 @@ def _from_config(job: Job, splits: tuple[CheckedSplit, ...]) -> Plan:
         epochs=loop["max_epochs"].get(int),
         iterations=loop["max_iters"].get(int),
         batch_size=batch_size and batch_size * (job.gpus or 1),
-        base_batch_size=scaling["base_batch_size"].get(int),
+        base_batch_size=base.get(int),
         scales_lr=bool(scaling["enable"].get(bool)),
         config_lr=float(rate) if isinstance(rate, (int, float)) and math.isfinite(rate) else None,
+        has_own_lr=bool(setting and base and setting.inheritance_depth <= 0 < base.inheritance_depth),
     )
 
 

@@ -91,11 +91,15 @@ def _batch(plan: Plan) -> Iterator[str]:
         return
     if plan.scales_lr and base != plan.batch_size:
         yield f"the rate was set for {base:,}, and auto_scale_lr multiplies it by {plan.batch_size / base:.3g}"
+    elif plan.has_own_lr:
+        yield f"this config sets its own rate; the inherited one was set for {base:,}"
     elif base == total:
         yield "that is the batch that the rate was set for"
     else:
         times = f"{base / total:.3g} times as many" if base > total else f"1/{total / base:.3g} of that"
         yield f"the rate was set for {base:,}, which is {times}, and is not scaled"
+        if plan.config_lr:
+            yield f"to scale it in proportion, set the optimiser's lr={rate(plan.config_lr * total / base)}"
 
 
 def _rate(plan: Plan) -> Iterator[str]:

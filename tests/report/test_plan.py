@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from oracle import job_of
 from report.plans import SCHEDULE, TIMELINE, WEIGHTS, observed
 
 from cfglint.analysis.plan import plan_of
@@ -29,6 +30,7 @@ images       800 train (12 more filtered out), 200 val
 length       300 epochs of 50 iterations: 7,500 optimiser steps
 batch        32 a step: 8 on each of 2 GPUs, over 2 iterations
              the rate was set for 256, which is 8 times as many, and is not scaled
+             to scale it in proportion, set the optimiser's lr=0.000125
 rate         starts at 4e-06, peaks at 0.004 in epoch 21, ends at 0.0002
              0.004 |   ::::::::::::::::::::::::::::::::...
                    |  .::::::::::::::::::::::::::::::::::::::..
@@ -163,6 +165,20 @@ def test_times_in_words(times, epoch_length, words):
 def test_the_batch_against_the_one_that_the_rate_was_set_for(base, scales, accumulation, words):
     plan = Plan("config.py", batch_size=8, base_batch_size=base, scales_lr=scales, accumulation=accumulation)
     assert lines_of(plan, "batch")[1] == words
+
+
+@pytest.mark.parametrize(
+    ("own", "words"),
+    [
+        ("", "to scale it in proportion, set the optimiser's lr=0.005"),
+        ("optim_wrapper = dict(optimizer=dict(lr=0.005))", "this config sets its own rate; the inherited one was"),
+    ],
+)
+def test_the_rate_to_set_is_given_until_the_config_has_its_own(project, warm_loader, own, words):
+    base = f"_base_ = {SEGMENTER!r}\ntrain_dataloader = dict(batch_size=4)\nauto_scale_lr = dict(base_batch_size=16)\n"
+    (project / "base.py").write_text(base + "optim_wrapper = dict(optimizer=dict(lr=0.02))\n")
+    (project / "config.py").write_text(f"_base_ = 'base.py'\n{own}")
+    assert lines_of(plan_of(job_of("config.py"), SPLITS, None), "batch")[-1].startswith(words)
 
 
 @pytest.mark.parametrize("columns", [60, 80, 100])
