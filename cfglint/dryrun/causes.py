@@ -43,7 +43,8 @@ def of_crash(job: Job, crash: Crash) -> Cause:
     if settings and is_in_runner:
         at = next((node for node in places.enclosing(settings[0]) if node.written), at)
     return (
-        _absent_key(crash, at, settings)
+        _recomputed_under_ddp(job, crash)
+        or _absent_key(crash, at, settings)
         or _absent_from_sample(job, crash, at)
         or _absent_file(job, crash, at)
         or _absent_package(crash, at)
@@ -52,6 +53,23 @@ def of_crash(job: Job, crash: Crash) -> Cause:
         or _label_without_class(job, crash, at)
         or _read_by_call(crash, at, settings)
     )
+
+
+def _recomputed_under_ddp(job: Job, crash: Crash) -> Cause | None:
+    """DDP takes the parameters of a recomputed block for unused ones, or meets them twice if the block is reused."""
+    if "mark a variable ready only once" not in crash.text:
+        return None
+    switches = [node["with_cp"] for node in job.config["model"].walk() if node["with_cp"].value is True]
+    flags = [holder["find_unused_parameters"] for holder in (job.config["model_wrapper_cfg"], job.config)]
+    flag = next(filter(None, flags), None)
+    if not switches:
+        return None
+    keys = listing([switch.key for switch in switches])
+    if flag is None:
+        return Cause(switches[0], ["DDP can't recompute a block that runs twice in a step"], f"turn off {keys}")
+    advice = f"set {flag.key}=False, and freeze or remove any unused parameters; or turn off {keys}"
+    detail = "DDP can't look for unused parameters in a model that recomputes its activations"
+    return Cause(flag, [detail], advice, related=[("it recomputes them here", switches[0])])
 
 
 def _wanted_name(crash: Crash) -> str | None:

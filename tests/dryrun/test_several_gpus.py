@@ -9,12 +9,12 @@ from dryrun.jobs import TORCH_ONLY, statuses
 from oracle import Oracle, job_of
 from support import only
 
-from cfglint.dryrun import memory
+from cfglint.dryrun import causes, memory
 from cfglint.dryrun.attempts import next_request
 from cfglint.dryrun.worker import Outcome
 from cfglint.engine.plugins import load_plugins
 from cfglint.guest.dry_run.scales import at_largest_scale
-from cfglint.guest.protocol import Adapted, Built, Device, Program, Request, Sharing
+from cfglint.guest.protocol import Adapted, Built, Crash, Device, Program, Request, Sharing, Stack, Stage
 from cfglint.plugin import PartWeights, Schedule, StageChange, Timeline, UnusedParameters, Weights
 
 EXTRA = ["extra.weight"]
@@ -84,6 +84,15 @@ def test_the_trial_agrees_with_ddp_on_two_ranks(real, name):
 def test_ddp_refuses_the_flag_with_recomputed_activations(real):
     errors = real.ask("errors_on_two_ranks", habit="recomputed", find_unused_parameters=True)
     assert any("ready only once" in error for error in errors), errors
+
+
+@pytest.mark.parametrize(("flag", "key"), [(True, "find_unused_parameters"), (False, "model.head.with_cp")])
+def test_that_refusal_names_the_keys(project, warm_loader, flag, key):
+    config = f"model = dict(head=dict(with_cp=True))\nfind_unused_parameters = {flag}\n"
+    Path("config.py").write_text(TORCH_ONLY + config)
+    crash = Crash(Stage("train"), Stack(), "RuntimeError", "Expected to mark a variable ready only once.")
+    cause = causes.of_crash(job_of("config.py"), crash)
+    assert (cause.at.key, cause.help.endswith("turn off model.head.with_cp")) == (key, True)
 
 
 def test_a_launched_job_gets_one_finding_and_is_validated(dry_run):
