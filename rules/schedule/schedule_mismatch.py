@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from cfglint.plugin import Job, Loops, Node, Problem, listing, rule
+from cfglint.plugin import Fix, Job, Loops, Node, Problem, listing, rule
 
 from ..shared.built import optimizer_of
 from .misfits import decay_misfit, event_misfits, high_floor
 from .rescaling import rescaled
-from .timing import Length, last_decay, length_of, number, schedulers_of
+from .timing import Length, last_decay, length_of, number, policy_settings, schedulers_of
 
 LONGEST_SMOKE_TEST = {"epoch": 2, "iteration": 9}
 
@@ -48,6 +48,7 @@ def schedule_mismatch(job: Job) -> Iterator[Problem]:
     if loops:
         for scheduler in schedulers_of(job):
             problems += _wrong_unit(scheduler, job.config["train_cfg"], loops)
+    problems += _policy_by_epoch(job, length)
     rate = number(optimizer_of(job)["lr"])
     if rate and not job.config["auto_scale_lr"]["enable"]:
         problems += filter(None, [high_floor(job, rate, has_fix=True)])
@@ -94,3 +95,20 @@ def _wrong_unit(scheduler: Node, loop: Node, loops: Loops) -> Iterator[Problem]:
         return
     advice = "set by_epoch=False, with `begin` and `end` in iterations"
     yield Problem("warning", summary, at=unit, otherwise=harm, help=advice, about=[scheduler, loop])
+
+
+def _policy_by_epoch(job: Job, length: Length) -> Iterator[Problem]:
+    """mmcv sets such a rate as an epoch begins, and a runner that counts iterations never begins one."""
+    policy = policy_settings(job)
+    if policy is None or length.by_epoch or policy["policy"].value.lower() == "fixed":
+        return
+    unit = policy["by_epoch"]
+    if unit.written and unit.value is True:
+        yield Problem(
+            "warning",
+            f"the {policy['policy'].value} policy counts epochs, but training counts iterations",
+            at=unit,
+            otherwise="the rate never changes",
+            help="set by_epoch=False, with any `step` in iterations; for a constant rate, use policy='fixed'",
+            fix=None if policy["step"].written else Fix({unit.path: False}),
+        )

@@ -104,6 +104,13 @@ def judge(project, warm_loader):
             "the first validation is at epoch 20, but training ends after 12 epochs",
             {"interval": 12},
         ),
+        (
+            MMCV,
+            "runner = dict(_delete_=True, type='IterBasedRunner', max_iters=900)\n"
+            "lr_config = dict(_delete_=True, policy='poly', by_epoch=True)",
+            "the poly policy counts epochs, but training counts iterations",
+            {"by_epoch": False},
+        ),
     ],
 )
 def test_a_stale_schedule_gets_one_finding_with_its_fix(judge, base, own, summary, fix):
