@@ -5,9 +5,10 @@ from __future__ import annotations
 from math import prod
 from typing import Iterable, Mapping, Sequence
 
-from cfglint.plugin import Job, Load, Node, Weights
+from cfglint.plugin import Job, Load, Node, PartWeights, Weights
 
 Shapes = Mapping[str, Sequence[int]]
+LIBRARY_KEYS = ("model_name", "name", "checkpoint_path")  # Of the classes that wrap a model of timm or transformers.
 
 
 def weights_of(job: Job) -> Weights | None:
@@ -20,6 +21,12 @@ def node_at(job: Job, key: Sequence[str | int]) -> Node:
     for step in key:
         node = node[step]
     return node
+
+
+def is_plain(job: Job, part: PartWeights) -> bool:
+    """Whether it is of a stock class that gets no weights from a library."""
+    node = node_at(job, part.key)
+    return bool(part.key) and node.is_stock and not any(node[key] for key in LIBRARY_KEYS)
 
 
 def source_node(job: Job, load: Load) -> Node:

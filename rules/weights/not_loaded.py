@@ -6,12 +6,12 @@ from typing import Iterator
 from cfglint.plugin import Job, Load, PartWeights, Problem, Weights, listing, rule
 
 from .causes import cause_of
-from .loads import full_name, mismatch_of, names_within, node_at, percent, source_node, values_in, weights_of
+from .frozen_layers import from_scratch, left_by_load
+from .loads import full_name, is_plain, mismatch_of, names_within, node_at, percent, source_node, values_in, weights_of
 
 NEXT_TO_NOTHING = 0.1
 MOST = 0.75
 MANY_TENSORS = 4  # More than a changed first layer or position embedding accounts for.
-LIBRARY_KEYS = ("model_name", "name", "checkpoint_path")  # Of the classes that wrap a model of timm or transformers.
 FREEZES = re.compile("frozen|freeze")
 
 
@@ -24,8 +24,9 @@ def checkpoint_not_loaded(job: Job) -> Iterator[Problem]:
     The frameworks log the keys that don't fit and go on, so the job trains from random weights, or freezes them. The
     finding names the cause: a prefix, a nesting key, or another width or architecture.
 
-    It is an error when next to nothing of a checkpoint loads, when a frozen part stays random after a load, and when
-    a job that only tests has a layer that doesn't load. A backbone that gets only some of its weights is a warning.
+    It is an error when next to nothing of a checkpoint loads, when a frozen part or stage stays random after a load,
+    and when a job that only tests has a layer that doesn't load. A backbone that gets only some of its weights is a
+    warning, and so is one that keeps its `frozen_stages` with no checkpoint at all.
     A new class layer in a fine-tune is no finding, nor is an `init_cfg` whose part `load_from` then replaces.
     """
     weights = weights_of(job)
@@ -38,6 +39,7 @@ def checkpoint_not_loaded(job: Job) -> Iterator[Problem]:
                 yield problem
     if not weights.only_tests:
         yield from _unread(job, weights)
+        yield from from_scratch(job, weights)
 
 
 def _is_replaced(job: Job, weights: Weights, position: int) -> bool:
@@ -71,6 +73,7 @@ def _problems_of(job: Job, weights: Weights, load: Load) -> Iterator[Problem]:
             fix=cause.fix,
         )
     for part in parts:
+        yield from left_by_load(job, load, part)
         if part.name == "backbone":
             yield from _backbone_partly_loads(job, load, part)
 
@@ -78,9 +81,7 @@ def _problems_of(job: Job, weights: Weights, load: Load) -> Iterator[Problem]:
 def _relies_on(job: Job, load: Load, part: PartWeights) -> bool:
     """Whether the part expects weights of this file. One that the file leaves out may get its own from a library."""
     is_in_file = any(part.name in name.split(".") for stored in load.stored.values() for name in stored)
-    node = node_at(job, part.key)
-    is_plain = bool(part.key) and node.is_stock and not any(node[key] for key in LIBRARY_KEYS)
-    return bool(load.part) or is_in_file or is_plain
+    return bool(load.part) or is_in_file or is_plain(job, part)
 
 
 def _is_frozen_at_random(job: Job, part: PartWeights) -> bool:

@@ -5,16 +5,18 @@ from typing import Iterator, Sequence
 from cfglint.plugin import Fix, Job, Problem, Resumed, ResumeTurnedOff, count, listing, rule
 
 from .loads import mismatch_of, source_node, weights_of
+from .restored import dropped_average, ignored_settings
 
 
 @rule("resume-invalid", observes=True, follows=["checkpoint-not-loaded"])
 def resume_invalid(job: Job) -> Iterator[Problem]:
-    """The job can't resume from its checkpoint, has nothing left to train, or won't resume at all.
+    """The job can't resume from its checkpoint, has nothing left to train, or won't resume as the config says.
 
     ## Why it matters
 
     Resuming restores the clock and the optimiser as well as the weights. It fails on a published checkpoint, which
-    holds only weights, and on a model whose layers have changed. From the last epoch it trains nothing.
+    holds only weights, and on a model whose layers have changed. From the last epoch it trains nothing. A rate or a
+    scheduler that has been changed since gets its old value back. On mmcv 1.x, an EMA hook needs its own `resume_from`.
 
     mmseg 1's `tools/train.py` sets `resume` from its own `--resume` flag, whatever the config says, and scripts on
     mmcv 1.x do the same to `auto_resume`. The job then starts again at its first step.
@@ -23,6 +25,9 @@ def resume_invalid(job: Job) -> Iterator[Problem]:
         problem = next(_problems_of(job, resumed), None)
         if problem:
             yield problem
+        else:
+            yield from ignored_settings(job, resumed, _as_fine_tune(job, resumed)[0])
+            yield from dropped_average(job, resumed)
     for turned_off in job.observed(ResumeTurnedOff):
         yield _overwritten(job, turned_off)
 

@@ -140,6 +140,8 @@ FAULTS = {
     "architecture": (backbone(RESNET, "linear.pth"), "error", "another architecture"),
     "depth": (backbone(RESNET, "resnet50.pth"), "warning", "another width or depth"),
     "frozen": (backbone(RESNET + ", frozen_stages=4") + "load_from = 'epoch_1.pth'", "error", "backbone is frozen"),
+    "frozen stem": (backbone(RESNET + ", in_channels=4, frozen_stages=0", "resnet.pth"), "error", "backbone.conv1,"),
+    "frozen from scratch": (backbone(RESNET + ", frozen_stages=0"), "warning", "and no checkpoint is loaded there"),
     "cached": (backbone(RESNET.replace("4", "6"), "torchvision://resnet18"), "error", "of torchvision://resnet18"),
     "misspelt": (backbone(RESNET, "torchvision://resnet_18"), "error", "did you mean 'torchvision://resnet18'"),
     "too early": (backbone(OWN("too early"), "linear.pth"), "error", "and then overwritten"),
@@ -202,6 +204,18 @@ def test_resuming_is_judged_as_it_really_goes(judge, real, config, words, outcom
     assert result.startswith(outcome) if isinstance(outcome, str) else result == outcome
 
 
+def test_resuming_undoes_a_new_rate_and_schedule(judge, real):
+    changes = "optim_wrapper = dict(optimizer=dict(lr=0.5))\nparam_scheduler = dict(type='LinearLR', end=9)\n"
+    (finding,), _ = judge(RESUME("epoch_1.pth") + changes)
+    assert finding.details == (
+        "the initial rate is 0.01 in the checkpoint, and 0.5 in the config",
+        "end is 2 in the checkpoint, and 9 in the config",
+    )
+    code = "runner = runner_of('config.py')\nrunner.train()\n"
+    code += "result = [runner.optim_wrapper.get_lr()['lr'][0], runner.param_schedulers[0].end]"
+    assert real.ask("execute", code=code) == [pytest.approx(0.01), 2]
+
+
 @pytest.mark.parametrize(("checkpoint", "severity"), [("epoch_1.pth", "error"), ("published.pth", "warning")])
 def test_a_script_that_turns_resuming_off(judge, checkpoint, severity):
     (finding,), _ = judge(RESUME(checkpoint), edits={"resume": False})
@@ -220,6 +234,14 @@ def test_a_test_compares_the_class_names(judge):
     (finding,), _ = judge("", checkpoint="reordered.pth")
     assert (finding.rule, finding.severity) == ("checkpoint-classes-differ", "error")
     assert "class 0 is 'road' in the checkpoint and 'sky' in the dataset" in finding.message
+
+
+def test_fix_also_mends_what_the_dry_run_finds(cli, mm3, files, project):
+    (project / "parts.py").write_text(PARTS)
+    (project / "config.py").write_text(BASE + backbone(RESNET, str(files / "detector.pth")))
+    done = cli("config.py", "--fix", "--unsafe-fixes", "--python", mm3, "--ignore", "unused-parameters")
+    assert "fixed [checkpoint-not-loaded]" in done.stderr
+    assert (done.returncode, "dry run passed" in done.stdout) == (0, True), done.stdout
 
 
 def test_mmcv_resolves_zoo_names_with_no_download(mm2, project):

@@ -16,7 +16,7 @@ from .adapting import adapt
 from .reporter import CannotDrive, Reporter
 from .weights import Loading, Reading
 from .weights_names import Names
-from .weights_resume import resumed, switches_on, turned_off
+from .weights_resume import buffer_names, resumed, switches_on, turned_off
 
 if TYPE_CHECKING:
     from .trainer import Trainer
@@ -41,7 +41,7 @@ class Handover:
         self.has_runner = False
         self._loading = Loading(reporter)
         self._resume_switches: list[str] = []
-        self._resumed: tuple[Any, Reading] | None = None
+        self._resumed: tuple[Any, Reading, set[str]] | None = None
 
     def watch_loading(self) -> None:
         self._loading.install()
@@ -110,7 +110,7 @@ class Handover:
             earlier = len(self._loading.readings)
             runner.load_checkpoint(checkpoint)
             for reading in self._loading.readings[earlier:][:1]:
-                self._resumed = runner, reading
+                self._resumed = runner, reading, buffer_names(runner.model)
 
         runner.resume = load_weights
 

@@ -226,8 +226,10 @@ class Loading:
         nearest = (named for key in lineage if key for named in names if named.owner == key)
         return next(nearest, names[0] if names else None)
 
-    def _part(self, name: str, module: Any, weights: list[Any], sources: Any, frozen: set[Any]) -> PartWeights:
+    def _part(self, name: str, module: Any, named: dict[str, Any], sources: Any, frozen: set[Any]) -> PartWeights:
         loaded: Counter[str] = Counter()
+        weights = list(named.values())
+        stuck = {name: weight for name, weight in named.items() if weight in frozen and weight not in sources}
         for weight in weights:
             if weight in sources:
                 loaded[sources[weight]] += weight.numel()
@@ -238,8 +240,9 @@ class Loading:
             values=sum(weight.numel() for weight in weights),
             loaded=dict(loaded),
             frozen=sum(weight.numel() for weight in weights if weight in frozen),
-            frozen_random=sum(weight.numel() for weight in weights if weight in frozen and weight not in sources),
+            frozen_random=sum(weight.numel() for weight in stuck.values()),
             download=self._download_for(name, key),
+            frozen_random_kernels=[name for name, weight in stuck.items() if _is_drawn_kernel(name, weight)],
         )
 
     def _download_for(self, name: str, key: Key) -> str | None:
@@ -249,6 +252,11 @@ class Loading:
             if not named.owner or is_of_model or (key and named.owner[: len(key)] == key):
                 return named.source
         return None
+
+
+def _is_drawn_kernel(name: str, weight: Any) -> bool:
+    """Unlike a norm's scale, a fixed position embedding or a layer that starts at zero."""
+    return name.endswith(".weight") and weight.dim() > 1 and mark_of(weight).is_telling
 
 
 def _classes_of(loader: Any) -> list[str] | None:
@@ -261,12 +269,12 @@ def _key_of(module: Any) -> Key:
     return tuple(built.key) if built else ()
 
 
-def _parts_of(model: Any) -> Iterator[tuple[str, Any, list[Any]]]:
-    """Each child that has parameters, with those. One that is shared counts for the first child that holds it."""
-    by_child: dict[str, list[Any]] = {}
+def _parts_of(model: Any) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    """Each child that has parameters, with those by name. A shared one counts for the first child that holds it."""
+    by_child: dict[str, dict[str, Any]] = {}
     for name, weight in model.named_parameters():
         if is_plain_tensor(weight):
-            by_child.setdefault(name.partition(".")[0] if "." in name else "", []).append(weight)
+            by_child.setdefault(name.partition(".")[0] if "." in name else "", {})[name] = weight
     for name, weights in by_child.items():
         yield name, model._modules.get(name), weights
 

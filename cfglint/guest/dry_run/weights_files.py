@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from typing import Any, Iterator, Mapping, NamedTuple
 
 import torch
@@ -50,7 +51,7 @@ class Contents:
         stored, classes, epoch, iteration: as `Load` has them.
         marks: those of all of its weights.
         entries: its top-level keys.
-        groups: as `Resumed.saved_groups`.
+        groups, rates, schedulers: as `Resumed` has those that were saved.
     """
 
     def __init__(self, checkpoint: Any) -> None:
@@ -67,7 +68,10 @@ class Contents:
         self.epoch, self.iteration = _whole(meta.get("epoch")), _whole(meta.get("iter"))
         described = _mapping(meta.get("dataset_meta"))
         self.classes = class_names(described.get("classes", described.get("CLASSES", meta.get("CLASSES"))))
-        self.groups = group_sizes(_mapping(top["optimizer"]).get("param_groups", ())) if "optimizer" in top else None
+        groups, schedulers = _mapping(top.get("optimizer")).get("param_groups", ()), top.get("param_schedulers")
+        self.groups = group_sizes(groups) if "optimizer" in top else None
+        self.rates = initial_rates(groups)
+        self.schedulers = [_numbers_in(state) for state in schedulers] if isinstance(schedulers, list) else []
 
 
 def class_names(value: object) -> list[str] | None:
@@ -77,6 +81,21 @@ def class_names(value: object) -> list[str] | None:
 def group_sizes(groups: Any) -> list[int]:
     """Without the group that mmengine adds to keep the base rate, whose `params` is a tensor."""
     return [len(group["params"]) for group in groups if isinstance(group["params"], list)]
+
+
+def initial_rates(groups: Any) -> list[float]:
+    """Of the same groups. Without a scheduler, none has one."""
+    return [float(one["initial_lr"]) for one in groups if isinstance(one["params"], list) and "initial_lr" in one]
+
+
+def _numbers_in(state: object) -> dict[str, list[float]]:
+    """A scheduler keeps its milestones in a `Counter`."""
+    found = {}
+    for name, value in _mapping(state).items():
+        values = sorted(value.elements()) if isinstance(value, Counter) else [value]
+        if all(isinstance(one, (int, float)) for one in values):
+            found[name] = values
+    return found
 
 
 def _mapping(value: object) -> Mapping[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, Iterator, Sequence
 
 from ..observations.weights import Resumed, ResumeTurnedOff
 from .weights import Loading, Reading
-from .weights_files import group_sizes
+from .weights_files import group_sizes, initial_rates
 
 # Each switch, and the file by which its framework finds the latest checkpoint in the work directory.
 SWITCHES = {"resume": "last_checkpoint", "auto_resume": "latest.pth"}
@@ -27,8 +27,13 @@ def turned_off(were_on: Sequence[str], config: Any) -> Iterator[ResumeTurnedOff]
             yield ResumeTurnedOff(key, latest if os.path.exists(latest) else None)
 
 
-def resumed(runner: Any, reading: Reading, loading: Loading, model: Any) -> Resumed:
-    """For a runner that is set up to train."""
+def buffer_names(model: Any) -> set[str]:
+    """Those of a wrapped model are named as in its checkpoint."""
+    return {name for name, _ in getattr(model, "module", model).named_buffers()}
+
+
+def resumed(runner: Any, reading: Reading, buffers: set[str], loading: Loading, model: Any) -> Resumed:
+    """For a runner that is set up to train. `buffers` are those that the model had as it resumed."""
     contents, uses_mmengine = reading.contents, hasattr(runner, "optim_wrapper")
     loop = runner.train_loop if uses_mmengine else runner
     by_epoch = not any("IterBased" in kind.__name__ for kind in type(loop).__mro__)
@@ -47,4 +52,8 @@ def resumed(runner: Any, reading: Reading, loading: Loading, model: Any) -> Resu
         saved_groups=contents.groups,
         groups=group_sizes(getattr(optimiser, "param_groups", ())),
         has_schedulers=bool(uses_mmengine and runner.param_schedulers),
+        saved_rates=contents.rates,
+        rates=initial_rates(getattr(optimiser, "param_groups", ())),
+        saved_schedulers=contents.schedulers,
+        added_later=sorted((buffer_names(model) - buffers).intersection(contents.stored.get("state_dict", ()))),
     )

@@ -55,6 +55,8 @@ class PartWeights(Message):
         frozen: how many take no gradient in training mode.
         frozen_random: how many of those come from no checkpoint.
         download: the weights that the job would download for it, and that the dry run went without.
+        frozen_random_kernels: the names in the model of the frozen, random weights of its convolutions and linear
+            layers. One that starts as a constant isn't among them.
     """
 
     name: str
@@ -64,6 +66,7 @@ class PartWeights(Message):
     frozen: int = 0
     frozen_random: int = 0
     download: str | None = None
+    frozen_random_kernels: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,10 @@ class Resumed(Observation):
         saved_groups, groups: how many parameters each of the optimiser's groups has in the file, and in the job. Each
             is empty if there isn't exactly one optimiser, and `saved_groups` is None if the file has none.
         has_schedulers: whether the job has schedulers that count their own steps, as mmengine's do.
+        saved_rates, rates: each group's rate before any scheduler, in the file and in the job. Each is empty if its
+            optimiser doesn't keep that.
+        saved_schedulers: the numbers in the state of each of the file's schedulers, by name.
+        added_later: the file's tensors that the model had no place for as it resumed, and has at the first step.
     """
 
     load: Load
@@ -121,6 +128,10 @@ class Resumed(Observation):
     saved_groups: Sequence[int] | None
     groups: Sequence[int]
     has_schedulers: bool
+    saved_rates: Sequence[float] = ()
+    rates: Sequence[float] = ()
+    saved_schedulers: Sequence[Mapping[str, Sequence[float]]] = ()
+    added_later: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
