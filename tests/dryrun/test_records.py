@@ -220,7 +220,9 @@ def test_mmcls_gives_a_number_or_a_vector(observed, real_mm2, labels, expected):
 
 def test_a_dry_run_confirms_a_flaw_and_its_records_last_as_long_as_their_inputs(check, mm2, project):
     parser = ON_MMCV.replace("Path(ann_file)", "Path('elsewhere.txt')")
-    config = old_detector(mm2) + "model['backbone'] = dict(depth=18, base_channels=2, init_cfg=None)\n"
+    config = old_detector(mm2)
+    config += "model['backbone'] = dict(depth=18, base_channels=2, frozen_stages=-1, init_cfg=None)\n"
+    config += "lr_config = dict(warmup=None)\n"
     config += "model['neck'] = dict(in_channels=[2, 4, 8, 16])\n"
     files = {"own.py": parser, "elsewhere.txt": arrays("dict(bboxes=np.array([]), labels=np.array([]))")}
     finding = only(check(config, files, python=mm2, dry_run=True))
