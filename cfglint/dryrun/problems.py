@@ -93,6 +93,8 @@ class Diagnosis:
         return self._doubted(problem) if list(fault.values) == ["nan"] else problem
 
     def _crash(self, crash: Crash) -> Problem:
+        if crash.text.startswith("Weights only load failed"):
+            return self._refused_checkpoint(crash)
         cause = causes.of_crash(self._job, crash)
         details = [*cause.details, *_batch(crash.stage), *_culprit(crash.stack)]
         if crash.stage.name == "evaluate" and crash.exception == "IndexError":
@@ -108,6 +110,15 @@ class Diagnosis:
         )
         follows_divergence = self._outcome.last(NonFiniteLoss) and crash.stage.name != "load"
         return self._doubted(problem) if DIVERGED.search(crash.text) or follows_divergence else problem
+
+    def _refused_checkpoint(self, crash: Crash) -> Problem:
+        return Problem(
+            "error",
+            f"the job crashes {stage_of(crash.stage)}: torch.load refuses the checkpoint",
+            at=None if crash.stage.name == "resume" else causes.of_crash(self._job, crash).at,
+            details=["from torch 2.6 it loads only tensors and plain values by default, and this file holds more"],
+            help="if you trust every checkpoint that the job loads, set TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1",
+        )
 
     def _memory(self, crash: Crash, shortage: memory.Shortage) -> Problem:
         details = _batch(crash.stage) + _culprit(crash.stack)

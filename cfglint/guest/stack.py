@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 GUEST = os.path.join(os.path.dirname(os.path.abspath(__file__)), "")
 STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
+STYLE_CODES = re.compile(r"\x1b\[[0-9;]*m")
 LONGEST_MESSAGE = 2000
 Place = Tuple[FrameType, int]
 
@@ -173,7 +174,7 @@ def crash_of(error: BaseException, stage: Stage, model: Any = None) -> Crash:
         stage,
         stack,
         exception=kind.__name__ if kind.__name__ != "error" else f"{kind.__module__}.error",
-        text=str(error).strip()[:LONGEST_MESSAGE],
+        text=STYLE_CODES.sub("", str(error)).strip()[:LONGEST_MESSAGE],
         settings=next(filter(None, (statement.settings() for statement in statements)), ()),
         sizes=_sizes(statements[0].values()) if statements else (),
         giver=_giver(places, stack.parts[0]) if stack.parts else None,

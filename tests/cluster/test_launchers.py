@@ -238,7 +238,7 @@ def test_arguments_that_train_py_would_refuse_start_nothing(plan, tools, flags):
 
 def test_mim_finds_the_packages_own_script_and_configs(plan, write, mm3):
     write("bin/mim", f"#!{mm3}\n")
-    [training] = plan("mim train det retinanet_r18_fpn_1x_coco.py")
+    [training] = plan("mim train mmdet retinanet_r18_fpn_1x_coco.py")
     folder = stock(mm3, "mmdet").resolve()
     assert training.config == str(folder / "configs/retinanet/retinanet_r18_fpn_1x_coco.py")
     assert (training.python, training.module_path, training.gpus) == (mm3, [str(folder / "tools")], 1)

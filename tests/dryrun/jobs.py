@@ -1,5 +1,6 @@
 """Small jobs for the dry run, and questions to ask of their reports."""
 
+import pytest
 from support import only
 
 import cfglint
@@ -28,9 +29,10 @@ def why_skipped(report, what="dry run"):
 
 
 def torch_only_twins_hold(python, device):
-    report = cfglint.lint(
-        ["sample_configs/broken/torch_only.py", "sample_configs/torch_only.py"], python=python, device=device
-    )
+    configs = ["sample_configs/broken/torch_only.py", "sample_configs/torch_only.py"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # From torch 2.6, mmengine needs it to resume.
+        report = cfglint.lint(configs, python=python, device=device)
     finding = only(report)
     assert [(run.status, run.device) for run in report.dry_runs] == [("failed", device), ("passed", device)]
     assert finding.summary == "label 3 reaches nll_loss, which has 3 classes (0 to 2)"

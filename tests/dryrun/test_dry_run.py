@@ -35,6 +35,14 @@ def test_the_torch_extra_is_enough(project):
     torch_only_twins_hold(sys.executable, "cpu")
 
 
+@pytest.mark.torch
+def test_a_torch_that_refuses_the_jobs_own_checkpoint_is_explained(project):
+    finding = only(cfglint.lint(["sample_configs/torch_only.py"], python=sys.executable, device="cpu"))
+    assert finding.severity == "warning"
+    assert finding.summary.endswith("from its own checkpoint: torch.load refuses the checkpoint")
+    assert finding.help.endswith("set TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1")
+
+
 def test_several_configs_each_get_their_own_dry_run(project, mm3, warm_loader):
     Path("part.py").write_text("model = dict(type='FCNHead')\n")
     configs = ["sample_configs/cascade_rcnn.py", "part.py", "sample_configs/voc_retinanet.py"]
