@@ -218,7 +218,9 @@ class Linter:
             report.plans.append(plan_of(job, tuple(map(_read, job.splits)), run))
         if self.options.label_tables:
             from .analysis.label_table import label_table
+            from .analysis.object_sizes import object_sizes
 
+            report.object_sizes += object_sizes(job)
             report.label_tables += filter(None, [label_table(job)])
         return job
 

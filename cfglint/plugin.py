@@ -2,6 +2,7 @@
 
 from .analysis.doubts import doubt_about
 from .analysis.network import network_of
+from .analysis.objects import objects_of
 from .analysis.scorers import Scorer, scorers_of
 from .analysis.trace import trace_of, traces
 from .config.node import Node
@@ -26,6 +27,7 @@ from .model.features import Features, Intake, Joint, Network, StrideList, Widths
 from .model.images import Images, ImageStatus, ImageTrait
 from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Records, Script, Split
 from .model.labels import Labels
+from .model.objects import Objects
 from .model.problem import Problem
 from .model.sources import MaskSource, Source
 from .model.trace import Shapes, State, Step, Trace
@@ -79,6 +81,7 @@ __all__ = [
     "Needs",
     "Network",
     "Node",
+    "Objects",
     "Optimiser",
     "ParameterGroup",
     "PartWeights",
@@ -119,6 +122,7 @@ __all__ = [
     "listing",
     "near_match",
     "network_of",
+    "objects_of",
     "quoted",
     "reader",
     "rule",

@@ -8,6 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Dict, List, Literal, Optional, Tuple, Union
 
+from .size_counts import ObjectSizes
+
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 KeyPath = Tuple[Union[str, int], ...]
@@ -301,6 +303,7 @@ class Report:
     strict: bool = False
     baselined: int = 0
     label_tables: List[LabelTable] = field(default_factory=list)
+    object_sizes: List[ObjectSizes] = field(default_factory=list)
     plans: List[Plan] = field(default_factory=list, repr=False)
     wants_plans: bool = False
     rule_pages: Dict[str, str] = field(default_factory=dict, repr=False)

@@ -74,7 +74,7 @@ def _shortest_edge(step: Node) -> Effect:
 def _random_resize(step: Node) -> Effect:
     scales, kind = step["scales"].value if step["scales"] else _scales_within(step), step["resize_type"].value
     outcomes = []
-    if kind == "Resize":
+    if kind in ("Resize", "mmdet.Resize"):
         outcomes = [resizing.to_scale(scale, bool(step["keep_ratio"])) for scale in scales]
     elif kind == "ResizeShortestEdge":
         outcomes = [resizing.to_shortest_edge(scale, step["max_size"].value) for scale in scales]
@@ -88,8 +88,8 @@ def _scales_within(step: Node) -> list[Any]:
     return [[int(side * ratio) for side in scale] for ratio in resizing.extremes(ratio_range)]
 
 
-def mmcv_resize(step: Node) -> Effect:
-    """Inside `MultiScaleFlipAug` the scale is the wrapper's. A second `Resize` takes over the first one's."""
+def _mmcv_scales(step: Node) -> tuple[list[Any], list[float]]:
+    """Returns the scales of a `Resize`, and the ratios to those. Inside `MultiScaleFlipAug` they are the wrapper's."""
     assert step.parent is not None and step.parent.parent is not None
     wrapper = step.parent.parent
     if wrapper.type == "MultiScaleFlipAug":
@@ -97,12 +97,22 @@ def mmcv_resize(step: Node) -> Effect:
         ratios = np.ravel(wrapper["img_ratios"].value or wrapper["scale_factor"].value or 1.0).tolist()
     else:
         scale, ratios = step["img_scale"].value, resizing.extremes(step["ratio_range"].value or (1.0, 1.0))
-    scales = scale if isinstance(scale, list) else [scale]
+    return scale if isinstance(scale, list) else [scale], ratios
+
+
+def mmcv_resizings(step: Node) -> list[Resizing]:
+    """Returns the outcomes of a `Resize` that draws its own scale."""
+    return [resizing.by_ratio(one, ratio, bool(step["keep_ratio"])) for one, ratio in product(*_mmcv_scales(step))]
+
+
+def mmcv_resize(step: Node) -> Effect:
+    """A second `Resize` takes over the first one's scale."""
+    assert step.parent is not None
+    scales, _ = _mmcv_scales(step)
     moves = bool(step["ratio_range"]) or len(scales) > 1
     if step["min_size"] or sum(other.type == "Resize" for other in step.parent) > 1:
         return resize_effect(moves=moves)
-    outcomes = [resizing.by_ratio(one, ratio, bool(step["keep_ratio"])) for one, ratio in product(scales, ratios)]
-    return resize_effect(*outcomes, moves=moves)
+    return resize_effect(*mmcv_resizings(step), moves=moves)
 
 
 def _pad_effect(step: Node, size: tuple[int, int] | None, fill: Fill | None) -> Effect:

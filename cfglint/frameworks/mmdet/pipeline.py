@@ -12,7 +12,7 @@ from ...model.effect import Effect
 from .. import resizing
 from ..effects import names_labels
 from ..generations.pipeline import MMCV, MMENGINE
-from . import transforms
+from . import transforms, zooms
 from .network import HEADS
 
 LABEL_KEYS = ("gt_bboxes_labels", "gt_labels", "gt_ignore_flags", "instances", "bbox_label", "ann_info")
@@ -79,6 +79,7 @@ _MMCV_LOAD_ANNOTATIONS = partial(transforms.load_annotations, _MMCV_TARGETS)
 MMDET_3 = replace(
     MMENGINE,
     transforms={**transforms.MMDET_3, "LoadAnnotations": _LOAD_ANNOTATIONS},
+    zooms=zooms.MMDET_3,
     may_relabel=partial(names_labels, LABEL_KEYS),
     preprocessing=_preprocessing,
     switches=_switches,
@@ -107,6 +108,7 @@ MMDET_3 = replace(
 MMDET_2 = replace(
     MMCV,
     transforms={**transforms.MMDET_2, "LoadAnnotations": _MMCV_LOAD_ANNOTATIONS},
+    zooms=zooms.MMDET_2,
     may_relabel=partial(names_labels, LABEL_KEYS),
     switches=_mmcv_switches,
     path_datasets=("CustomDataset",),

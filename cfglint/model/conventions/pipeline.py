@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Callable, Iterable, Mapping, NamedTuple
+from typing import TYPE_CHECKING, Callable, Iterable, Mapping, NamedTuple, Optional
 
 from ..effect import Effect, Role
+from ..objects import Zoom
 
 if TYPE_CHECKING:
     from ...config.node import Node
     from ..job import Dataset
 
 Declaration = Callable[["Node"], Effect]
+ZoomDeclaration = Callable[["Node"], Optional[Zoom]]
 
 
 class Switch(NamedTuple):
@@ -136,6 +138,8 @@ class PipelineConventions:
     """
     Attributes:
         transforms: returns the `Effect` of a stock transform, by its class: "Resize", or "mmdet.Mosaic".
+        zooms: returns what a stock transform or batch augment, or one derived from it, does to the size of objects;
+            None if that can't be told. It is needed only where that doesn't follow from the `Effect`.
         may_relabel: returns whether a transform that no plugin describes may change the labels.
         preprocessing: returns the `Effect` of a data preprocessor, in training or else in evaluation.
         switches: returns the hooks that change the training pipeline, given the config.
@@ -159,6 +163,7 @@ class PipelineConventions:
     """
 
     transforms: Mapping[str, Declaration] = field(default_factory=dict)
+    zooms: Mapping[str, ZoomDeclaration] = field(default_factory=dict)
     may_relabel: Callable[[Node], bool] = lambda step: not step.is_upstream
     preprocessing: Callable[[Node, bool], Effect] = lambda preprocessor, is_training: Effect()
     switches: Callable[[Node], Iterable[Switch]] = lambda config: ()

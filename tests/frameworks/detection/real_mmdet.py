@@ -1,6 +1,7 @@
 """Run by a framework's interpreter, through the oracle: what its datasets hold, and how it trains."""
 
 import itertools
+import random
 import sys
 from collections import Counter
 
@@ -83,3 +84,28 @@ def _train_with_mmcv():
     set_random_seed(0)
     model = build_detector(config.model, config.get("train_cfg"), config.get("test_cfg"))
     train_detector(model, [build_dataset(config.data.train)], config, validate=True)
+
+
+def magnifications(config, draws):
+    """For each draw of the first training sample, how much its uncut boxes have grown from 40 px square."""
+    import numpy as np
+
+    np.random.seed(0)
+    random.seed(0)
+    if mmdet.__version__ < "3":
+        from mmcv import Config
+        from mmdet.datasets import build_dataset
+
+        dataset = build_dataset(Config.fromfile(config).data.train)
+        boxes = [dataset[0]["gt_bboxes"].data for _ in range(draws)]
+    else:
+        from mmdet.registry import DATASETS
+        from mmengine import Config, init_default_scope
+
+        values = Config.fromfile(config)
+        init_default_scope(values.default_scope)
+        dataset = DATASETS.build(values.train_dataloader.dataset)
+        steps = dataset.pipeline.transforms  # A mix-up adds the boxes of another image, at a scale of their own.
+        steps[:] = [step for step in steps if "MixUp" not in type(step).__name__]
+        boxes = [dataset[0]["data_samples"].gt_instances.bboxes.tensor for _ in range(draws)]
+    return [float((own[:, 2:] - own[:, :2]).prod(dim=1).sqrt().quantile(0.9)) / 40 for own in boxes if len(own)]
