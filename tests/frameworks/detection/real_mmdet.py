@@ -107,5 +107,6 @@ def magnifications(config, draws):
         dataset = DATASETS.build(values.train_dataloader.dataset)
         steps = dataset.pipeline.transforms  # A mix-up adds the boxes of another image, at a scale of their own.
         steps[:] = [step for step in steps if "MixUp" not in type(step).__name__]
-        boxes = [dataset[0]["data_samples"].gt_instances.bboxes.tensor for _ in range(draws)]
+        boxes = [dataset[0]["data_samples"].gt_instances.bboxes.tensor for _ in range(4 + draws)]
+        boxes = boxes[4:]  # A cached mosaic does nothing until it has seen four samples.
     return [float((own[:, 2:] - own[:, :2]).prod(dim=1).sqrt().quantile(0.9)) / 40 for own in boxes if len(own)]
