@@ -103,7 +103,8 @@ def _examples(dataset: Dataset, rows: NDArray[np.bool_]) -> Iterator[str]:
         elif facts.ids is None:
             yield name
         else:
-            has_lines = facts.files or facts.unit == "label" or (dataset.source and dataset.source.plugin)
+            is_plugged = dataset.source and dataset.source.plugin
+            has_lines = facts.files or facts.unit == "label" or dataset.reader == "cvat" or is_plugged
             yield f"{name} ({'line' if has_lines else 'id'} {facts.ids[own][0]})"
 
 

@@ -22,7 +22,7 @@ def _class_count(text: str) -> int:
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="cfglint data", description=COMMANDS["data"], allow_abbrev=False)
     add = parser.add_argument
-    add("path", metavar="PATH", help="a COCO file, a list, or a folder of XML files, masks or class folders")
+    add("path", metavar="PATH", help="a COCO, CVAT or data.yaml file, a list, or a folder of annotations or classes")
     add("--num-classes", type=_class_count, required=True, metavar="N", help="how many classes the model has")
     add("--ignore-index", type=int, metavar="I", help="the label that the loss ignores")
     add("--layout", choices=list(READERS), help="the format, where the files don't tell it")

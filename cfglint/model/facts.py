@@ -83,6 +83,8 @@ class Facts:
         top_level_keys: those of the file's outer object.
         image_ids: each sample's id, if all are whole numbers.
         written_ids: each row's id, or None where it has none. It stands in for `ids` unless all are whole numbers.
+            In LabelMe files it is each row's number among its file's shapes.
+        empty_parents: the names of the categories that have no annotation and only head the others, as Roboflow's do.
         is_thing: for each of a panoptic file's `categories`, whether it is a thing and not stuff.
         id_masks: each sample's panoptic PNG, if those were read.
         id_mask_sizes: the width and height of each; 0 where it can't be read.
@@ -122,6 +124,7 @@ class Facts:
     top_level_keys: Sequence[str] = field(default_factory=list)
     image_ids: NDArray[np.int64] | None = None
     written_ids: Sequence[Value | None] = field(default_factory=list)
+    empty_parents: Sequence[str] = field(default_factory=list)
     is_thing: Sequence[bool] = field(default_factory=list)
     id_masks: Sequence[str] = field(default_factory=list)
     id_mask_sizes: NDArray[np.int32] | None = None

@@ -105,6 +105,39 @@ class DotaSource(Source):
 
 
 @dataclass(frozen=True)
+class YoloSource(Source):
+    """One split of a YOLO dataset: a folder, a list of images or one image.
+
+    Attributes:
+        more: further such paths of the split.
+        names: its classes; empty if a file of names may lie near it.
+        is_described: a YAML file names it, so `path` leads to images, whose labels are where Ultralytics looks.
+        has_keypoints: whatever follows a box on its line is keypoints.
+    """
+
+    reader = "yolo"
+
+    more: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    is_described: bool = False
+    has_keypoints: bool = False
+
+
+@dataclass(frozen=True)
+class LabelMeSource(Source):
+    """A folder of LabelMe's JSON files, or one of them."""
+
+    reader = "labelme"
+
+
+@dataclass(frozen=True)
+class CvatSource(Source):
+    """CVAT's own XML file, of images or of a video's tracks."""
+
+    reader = "cvat"
+
+
+@dataclass(frozen=True)
 class MaskSource(Source):
     """Segmentation masks, and the images that they belong to.
 

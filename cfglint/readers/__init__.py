@@ -6,10 +6,13 @@ READERS = {
     "class_folders": "class_folders",
     "coco": "coco.reader",
     "coco_panoptic": "coco.panoptic",
+    "cvat": "cvat",
     "data_list": "data_list",
     "dota": "dota",
     "label_list": "lists.label_list",
+    "labelme": "labelme",
     "masks": "masks.reader",
     "plugged": "plugged",
     "voc": "voc.reader",
+    "yolo": "yolo.reader",
 }

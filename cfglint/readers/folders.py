@@ -32,6 +32,12 @@ def files_under(folder: str, wanted: tuple[str, ...], defects: Defects, prefix: 
     return files
 
 
+def visible_files(folder: str, endings: tuple[str, ...]) -> list[str]:
+    """The paths of the files with these endings, in any case and at any depth, that are in no hidden folder."""
+    names = (name for name in files_under(folder, endings, Defects()) if name.lower().endswith(endings))
+    return [os.path.join(folder, name) for name in names if "/." not in f"/{name}"]
+
+
 def is_visible_file(entry: os.DirEntry[str]) -> bool:
     return not entry.name.startswith(".") and entry.is_file()
 

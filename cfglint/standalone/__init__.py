@@ -11,7 +11,7 @@ from ..engine.runner import check_job
 from ..engine.selection import Selection
 from ..inputs import annotation_files, refuse_inputs
 from ..model.facts import Facts
-from ..model.job import Dataset
+from ..model.job import Dataset, Job
 from ..model.labels import Labels
 from ..model.sources import Source
 from ..options import Options
@@ -19,17 +19,20 @@ from ..results import Checked, CheckedSplit, Finding, Location, Report, Skipped
 from ..scan.scanner import Scanner
 from ..system.store import Store
 from .job import job_of
+from .reading import gaps_of, is_absent_test, read_parts
 
 RANGE_RULES = ("label-out-of-range", "labels-start-at-one", "label-count-mismatch", "num-classes-mismatch")
 # The rules that hold whatever script reads the files.
 RULES = (
     *RANGE_RULES,
     *("file-missing", "file-unreadable", "split-empty", "list-malformed", "labels-conflict", "stray-class-folder"),
-    "image-missing",
+    *("image-missing", "annotations-lost"),
     *("id-undeclared", "id-repeated", "category-repeated", "mask-in-colour", "mask-lossy", "foreground-ignored"),
 )
 # What these find stops or misleads the usual loaders, but the script's own may cope.
 ADVISORY_RULES = ("annotation-field-invalid", "box-convention", "box-degenerate")
+# These need to know which split is trained on.
+SPLIT_RULES = ("class-empty",)
 USUAL_VOID = 255
 
 
@@ -37,21 +40,27 @@ def check_data(source: Source, num_classes: int, ignore_index: int | None, optio
     rules = load_plugins().rules
     selection = Selection(rules, options)
     with closing(Scanner(Store(options.cache), options.jobs, False, options.slurm_jobs)) as scanner:
-        facts = scanner.facts(source)
-    refuse_inputs(options.output, annotation_files(facts))
-    is_assumed = ignore_index is None and _has_usual_void(facts, num_classes)
-    job = job_of(source, facts, num_classes, USUAL_VOID if is_assumed else ignore_index)
-    found = check_job(job, {name: rules[name] for name in RULES}, selection)
-    advice = check_job(job, {name: rules[name] for name in ADVISORY_RULES}, selection)
+        parts = read_parts(source, scanner)
+    gaps = dict.fromkeys(gap for part in parts for gap in gaps_of(part))
+    parts = [part for part in parts if not is_absent_test(part)] or parts
+    for part in parts:
+        refuse_inputs(options.output, [source.path, part.source.path, *annotation_files(part.facts)])
+    is_assumed = ignore_index is None and _has_usual_void(parts[0].facts, num_classes)
+    job = job_of(source, parts, num_classes, USUAL_VOID if is_assumed else ignore_index)
+    certain = [*RULES, *(SPLIT_RULES if parts[0].split == "train" else ())]
+    advisory = list(ADVISORY_RULES)
+    if source.reader == "yolo":  # Its labels have one loader, and are held to it.
+        certain, advisory = certain + advisory, []
+    found = check_job(job, {name: rules[name] for name in certain}, selection)
+    advice = check_job(job, {name: rules[name] for name in advisory}, selection)
     found += [replace(finding, severity="warning") for finding in advice]
-    findings = [_placed(finding, job.datasets[0], num_classes) for finding in found]
+    findings = [_placed(finding, job, num_classes) for finding in found]
     if is_assumed and RANGE_RULES[0] in selection.for_config(source.path):
         findings.append(_void_assumed(source))
-    read = CheckedSplit("data", len(facts.images), facts.total(), facts.unit)
-    checked = Checked(source.path, str(job.framework), 0, num_classes, (read,))
+    read = [CheckedSplit(part.split, len(part.facts.images), part.facts.total(), part.facts.unit) for part in parts]
+    checked = Checked(source.path, str(job.framework), 0, num_classes, tuple(read))
     report = Report(findings, checked=[checked], strict=options.strict)
-    if "undecoded" in facts.defects:
-        report.skipped.append(Skipped(source.path, "some masks", facts.defects["undecoded"].examples[0]))
+    report.skipped.extend(Skipped(source.path, *gap) for gap in gaps)
     if options.label_tables and (table := label_table(job)):
         report.label_tables.append(table)
     return report
@@ -74,22 +83,23 @@ def _void_assumed(source: Source) -> Finding:
     )
 
 
-def _placed(finding: Finding, dataset: Dataset, num_classes: int) -> Finding:
+def _placed(finding: Finding, job: Job, num_classes: int) -> Finding:
     """The finding without a config. One on the range of the labels points at the first label outside it."""
     location = finding.location
-    if finding.rule in RANGE_RULES and dataset.labels:
-        location = _first_outside(dataset.labels, num_classes, location) or location
+    if finding.rule in RANGE_RULES:
+        places = (_first_outside(dataset, labels, num_classes, location) for dataset, _, labels in job.labelled())
+        location = next(filter(None, places), location)
     return replace(finding, config=None, key=None, location=location, related=(), fix=None)
 
 
-def _first_outside(labels: Labels, num_classes: int, source: Location) -> Location | None:
+def _first_outside(dataset: Dataset, labels: Labels, num_classes: int, source: Location) -> Location | None:
     """Where the first label outside the classes stands; None if there is none."""
     facts = labels.facts
     rows = (labels.targets & ((labels.label < 0) | (labels.label >= num_classes))).nonzero()[0]
     if not len(rows):
         return None
     file = facts.files[facts.sample[rows[0]]] if facts.files else source.file
-    are_ids_lines = facts.files is not None or facts.unit == "label"
+    are_ids_lines = facts.files is not None or facts.unit == "label" or dataset.reader == "cvat"
     if facts.ids is None or not are_ids_lines:
         return Location(file)
     return Location(file, int(facts.ids[rows[0]]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from dataclasses import replace
 from functools import cached_property
+from typing import Sequence
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..config.origins import Origins
 from ..config.trace import Trace
 from ..frameworks.generations.description import NO_FRAMEWORK
 from ..model.facts import Defect, Facts
+from ..model.images import ImageStatus
 from ..model.job import Classes, Dataset, Framework, Head, Job, Split, Task
 from ..model.labels import Labels
 from ..model.sources import Source
@@ -22,11 +24,15 @@ from ..source.environment import Environment
 from ..source.index import Index
 from ..source.registry import Registry
 from ..system.store import Store
-from .detect import refusal
+from .exports import refusal
+from .reading import UNNAMED, Part
 
 NAMES_AND_TASKS: dict[str, tuple[str, Task]] = {
     "coco": ("COCO", "detection"),
     "voc": ("VOC", "detection"),
+    "yolo": ("YOLO", "detection"),
+    "labelme": ("LabelMe", "detection"),
+    "cvat": ("CVAT", "detection"),
     "box_list": ("box list", "detection"),
     "masks": ("masks", "segmentation"),
     "class_folders": ("class folders", "classification"),
@@ -52,17 +58,32 @@ class _Arguments(Config):
         return _InTheData(self.file)
 
 
-def job_of(source: Source, facts: Facts, num_classes: int, void: int | None) -> Job:
+def job_of(source: Source, parts: Sequence[Part], num_classes: int, void: int | None) -> Job:
     name, task = NAMES_AND_TASKS[source.reader]
     registry = Registry(Index(Environment(sys.executable, "", []), 3, Store(False)), "mmengine", [])
-    root = Node(_Arguments(source.path, {"model": {"num_classes": num_classes}, "data": {}}, {}), registry)
-    model, data = root["model"], root["data"]
-    facts = _as_any_script_reads(source, facts)
-    labels = _labels(source, facts, num_classes, void)
-    dataset = Dataset("train", data, Classes(None, data), source=source, facts=facts, labels=labels)
-    head = Head(model, model["num_classes"], when_smaller="training stops at the first of them, with a failed assert")
-    split = Split("train", data, data["batch_size"], (dataset,))
-    return Job(source.path, root, Framework(name, 0, NO_FRAMEWORK), task, (split,), (head,))
+    keys = {"model": {"num_classes": num_classes}, "data": {part.split: {} for part in parts}}
+    root = Node(_Arguments(source.path, keys, {}), registry)
+    harm = "training stops at the first of them, with a failed assert"
+    if source.reader == "yolo":
+        harm = "Ultralytics leaves out each image that has one, and other loaders stop there"
+    head = Head(root["model"], root["model"]["num_classes"], when_smaller=harm)
+    splits = tuple(_split(part, root["data"][part.split], num_classes, void) for part in parts)
+    return Job(source.path, root, Framework(name, 0, NO_FRAMEWORK), task, splits, (head,))
+
+
+def _split(part: Part, node: Node, num_classes: int, void: int | None) -> Split:
+    name = "train" if part.split == UNNAMED else part.split
+    facts = _as_any_script_reads(part.source, part.facts)
+    labels = _labels(part.source, facts, num_classes, void)
+    dataset = Dataset(name, node, Classes(None, node), source=part.source, facts=facts, labels=labels)
+    if part.images is not None:
+        status = part.images.status
+        filtered = {
+            "their image can't be found": status == ImageStatus.MISSING,
+            "their image is empty or damaged": np.isin(status, [ImageStatus.EMPTY, ImageStatus.UNREADABLE]),
+        }
+        dataset = replace(dataset, labels=replace(labels, filtered=filtered), images=part.images, image_folder="")
+    return Split(name, node, node["batch_size"], (dataset,), needed=name != "test")
 
 
 def _as_any_script_reads(source: Source, facts: Facts) -> Facts:
@@ -89,7 +110,7 @@ def _is_header(defect: Defect) -> bool:
 
 
 def _labels(source: Source, facts: Facts, num_classes: int, void: int | None) -> Labels:
-    if source.reader in ("coco", "voc"):
+    if source.reader in ("coco", "voc", "labelme", "cvat"):
         return _ranked_labels(facts, num_classes, void)
     of_value = [value if isinstance(value, int) else None for value in facts.values]
     return Labels(facts, of_value, tuple(name for _, name in facts.categories) or None, void=void)
@@ -100,5 +121,6 @@ def _ranked_labels(facts: Facts, num_classes: int, void: int | None) -> Labels:
     used = {facts.values[value] for value in np.flatnonzero(np.bincount(facts.value)).tolist()} - {void}
     declared = dict(facts.categories) or {value: str(value) for value in sorted(used, key=str)}
     rank = {value: at for at, value in enumerate(value for value in declared if value in used)}
-    names = tuple(name for value, name in declared.items() if value != void)
+    parents = {value for value, name in declared.items() if name in facts.empty_parents and value not in used}
+    names = tuple(name for value, name in declared.items() if value != void and value not in parents)
     return Labels(facts, [rank.get(value) for value in facts.values], names if num_classes < len(names) else None)

@@ -34,6 +34,21 @@ def _doubted(problem: Problem, part: Dataset | Evaluator, defect: Defect) -> Pro
     return problem
 
 
+def _with_other_format(problem: Problem, part: Dataset | Evaluator) -> Problem:
+    """The problem with what the files are, if they have another format than the one that is read."""
+    other = part.facts.defects.get("other-format") if part.facts else None
+    if other is None or part.source is None:
+        return problem
+    wanted = "VOC XML" if part.source.reader == "voc" else "COCO JSON"
+    advice = f"export the data as {wanted}, or convert it"
+    if other.file == part.source.path:
+        return replace(problem, help=advice)
+    detail = f"{other.file} holds {other.examples[0]}, and {_role(part)} reads {wanted}"
+    return replace(
+        problem, details=[*problem.details, detail], help=f"if that is the data, {advice}; else {problem.help}"
+    )
+
+
 def _role(part: Dataset | Evaluator) -> str:
     return f"the {split_word(part)} {'evaluator' if isinstance(part, Evaluator) else 'dataset'}"
 
@@ -69,7 +84,7 @@ def file_missing(job: Job) -> Iterator[Problem]:
     for group in grouped(_with_defect(job, "missing"), lambda item: first_missing(item[1].file)).values():
         part, defect = group[0]
         details = [f"{_role(other)} also needs {its.file}" for other, its in group[1:]]
-        advice = advice_for(defect.file, job.file)
+        advice = advice_for(defect.file, job.file, can_map=not job.framework.description.labels.set_by_flags)
         variable = job.framework.description.data.data_root_variable
         root = os.environ.get(variable) if variable else None
         if root and job.config["data_root"].value == root and root in defect.file:
@@ -91,7 +106,7 @@ def file_missing(job: Job) -> Iterator[Problem]:
             help=advice,
             about=[other.node for other, _ in group],
         )
-        yield _doubted(problem, part, defect)
+        yield _doubted(_with_other_format(problem, part), part, defect)
 
 
 @rule("file-unreadable", needs_data=True)
@@ -100,7 +115,8 @@ def file_unreadable(job: Job) -> Iterator[Problem]:
 
     ## Why it matters
 
-    The loader raises on it, often without naming the file.
+    The loader raises on it, often without naming the file. Where a COCO or VOC dataset is given another format, such
+    as YOLO, LabelMe or CVAT's own XML, the finding names that format.
 
     ## Given
 
@@ -141,4 +157,4 @@ def file_unreadable(job: Job) -> Iterator[Problem]:
             about=[other.node for other, _ in group],
             related=[(key.key, key)] if defect.line else [],
         )
-        yield _doubted(problem, part, defect)
+        yield _doubted(_with_other_format(problem, part), part, defect)

@@ -10,7 +10,19 @@ from numpy.typing import NDArray
 
 from cfglint.plugin import Flag, ImageStatus, Job, Problem, listing, rule
 
-from .detection_files import LOSSES, PARSED, READERS, DetectionFile, Found, Rows, detection_files, first, merged
+from .detection_files import (
+    EXPORTS,
+    LOSSES,
+    PARSED,
+    READERS,
+    DetectionFile,
+    Found,
+    Rows,
+    detection_files,
+    first,
+    merged,
+)
+from .shapes import shapes_off_scale
 
 Boxes = NDArray[Any]
 SLACK_PIXELS = 2
@@ -29,7 +41,16 @@ PARSED_CONVENTIONS: dict[str, Callable[[Boxes, Boxes], tuple[Boxes, Boxes]]] = {
     "[centre x, centre y, width, height]": lambda start, end: (start - end / 2, start + end / 2),
     "[y1, x1, y2, x2]": lambda start, end: (start[:, ::-1], end[:, ::-1]),
 }
-FORMS = {"voc": "xmin, ymin, xmax, ymax = {}", "dota": "its corners within [{}]"}
+# The same for a YOLO line's numbers, in place of its centre and size.
+YOLO_CONVENTIONS: dict[str, Callable[[Boxes, Boxes], tuple[Boxes, Boxes]]] = {
+    "[x1, y1, x2, y2]": lambda centre, extent: (centre, extent),
+    "[x, y, width, height]": lambda centre, extent: (centre, centre + extent),
+}
+FORMS = {
+    "voc": "xmin, ymin, xmax, ymax = {}",
+    "yolo": "the centre and size {}",
+    **dict.fromkeys(["dota", "labelme", "cvat"], "its corners within [{}]"),
+}
 
 
 def _shown(file: DetectionFile, rows: Rows) -> str:
@@ -37,6 +58,9 @@ def _shown(file: DetectionFile, rows: Rows) -> str:
     assert file.facts.boxes is not None
     boxes = file.facts.boxes[first(rows)].astype(float)
     boxes[:, 2:] -= 0 if file.has_corners else boxes[:, :2]
+    if file.reader == "yolo" and file.facts.sizes is not None:
+        sizes = np.tile(file.facts.sizes[file.facts.sample[first(rows)]], 2)
+        boxes = np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]) / sizes
     written = (", ".join(f"{round(number, 3):g}" for number in box) for box in boxes.tolist())
     form = FORMS.get(file.reader, "[{}]")
     named = [f"{file.name(row)} has {form.format(box)}" for row, box in zip(first(rows), written)]
@@ -50,6 +74,8 @@ def _found(file: DetectionFile, kind: str, rows: Rows, problem: Problem) -> Foun
 def _judged(file: DetectionFile) -> Rows:
     """The rows that have a box and a label."""
     broken = file.with_defect("annotation-bbox", "xml-object")
+    if file.reader in EXPORTS and file.facts.boxes is not None:
+        broken |= np.isnan(file.facts.boxes[:, 0])
     return (file.selected if file.part.labels else file.listed) & ~broken & ~file.facts.flagged(Flag.IGNORE)
 
 
@@ -57,6 +83,8 @@ def _are_fractions(file: DetectionFile) -> Rows:
     """Which boxes hold nothing over 1. A loader of XML cuts such numbers to 0."""
     boxes, tiny = file.facts.boxes, np.flatnonzero(file.facts.flagged(Flag.TINY))
     assert boxes is not None
+    if file.reader == "yolo":  # Its fractions have been turned into pixels.
+        return file.rows(())
     start, end = boxes[tiny, :2], boxes[tiny, 2:]
     written = np.hstack([start, end if file.has_corners else end - start])
     is_fraction = ((written > -0.5) & (written <= 1.001)).all(axis=1)
@@ -71,7 +99,8 @@ def box_convention(job: Job) -> Iterator[Problem]:
 
     A COCO box is `[x, y, width, height]` in pixels, from its top left corner. Fractions are dropped for being under a
     pixel. Any other convention trains without a complaint, on the wrong regions. It shows in boxes that leave the
-    image, and that would all fit if they were read the other way.
+    image, and that would all fit if they were read the other way. YOLO labels are the opposite: a centre and a size,
+    in fractions.
 
     ## Given
 
@@ -94,7 +123,8 @@ def box_convention(job: Job) -> Iterator[Problem]:
     ```
     """
     files = [file for file in detection_files(job, *READERS, "dota", *PARSED) if not _expects_fractions(file)]
-    return merged(found for file in files for check in (_fractions, _overflowing) for found in check(file))
+    checks = (_fractions, _overflowing, shapes_off_scale)
+    return merged(found for file in files for check in checks for found in check(file))
 
 
 def _expects_fractions(file: DetectionFile) -> bool:
@@ -134,6 +164,9 @@ def _overflowing(file: DetectionFile) -> Iterator[Found]:
         if file.reader in PARSED:
             read_as, harm = "[x1, y1, x2, y2]", "are reversed or reach outside their image"
             advice = "have the parser convert each box to [x1, y1, x2, y2]"
+        elif file.reader == "yolo":
+            read_as = "[centre x, centre y, width, height]"
+            advice = "write each box as its centre and its size"
         problem = file.problem(
             "error" if facts.total(leaving) >= TELLING_COUNT else "warning",
             f"the boxes in {file.path} are {convention}, and are read as {read_as}",
@@ -175,10 +208,12 @@ def _image_sizes(file: DetectionFile) -> NDArray[np.int32] | None:
 def _fitting_convention(file: DetectionFile, judged: Rows, sizes: NDArray[np.int32]) -> str | None:
     """The reading of a box's four numbers under which nearly all these boxes fit their images, or None."""
     facts = file.facts
-    if file.reader in ("voc", "dota") or facts.boxes is None:
+    if file.reader in ("voc", "dota", "labelme", "cvat") or facts.boxes is None:
         return None
     start, extent = facts.boxes[:, :2], facts.boxes[:, 2:] - facts.boxes[:, :2]
     conventions, rest = (PARSED_CONVENTIONS, facts.boxes[:, 2:]) if file.reader in PARSED else (CONVENTIONS, extent)
+    if file.reader == "yolo":
+        conventions, start = YOLO_CONVENTIONS, start + extent / 2
     for name, corners in conventions.items():
         low, high = corners(start, rest)
         fitting = judged & _fit(low, high, sizes) & (high > low).all(axis=1)
@@ -224,12 +259,15 @@ def box_degenerate(job: Job) -> Iterator[Problem]:
     </object></annotation>
     ```
     """
-    return merged(found for file in detection_files(job, "coco", "voc", *PARSED) for found in _degenerate(file))
+    return merged(
+        found for file in detection_files(job, "coco", "voc", *EXPORTS, *PARSED) for found in _degenerate(file)
+    )
 
 
 def _degenerate(file: DetectionFile) -> Iterator[Found]:
     boxes, is_xml = file.facts.boxes, file.reader == "voc"
-    rows = file.facts.flagged(Flag.TINY | Flag.OUTSIDE if is_xml else Flag.TINY)
+    keeps_outside = file.reader in ("voc", "labelme", "cvat")
+    rows = file.facts.flagged(Flag.TINY | Flag.OUTSIDE if keeps_outside else Flag.TINY)
     if boxes is None or not rows.any():
         return
     if file.reader in PARSED and any(problem.severity == "error" for _, _, problem in _overflowing(file)):
@@ -248,7 +286,7 @@ def _degenerate(file: DetectionFile) -> Iterator[Found]:
     if file.reader in PARSED:  # They aren't cut to whole numbers, so a fraction of a pixel is still a size.
         empty &= ~(boxes[:, 2:] > boxes[:, :2]).all(axis=1)
     if file.has_corners and empty.any():
-        fault = "has zero size, or lies outside its image," if is_xml else "has no size"
+        fault = "has zero size, or lies outside its image," if keeps_outside else "has no size"
         summary = f"the box {fault} in {file.share(empty)}"
         problem = file.problem(
             file.loss(empty), summary, otherwise=_fate(file, empty, "infinite"), help="correct or remove them"
@@ -259,7 +297,7 @@ def _degenerate(file: DetectionFile) -> Iterator[Found]:
 def _reaches_loss(file: DetectionFile, rows: Rows) -> bool:
     """Whether any of these boxes is sure to be trained on as it is."""
     labels = file.part.labels
-    if file.part.split != "train" or labels is None or not labels.exact:
+    if file.part.split != "train" or labels is None or not labels.exact or file.reader in EXPORTS:
         return False
     is_filtered = file.step(*file.conventions.detection.box_filter_steps) is not None
     return not is_filtered and bool(labels.targets[rows].any())

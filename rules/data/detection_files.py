@@ -27,9 +27,12 @@ from cfglint.plugin import (
 from ..common import EXAMPLES_SHOWN, is_needed, severity_of_loss, source_of, split_word
 
 Rows = NDArray[np.bool_]
-READERS = ("coco", "coco_panoptic", "voc")
+# The formats of labelling tools, which only `cfglint data` reads. A shape that is at fault has a box of NaN.
+EXPORTS = ("yolo", "labelme", "cvat")
+READERS = ("coco", "coco_panoptic", "voc", *EXPORTS)
 # The readers of a project's own parser, which gives each box by its corners.
 PARSED = ("records", "plugged")
+NOUNS = {"coco": "annotation", "coco_panoptic": "segment", "voc": "object", **dict.fromkeys(EXPORTS, "shape")}
 LOSSES = ["annotations-lost", "class-empty", "split-empty"]
 BOX_KEYS = ("gt_bboxes", "bbox_fields", "bboxes", "bbox", "instances", "ann_info")
 METRICS_OF_COCOEVAL = {"bbox", "segm", "proposal"}
@@ -66,7 +69,7 @@ class DetectionFile:
     @property
     def has_corners(self) -> bool:
         """Whether it gives a box as x1, y1, x2, y2, and the loader hands on any box as it is."""
-        return self.reader in ("voc", "dota", *PARSED)
+        return self.reader in ("voc", "dota", *EXPORTS, *PARSED)
 
     @property
     def is_lvis(self) -> bool:
@@ -149,12 +152,15 @@ class DetectionFile:
 
     def share(self, rows: Rows) -> str:
         """As in "2 of 40 annotations in train.json"."""
-        noun = {"coco": "annotation", "coco_panoptic": "segment", "voc": "object"}.get(self.reader, "box")
+        noun = NOUNS.get(self.reader, "box")
         return f"{self.facts.total(rows):,} of {count(self.facts.total(), noun)} in {self.path}"
 
     def name(self, row: int) -> str:
         """What a reader of the file would find the row by."""
         facts, sample = self.facts, int(self.facts.sample[row])
+        if self.reader in EXPORTS:
+            place = f"shape {facts.written_ids[row]}" if facts.ids is None else f"line {facts.ids[row]}"
+            return f"{place} of {facts.files[sample]}" if facts.files else f"{place} ({facts.images[sample]})"
         if facts.files:
             return f"object {row - np.searchsorted(facts.sample, sample) + 1} of {facts.files[sample]}"
         if self.reader in PARSED:

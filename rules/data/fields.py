@@ -6,6 +6,7 @@ from cfglint.plugin import Flag, Job, Problem, count, listing, rule
 
 from ..common import severity_of_loss
 from .detection_files import LOSSES, DetectionFile, Found, Rows, detection_files, merged
+from .shapes import faulty_shapes
 
 EFFECTS = [*LOSSES, "splits-disagree", "image-missing", "image-unreadable"]
 PYCOCOTOOLS_THAT_NEED_INFO = ("2.0.9", "2.0.10")
@@ -27,7 +28,7 @@ ENTRY_DEFECTS = {
 
 @rule("annotation-field-invalid", explains=[*EFFECTS, "id-undeclared", "class-not-in-annotations"], needs_data=True)
 def annotation_field_invalid(job: Job) -> Iterator[Problem]:
-    """A field that the loader or the evaluator reads is absent from a COCO or XML file, or has the wrong type.
+    """A field that the loader or the evaluator reads is absent from an annotation file, or has the wrong type.
 
     ## Why it matters
 
@@ -35,6 +36,9 @@ def annotation_field_invalid(job: Job) -> Iterator[Problem]:
     annotation ids, so those faults wait for the first validation, as does a missing `info` under pycocotools 2.0.9
     and 2.0.10. `"iscrowd": "0"` raises nothing, and counts as true. Nor does an XML object in a namespace, in another
     element or in capitals, which the loader never finds.
+
+    `cfglint data` also reports here a LabelMe or CVAT shape that lacks its label or its points, and a line of YOLO
+    labels for which Ultralytics leaves the whole image out.
 
     ## Given
 
@@ -56,7 +60,7 @@ def annotation_field_invalid(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    checks = (_hidden_objects, _of_entries, _of_annotations, _of_ids, _false_as_text, _without_info)
+    checks = (_hidden_objects, _of_entries, _of_annotations, _of_ids, _false_as_text, _without_info, faulty_shapes)
     return merged(found for file in detection_files(job) for check in checks for found in check(file))
 
 

@@ -38,7 +38,8 @@ def _stem(name: str) -> str:
     return os.path.splitext(name.strip())[0].casefold()
 
 
-def advice_for(path: str, config: str) -> str:
+def advice_for(path: str, config: str, can_map: bool = True) -> str:
+    """`can_map` is False for a command that has no --path-map."""
     similar = lookalike(path)
     if similar:
         return f"{similar} exists; is that the one?"
@@ -58,6 +59,6 @@ def advice_for(path: str, config: str) -> str:
     if beside and os.path.exists(os.path.join(beside, path)):
         return f"paths start at the current folder, not the config's: run from {beside}"
     missing = first_missing(path)
-    if missing == path.rstrip("/"):
+    if missing == path.rstrip("/") or not can_map:
         return "correct the path, or restore the file"
     return f"there is no folder {missing}; if the job copies its data there first, pass --path-map {missing}=SOURCE"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Iterator
 
 from cfglint.plugin import Dataset, Job, Labels
@@ -35,6 +36,13 @@ def names_in(labels: Labels) -> list[str]:
     if facts.categories or not facts.files:
         return list(dict.fromkeys(name for _, name in facts.categories))
     return list(dict.fromkeys(map(str, facts.values)))
+
+
+def classes_in_files(labels: Labels) -> list[str]:
+    """`names_in`, without a parent category that has no annotation, unless a real class has its name too."""
+    declared = Counter(name for _, name in labels.facts.categories)
+    declared.subtract(labels.facts.empty_parents)
+    return [name for name in names_in(labels) if declared.get(name) != 0]
 
 
 def left_out(labels: Labels) -> dict[str, int]:

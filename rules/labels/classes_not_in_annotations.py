@@ -10,6 +10,7 @@ from ..common import grouped, source_of, split_word
 from .class_names import (
     BACKGROUND_NAMES,
     NAMES_COMPARED,
+    classes_in_files,
     has_label_files,
     left_out,
     named_by_config,
@@ -52,7 +53,7 @@ def classes_left_at_default(job: Job) -> Iterator[Problem]:
     if not found:
         return
     (dataset, labels), datasets = found[0], [data for data, _ in found]
-    names, theirs, lost = dataset.classes.names or (), tuple(names_in(labels)), left_out(labels)
+    names, theirs, lost = dataset.classes.names or (), tuple(classes_in_files(labels)), left_out(labels)
     setting = job.framework.description.labels.spell_classes(repr(theirs) if len(theirs) <= NAMES_COMPARED else "(...)")
     details = [f"{source_of(dataset)} has {quoted(theirs, limit=6)}"]
     if lost:
@@ -146,7 +147,7 @@ def _outruns_categories(job: Job, dataset: Dataset, labels: Labels) -> bool:
 def _problem(job: Job, absent: tuple[str, ...], group: list[tuple[Dataset, Labels]]) -> Problem:
     (dataset, labels), datasets = group[0], [data for data, _ in group]
     names, lost = dataset.classes.names or (), left_out(labels)
-    spare = [name for name in names_in(labels) if name not in names]
+    spare = [name for name in classes_in_files(labels) if name not in names]
     matches = {name: match for name in absent[:NAMES_COMPARED] if (match := near_match(name, spare))}
     harms = {
         "the annotations under the other spelling are dropped": any(match in lost for match in matches.values()),

@@ -15,6 +15,7 @@ from .head_counts import (
     relabelling_doubt,
     rows_outside,
 )
+from .parent_categories import blaming_parents
 
 NOUNS = {"things": "thing class", "stuff": "stuff class"}
 AGAINST_THE_NAMES = [
@@ -37,6 +38,9 @@ def num_classes_mismatch(job: Job) -> Iterator[Problem]:
     mmdet 2 and 3 add the background themselves. mmdet 1 counts it, and mmseg lists it as a class. In mmpose the
     count is that of the keypoints in the dataset's metainfo, under the head's own key, such as `out_channels`.
 
+    Roboflow's COCO files start with a parent category that has no annotation. Where the classes list it and the head
+    is too small, the advice is to take it out, and not to enlarge the head.
+
     ## Wrong
 
     ```python config.py
@@ -53,7 +57,7 @@ def num_classes_mismatch(job: Job) -> Iterator[Problem]:
     """
     wrong = [head for head in job.heads if classes_in(head) is not None and _due(job, head) != classes_in(head)]
     for heads in grouped(wrong, lambda head: (classes_in(head), _due(job, head))).values():
-        yield _problem(job, heads)
+        yield blaming_parents(job, heads[0], _problem(job, heads))
 
 
 def _due(job: Job, head: Head) -> int | None:

@@ -48,6 +48,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n"
 ALIASES += "metainfo: {classes: [*a10]}\ndata_list: [{img_path: a.jpg, gt_label: *a10}]"
 COCO, XML, MASK = ("a.json", ["coco", "a.json"]), ("a.xml", ["voc", "."]), ("a.png", ["masks", "."])
 SPLIT, LIST = ("a.txt", ["voc", "a.txt", {"xml_folder": "."}]), ("a.txt", ["label_list", "a.txt"])
+CVAT = ("a.xml", ["cvat", "a.xml"])
 CASES = {
     "JSON size": (*COCO, sparse(32 << 30), "over the limit of 32,768 MB"),
     "JSON record": (*COCO, text(('{"images": [{"id": "', 1), ("x", 65 << 20)), "over the limit of 64 MB"),
@@ -67,6 +68,10 @@ CASES = {
     "list size": (*LIST, sparse(8 << 30), "over the limit of 8,192 MB"),
     "DOTA size": ("a.txt", ["dota", "."], sparse(32 << 20), "over the limit of 32 MB"),
     "DOTA lines": ("a.txt", ["dota", "."], text(("\n", 500_001)), "over the limit of 500,000 lines"),
+    "YOLO size": ("a.txt", ["yolo", "."], sparse(32 << 20), "over the limit of 32 MB"),
+    "YOLO lines": ("a.txt", ["yolo", "."], text(("\n", 500_001)), "over the limit of 500,000 lines"),
+    "CVAT tag": (*CVAT, text(('<annotations a="', 1), ("x", 18 << 20)), "tags is over the limit of 16 MB"),
+    "CVAT entities": (*CVAT, text((f'<!DOCTYPE a [<!ENTITY e0 "ha">{LAUGHS}]><a>&e10;</a>', 1)), "XML entity 'e0'"),
     "mask size": (*MASK, sparse(1 << 30), "over the limit of 1,024 MB"),
     "mask pixels": (*MASK, huge_png, "over 178,956,970 pixels"),
 }

@@ -1,4 +1,7 @@
-"""Seeded fuzzing of the C kernel under AddressSanitizer. $CFGLINT_FUZZ_ROUNDS makes it longer."""
+"""Seeded fuzzing of the C kernel and the readers of exports, under AddressSanitizer.
+
+$CFGLINT_FUZZ_ROUNDS makes it longer.
+"""
 
 import os
 import subprocess
@@ -12,10 +15,11 @@ FLAGS = ["-shared", "-fPIC", "-O1", "-Wall", "-Werror", "-fsanitize=address,unde
 FUZZ = """
 import sys, _kernels
 sys.modules["cfglint.system._kernels"] = _kernels
-import test_images, test_lists, test_png, test_polygons
+import test_exports, test_images, test_lists, test_png, test_polygons
 assert test_png.png.kernel is _kernels
 rounds = int(sys.argv[1])
 print(test_png.fuzz(rounds), test_images.fuzz(rounds, "."), test_lists.fuzz(rounds, "."), test_polygons.fuzz(rounds))
+print(test_exports.fuzz(rounds, "."))
 """
 
 
@@ -34,4 +38,4 @@ def test_fuzzing_finds_no_memory_error_and_no_wrong_answer(tmp_path):
     command = [sys.executable, "-c", FUZZ, rounds]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert [int(rounds) / 4 < int(served) < int(rounds) for served in done.stdout.split()] == [True] * 4
+    assert [int(rounds) / 4 < int(served) < int(rounds) for served in done.stdout.split()] == [True] * 5

@@ -144,7 +144,7 @@ def test_a_line_that_no_script_could_read(data, text):
     [
         ("absent", {}, "does not exist"),
         ("a.txt", {"a.txt": "a.jpg\nb.jpg\n"}, "no line is `path label`"),
-        ("a.txt", {"a.txt": "a.jpg 10,20,30,40,1\nb.jpg 1,2,3,4,0 5,6,7,8,1\n"}, "need not all be labels"),
+        ("a.txt", {"a.txt": "a.jpg 10,20,30,40,1\nb.jpg 1,2,3,4,0 5,6,7,8,1\n"}, "holds Keras YOLO lines"),
         ("a.txt", {"a.txt": "a.jpg 1 640 480\nb.jpg 0 640 480\n"}, "need not all be labels"),
         (SAMPLES + "masks", {}, "'images' and 'labels'"),
         (SAMPLES + "lists", {}, "name the file"),

@@ -26,6 +26,7 @@ from ..columns import (
     shown,
 )
 from ..defects import Defects
+from ..formats import COCO, told_apart
 from ..large_json.chunks import LongList, members
 from ..limits import JSON_BYTES, Unreadable, open_within
 from ..scanning import Scanning
@@ -41,13 +42,14 @@ class Category(msgspec.Struct):
     id: Any = UNSET
     name: Any = UNSET
     isthing: Any = UNSET
+    supercategory: Any = UNSET
 
 
 def read(source: CocoSource, scanner: Scanning) -> Facts:
     try:
         keys, images, annotations, categories = _parse(source, scanner)
     except (OSError, ValueError) as error:
-        return Facts.unreadable(source.path, error, getattr(error, "line", None))
+        return told_apart(Facts.unreadable(source.path, error, getattr(error, "line", None)), COCO, source.path)
     file, is_panoptic = source.path, source.has_segments
     defects = Defects(*annotations.defects.found().values(), *images.defects.found().values())
 
@@ -95,6 +97,7 @@ def read(source: CocoSource, scanner: Scanning) -> Facts:
         top_level_keys=list(map(printable, keys)),
         image_ids=image_ids if (image_ids >= LOWEST_PLAIN_ID).all() else None,
         written_ids=[] if are_ids_whole else _written_ids(annotations),
+        empty_parents=_empty_parents(categories, values, value),
         is_thing=is_thing,
     )
 
@@ -188,6 +191,17 @@ def _values(declared: list[tuple[Value, str]], annotations: Annotations) -> tupl
     used = np.unique(codes)
     index_of_used = values.of([as_value(category_id) for category_id in annotations.codes.decode(used)])
     return list(values.index), index_of_used[places_in(used, codes)]
+
+
+def _empty_parents(categories: list[Category], values: list[Value], value: NDArray[np.int32]) -> list[str]:
+    """Roboflow lists a project's name as a category under "none", and makes it the classes' supercategory."""
+    tops = [category for category in categories if category.supercategory == "none"]
+    heads = {category.supercategory for category in categories if isinstance(category.supercategory, str)} - {"none"}
+    parents = [category for category in tops if isinstance(category.name, str) and category.name in heads]
+    if not parents:
+        return []
+    used = {values[index] for index in np.flatnonzero(np.bincount(value)).tolist()}
+    return [printable(category.name) for category in parents if as_value(category.id) not in used]
 
 
 def _written_ids(annotations: Annotations) -> list[Value | None]:

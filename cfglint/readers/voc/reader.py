@@ -15,6 +15,8 @@ from ...model.facts import Facts, Flag
 from ...model.sources import VocSource
 from ..columns import Keys
 from ..defects import Defects
+from ..folders import visible_files
+from ..formats import VOC, told_apart
 from ..limits import Unreadable
 from ..lines import read_lines
 from ..scanning import Failure, Scanning
@@ -31,6 +33,11 @@ SLIPS = {
 
 def read(source: VocSource, scanner: Scanning) -> Facts:
     folder = source.path if source.xml_folder is None else source.xml_folder
+    facts = _read(source, folder, scanner)
+    return facts if facts.images else told_apart(facts, VOC, source.path, folder)
+
+
+def _read(source: VocSource, folder: str, scanner: Scanning) -> Facts:
     defects = Defects()
     try:
         ids = _stems(folder) if source.xml_folder is None else _ids(source.path, defects)
@@ -77,7 +84,15 @@ def _ids(split_file: str, defects: Defects) -> list[str]:
     return lines
 
 
+def may_nest(folder: str) -> bool:
+    """CVAT keeps an image's own folders under `Annotations`. Any other folder's subfolders may hold anything."""
+    return os.path.basename(os.path.abspath(folder)).lower() == "annotations"
+
+
 def _stems(folder: str) -> list[str]:
+    if may_nest(folder):
+        start = len(os.path.join(folder, ""))
+        return [file[start : -len(".xml")] for file in visible_files(folder, (".xml",)) if file.endswith(".xml")]
     return sorted(name[: -len(".xml")] for name in os.listdir(folder) if name.endswith(".xml"))
 
 

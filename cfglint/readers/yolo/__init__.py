@@ -1,0 +1,1 @@
+"""YOLO labels, as Ultralytics, Darknet and the labelling tools lay them out."""
