@@ -47,7 +47,7 @@ _JSON = [
     (DATA_LIST, ['"data_list"']),
     (Format("COCO captions"), [r'"image_id"\s*:', r'"caption"\s*:', r'\A(?![\s\S]*"categor)']),
     (COCO, [r"\A\s*\{", r'"images"\s*:\s*\[']),
-    (LABELME, [r"\A\s*\{", r'"(?:shapes|imageData|imagePath)"\s*:']),
+    (LABELME, [r'"(?:shapes|imageData|imagePath)"\s*:']),
     (LABEL_STUDIO, [r'"(?:from_name|original_width|completed_by|annotator)"\s*:', r"\A\s*\["]),
     (Format("VGG Image Annotator's JSON"), ['"shape_attributes"|"_via_']),
     (Format("CreateML JSON"), [r"\A\s*\[", '"coordinates"', '"annotations?"']),
@@ -68,7 +68,7 @@ _XML = [
 ]
 _YAML = [
     (DATA_LIST, [r"(?m)^data_list\s*:"]),
-    (YOLO_YAML, [r"(?im)(?:^|[{,]) *[\"']?(?:train|val|valid|validation|test)[\"']? *:", r"\b(?:names|nc)[\"']? *:"]),
+    (YOLO_YAML, [r"(?im)(?:^|[\r{,]) *[\"']?(?:train|val|valid|validation|test)[\"']? *:", r"\b(?:names|nc)[\"']? *:"]),
 ]
 _TABLES = [
     (Format("Open Images CSV"), [r"\AImageID,.*XMin"]),
@@ -105,6 +105,8 @@ def format_of(file: str) -> Format | None:
     if extension not in LOOKED_INTO:
         return None
     head = head_of(file)
+    if os.path.basename(file) == "data.yaml" and os.path.isfile(file) and not head.strip():
+        return YOLO_YAML
     if extension == ".txt":
         kind = _format_of_lines(head)
         return None if kind == YOLO_LABELS and not _is_like_yolo(file, head) else kind

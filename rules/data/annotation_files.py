@@ -49,6 +49,12 @@ def _with_other_format(problem: Problem, part: Dataset | Evaluator) -> Problem:
     )
 
 
+def _advice_on_unreadable(part: Dataset | Evaluator, defect: Defect) -> str:
+    if part.source and part.source.reader == "voc" and defect.file == part.source.path and os.path.isdir(defect.file):
+        return "name a text file that has each XML file's stem on a line; Roboflow and Label Studio export none"
+    return "correct the file, or export or copy it again"
+
+
 def _role(part: Dataset | Evaluator) -> str:
     return f"the {split_word(part)} {'evaluator' if isinstance(part, Evaluator) else 'dataset'}"
 
@@ -153,7 +159,7 @@ def file_unreadable(job: Job) -> Iterator[Problem]:
             at=Location(defect.file, defect.line) if defect.line else key,
             details=details,
             otherwise=f"{_role(part)} raises when it reads the file",
-            help="correct the file, or export or copy it again",
+            help=_advice_on_unreadable(part, defect),
             about=[other.node for other, _ in group],
             related=[(key.key, key)] if defect.line else [],
         )

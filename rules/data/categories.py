@@ -1,11 +1,12 @@
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
 from typing import Iterator
 
-from cfglint.plugin import Job, Labels, Problem, listing, quoted, rule
+from cfglint.plugin import Job, Labels, Problem, count, listing, quoted, rule
 
-from ..common import grouped
+from ..common import EXAMPLES_SHOWN, grouped
 from .detection_files import DetectionFile, Found, detection_files, merged
 
 EFFECTS = ["label-out-of-range", "class-empty", "splits-disagree", "class-order"]
@@ -18,8 +19,10 @@ def category_repeated(job: Job) -> Iterator[Problem]:
     ## Why it matters
 
     Each entry takes a label, so a name that is listed twice pushes the later classes up by one, and the last onto the
-    background. Some exports add an unused parent category under the name of the only class. Of two entries with one
-    id, the later gets all the annotations.
+    background. Roboflow adds an unused parent category, often under the name of the only class. Of two entries with
+    one id, the later gets all the annotations.
+
+    In LabelMe and CVAT files, `cfglint data` warns of labels that differ only in case, spacing or Unicode form.
 
     ## Given
 
@@ -42,13 +45,35 @@ def category_repeated(job: Job) -> Iterator[Problem]:
     _base_ = 'sample_configs/cascade_rcnn.py'
     ```
     """
-    return merged(
+    yield from merged(found for file in detection_files(job, "labelme", "cvat") for found in _spellings(file))
+    yield from merged(
         found
         for file in detection_files(job, "coco", "coco_panoptic")
         if file.part.labels and file.part.labels.names
         for check in (_names, _ids)
         for found in check(file, file.part.labels)
     )
+
+
+def _spellings(file: DetectionFile) -> Iterator[Found]:
+    """Labels that differ only in case, in spacing or in how accents are stored. 'A' and 'a' may be two classes."""
+    names = [name for name in map(str, file.facts.values) if len(name) > 1]
+    by_letters = grouped(names, lambda name: "".join(unicodedata.normalize("NFKC", name).casefold().split()))
+    alike = [listing(list(map(_spelled, own))) for own in by_letters.values() if len(own) > 1]
+    if alike:
+        problem = file.problem(
+            "warning",
+            f"{file.path} spells {count(len(alike), 'label')} in more than one way",
+            details=alike[:EXAMPLES_SHOWN],
+            otherwise="each spelling becomes a class of its own",
+            help="give the shapes of one class exactly the same label",
+        )
+        yield file, "spelling", problem
+
+
+def _spelled(name: str) -> str:
+    """With escapes, where it would look like another name."""
+    return repr(name) if unicodedata.is_normalized("NFC", name) else ascii(name)
 
 
 def _names(file: DetectionFile, labels: Labels) -> Iterator[Found]:
@@ -70,16 +95,19 @@ def _names(file: DetectionFile, labels: Labels) -> Iterator[Found]:
     is_harmful = shifted.any() or surplus != list(range(len(names) - len(surplus), len(names)))
     details = [
         listing([f"{name!r} has the ids {listing(ids[name])}" for name in repeated]),
-        f"that makes {len(names):,} labels for {len(names) - len(surplus):,} classes",
+        f"that makes {len(names):,} labels for {count(len(names) - len(surplus), 'class')}",
     ]
     if shifted.any():
         details.append(f"the label is too high in {file.share(shifted)}")
+    advice = "remove the surplus entry or rename it, and point any of its annotations at the other"
+    if set(repeated) <= set(file.facts.empty_parents):
+        advice = 'remove or rename the entry whose "supercategory" is "none": it is only the parent of the classes'
     problem = file.problem(
         "error" if is_harmful else "warning",
         f"{file.path} lists the category {quoted(repeated)} more than once, and each entry takes a label",
         details=details,
         otherwise="they count as the next class, or as background" if is_harmful else None,
-        help="remove the surplus entry or rename it, and point any of its annotations at the other",
+        help=advice,
     )
     yield file, "name", problem
 

@@ -2,6 +2,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
+import numpy as np
+
 from cfglint.plugin import Flag, Job, Problem, count, listing, rule
 
 from ..common import severity_of_loss
@@ -89,6 +91,8 @@ def _of_entries(file: DetectionFile) -> Iterator[Found]:
         needed -= {"image-name"}
     if file.reader == "coco" and not (file.parsed.any() or file.scored("segm").any()):
         needed -= {"image-size"}
+    if _are_sizes_unused(file):
+        needed -= {"image-size"}
     if not (file.makes_bitmaps and file.mask_loading.draws_at_stated_size):
         needed -= {"float-size"}
     for kind, defect in file.facts.defects.items():
@@ -97,6 +101,17 @@ def _of_entries(file: DetectionFile) -> Iterator[Found]:
             summary = f"{file.path} has {count(defect.count, noun)} without {lack}"
             details = [listing(defect.examples, defect.count)]
             yield file, kind, file.problem("error", summary, details=details, otherwise=file.stops(), help=advice)
+
+
+def _are_sizes_unused(file: DetectionFile) -> bool:
+    """Whether each faulty size is a null that nothing computes with, as Label Studio gives an image without labels."""
+    faulty, nulls = file.facts.defects.get("image-size"), file.facts.defects.get("null-size")
+    if file.reader != "coco" or not faulty or not nulls or nulls.count < faulty.count:
+        return False
+    if np.isin(file.facts.sample, nulls.samples).any():
+        return False
+    labels = file.part.labels
+    return file.part.split != "train" or (labels is not None and not labels.kept_samples[nulls.samples].any())
 
 
 def _of_annotations(file: DetectionFile) -> Iterator[Found]:

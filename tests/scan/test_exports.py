@@ -145,8 +145,11 @@ def test_cvat_shapes_and_tracks(tmp_path):
         (CvatSource, "a.xml", 4 << 30, "over the limit of 4,096 MB"),
         (CvatSource, "a.xml", "<annotations>" * 10_001, "deeper than the limit of 10,000 levels"),
         (YoloSource, "train.txt", 1 << 30, "over the limit of 1,024 MB"),
+        (lambda file: YoloSource(os.path.dirname(file)), "a.txt", 32 << 20, "over the limit of 32 MB"),
+        (YoloSource, "a.txt", "\n" * 500_001, "over the limit of 500,000 lines"),
+        (CvatSource, "a.xml", '<annotations a="' + "x" * (17 << 20), "tags is over the limit of 16 MB"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_a_file_past_a_limit_is_refused(source, name, content, why, tmp_path):
     file = written(tmp_path / name, content if isinstance(content, str) else "")

@@ -71,7 +71,7 @@ ROBOFLOW = {
     **pairs("d/valid/images", "d/valid/labels", "c"),
 }
 CVAT_YOLO = {
-    "d/data.yaml": "Train: Train.txt\nnames: {0: cat, 1: dog}\npath: .\n",
+    "d/data.yaml": "path: .\rTrain: Train.txt\rnames: {0: cat, 1: dog}\r",
     "d/Train.txt": "data/images/Train/a.jpg\ndata/images/Train/b.jpg\n",
     **pairs("d/images/Train", "d/labels/Train"),
 }
@@ -80,7 +80,7 @@ DARKNET = {
     "d/train.txt": "data/obj_train_data/a.jpg\n",
     **pairs("d/obj_train_data", "d/obj_train_data"),
 }
-LABEL_STUDIO = {"d/classes.txt": "cat\ndog\n", "d/requirements.txt": "torch\n", **pairs("d/images", "d/labels")}
+LABEL_STUDIO = {"d/classes.TXT": "cat\ndog\n", "d/requirements.txt": "torch\n", **pairs("d/images", "d/labels")}
 LABELME = {"d/a.jpg": None, "d/a.json": labelme(CAT, DOG, ("__ignore__", *CAT[1:]))}
 CVAT = {"d/images/a.jpg": None, "d/annotations.xml": cvat(CVAT_CAT, CVAT_DOG)}
 XML = "<annotation><object><name>{}</name><bndbox><xmin>1.5</xmin><xmax>9</xmax><ymin>1</ymin><ymax>9</ymax></bndbox>"
@@ -129,6 +129,7 @@ CORNERS = "0 0.6 0.6 0.9 0.95\n1 0.1 0.1 0.5 0.4\n0 0.7 0.1 0.8 0.5\n"
         ({"d/labels/train/z.txt": BOXES}, "error annotations-lost", "d/data.yaml", "their image can't be found"),
         ({TRAIN: BOXES.encode("utf-16")}, "error file-unreadable", "d/data.yaml", "not saved as UTF-8"),
         ({"d/data.yaml": "train: images/trian\nnc: 2"}, "error file-missing", "d/data.yaml", "d/images/trian"),
+        ({"d/data.yaml": ""}, "error file-unreadable", "d/data.yaml", "has no keys"),
         ({"d/data.yaml": "train: a\nnames: [cat,\n"}, "error file-unreadable", "d/data.yaml:3", "invalid YAML"),
     ],
 )
@@ -157,8 +158,9 @@ def test_labels_without_their_images_are_checked_and_say_so(data):
         ("a.json", labelme(CAT, ("dog", "rectangle", [[0.1, 0.1], [0.5, 0.9]])), "box-convention", "fractions"),
         ("a.xml", cvat(CVAT_DOG, CVAT_CAT.replace('"5"', '"5,5"')), "annotation-field-invalid", "line 3 of"),
         ("a.xml", cvat(CVAT_DOG, CVAT_CAT.replace('"5"', '"35"')), "box-degenerate", "negative width"),
+        ("a.json", labelme(CAT, ("Cat ", *DOG[1:])), "category-repeated", "'cat' and 'Cat '"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_faulty_shapes_are_warnings(data, name, text, rule, words):
     report = data(name, 2, {name: text})
@@ -252,3 +254,14 @@ def test_a_config_is_told_what_its_files_are(check, base, settings, files, rule,
     assert (finding.rule, finding.severity) == (rule, "error")
     assert words in finding.message
     assert "export the data as" in finding.help
+
+
+@pytest.mark.parametrize("drops_empty, findings", [(True, []), (False, ["error annotation-field-invalid"])])
+def test_label_studios_null_size_harms_only_an_image_that_is_trained_on(check, drops_empty, findings):
+    for file in Path("sample_configs/data/coco").glob("*.json"):
+        document = json.loads(file.read_text())
+        document["images"].append({"id": 99, "file_name": f"{file.stem}.jpg", "width": None, "height": None})
+        file.write_text(json.dumps(document))
+        write({f"{file.parent}/images/{file.stem}.jpg": None})
+    dataset = f"dict(dataset=dict(filter_cfg=dict(filter_empty_gt={drops_empty}, min_size=32)))"
+    assert rules_of(check(f"_base_ = 'sample_configs/cascade_rcnn.py'\ntrain_dataloader = {dataset}")) == findings

@@ -89,6 +89,8 @@ class ImageList:
         side: float = getattr(image, field)
         if isinstance(side, float) or not is_number(side):
             self._note("float-size" if is_number(side) else "image-size", image, field, sample)
+        if side is None:
+            self._note("null-size", image, field, sample)
         return side if is_number(side) else 0
 
     def _note(self, kind: str, image: Image, field: str, sample: int | None = None) -> None:

@@ -119,11 +119,10 @@ def names_near(path: str) -> tuple[str, ...]:
     folder = path if os.path.isdir(path) else os.path.dirname(path)
     above = re.sub(r"(^|/)(labels|images|obj_\w+_data)(/[^/]+)?$", r"\1", folder)
     for place in (folder, os.path.join(folder, "labels"), above):
-        for name in NAME_FILES:
-            file = os.path.join(place, name)
-            if os.path.isfile(file):
-                try:
-                    return tuple(_lines(file))
-                except Unreadable as error:
-                    raise Unreadable(f"the names in {file} can't be read: {error}") from None
+        names = next(os.walk(place or os.curdir), ("", [], []))[2]
+        for file in sorted(os.path.join(place, name) for name in names if name.lower() in NAME_FILES):
+            try:
+                return tuple(_lines(file))
+            except Unreadable as error:
+                raise Unreadable(f"the names in {file} can't be read: {error}") from None
     return ()
