@@ -1,10 +1,21 @@
 """What many tests share, apart from fixtures."""
 
+import hashlib
+import itertools
 import os
 import subprocess
 from pathlib import Path
 
+from PIL import Image
+
 REPOSITORY = Path(__file__).resolve().parents[1]
+DRAWINGS = itertools.count()
+
+
+def drawing(size, mode="RGB"):
+    """A picture that is neither blank nor equal to any other that this returns."""
+    noise = hashlib.shake_128(str(next(DRAWINGS)).encode()).digest(4 * 4 * 3)
+    return Image.frombytes("RGB", (4, 4), noise).resize(size, Image.NEAREST).convert(mode)
 
 
 def stock(python, package):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, Sequence
 
 from ..model.facts import Facts
-from ..model.images import ImageStatus
+from ..model.images import Images, ImageStatus
 from ..model.job import Dataset, Evaluator, Gap, Job, Split
 from ..readers.images.decoders import as_decoded
 from ..wording import count
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class _Scanned(NamedTuple):
     facts: Facts | None = None
     gaps: Sequence[Gap] = ()
-    are_images_started: bool = False
+    started: tuple[Facts, str] | None = None  # The images that are being read, and their folder.
 
 
 def read(job: Job, scanner: Scanner, environment: Environment) -> Job:
@@ -42,10 +42,10 @@ def read(job: Job, scanner: Scanner, environment: Environment) -> Job:
         datasets[planned], label_gaps = _with_labels(job, planned, scanned[planned].facts)
         gaps += label_gaps
     evaluators = {planned: _evaluator_with_labels(planned, scanned[planned].facts) for planned in job.evaluators}
-    for planned in job.datasets:
-        if scanned[planned].are_images_started:
-            datasets[planned], image_gaps = _with_images(job, datasets[planned], scanner, environment)
-            gaps += image_gaps
+    lists = {planned: started for planned in job.datasets if (started := scanned[planned].started)}
+    for planned, images in zip(lists, scanner.compared_images(list(lists.values()))):
+        datasets[planned], image_gaps = _with_images(job, datasets[planned], images, environment)
+        gaps += image_gaps
 
     splits = tuple(
         replace(
@@ -82,7 +82,7 @@ def _scan_dataset(job: Job, split: Split, dataset: Dataset, scanner: Scanner) ->
         gap = Gap(f"the images of {dataset.node.key}", "they are remote, and cfglint reads only local files")
         return _Scanned(facts, [gap])
     scanner.start_images(facts, folder)
-    return _Scanned(facts, are_images_started=True)
+    return _Scanned(facts, started=(facts, folder))
 
 
 def _can_be_labelled(facts: Facts) -> bool:
@@ -103,10 +103,9 @@ def _evaluator_with_labels(evaluator: Evaluator, facts: Facts | None) -> Evaluat
     return replace(evaluator, facts=facts, labels=evaluator.labeller(facts))
 
 
-def _with_images(job: Job, dataset: Dataset, scanner: Scanner, environment: Environment) -> tuple[Dataset, list[Gap]]:
+def _with_images(job: Job, dataset: Dataset, images: Images, environment: Environment) -> tuple[Dataset, list[Gap]]:
     """The dataset with its images as the job's decoder sees them, and a gap if that isn't known for some."""
-    assert dataset.facts and dataset.image_folder is not None
-    images = decoded = scanner.images(dataset.facts, dataset.image_folder)
+    decoded = images
     if images.trait.any():
         decoded = as_decoded(images, decoder_of(job, dataset, environment.opencv_version))
     dataset = replace(dataset, images=decoded)

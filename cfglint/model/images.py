@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from .facts import make_read_only
 
+ALONE = -1
+
 
 class ImageStatus(enum.IntEnum):
     """
@@ -52,6 +54,11 @@ class Images:
 
     A dataset's `status` and `orientation` are as its loader has them. `decoder` names that loader's library, where
     any file has an `ImageTrait`. `trait` holds those bits, and `channels` are as stored. The arrays are read-only.
+
+    Attributes:
+        is_blank: whether it is known to be all one colour. Only a file that was decoded, or a copy of one, can be.
+        content: a number that samples with the same bytes share, throughout the job; -1 for one that has no such twin.
+        file: among those with a twin, a number that the paths and links to one file share; else -1.
     """
 
     status: NDArray[np.int32]
@@ -59,6 +66,9 @@ class Images:
     channels: NDArray[np.int32]
     orientation: NDArray[np.int32]
     trait: NDArray[np.int32]
+    is_blank: NDArray[np.bool_]
+    content: NDArray[np.int32]
+    file: NDArray[np.int32]
     decoder: str = "OpenCV"
 
     def __post_init__(self) -> None:

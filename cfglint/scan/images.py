@@ -1,42 +1,52 @@
-"""Reads the header of every image: whether it is there, its size, channels and orientation."""
+"""Reads the header of every image: whether it is there, its size, channels and orientation, and its fingerprint."""
 
 from __future__ import annotations
 
 import os
-from typing import Iterable, Sequence
+from typing import Iterable, Sequence, Tuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.images import Images, ImageStatus, ImageTrait
-from ..readers.images.headers import Header, read_header
+from ..model.images import ALONE, Images, ImageStatus, ImageTrait
+from ..readers.images.headers import Header, read_image
 from ..system.stamps import Survey
+from .copies import Scanned
 
-Table = NDArray[np.unsignedinteger]
+# A row of `Header` for each image, in the narrowest integers that hold them, and the other columns of `Scanned`.
+Columns = Tuple[NDArray[np.unsignedinteger], NDArray[np.int32], NDArray[np.int64], NDArray[np.int64]]
 
 
-def read_batch(folder: str, names: Sequence[str], decode: bool = False) -> tuple[Table, Survey | None]:
-    """A row of `Header` for each image, in the narrowest integers that hold them, and the survey to cache it by."""
+def read_batch(folder: str, names: Sequence[str], decode: bool = False) -> tuple[Columns, Survey | None]:
+    """What the images' headers say, and the survey to cache it by."""
     survey = Survey(folder, names, headers=not decode)
-    table = np.empty((len(names), len(Header._fields)), np.int32)
+    table, fingerprints = np.zeros((len(names), len(Header._fields)), np.int32), survey.fingerprints.copy()
     table[:, 0], table[:, 1:4], table[:, 4], table[:, 5] = ImageStatus.OK, survey.headers, 1, ImageTrait.NONE
     may_change = False
     for row in np.flatnonzero(table[:, 3] == 0).tolist():
         try:
-            table[row] = read_header(os.path.join(folder, names[row]), decode)
+            table[row], fingerprints[row] = read_image(os.path.join(folder, names[row]), decode)
         except OSError:
             table[row], may_change = Header(ImageStatus.UNREADABLE), True
-    return table.astype(np.min_scalar_type(table.max(initial=0))), None if may_change else survey
+    narrow = table.astype(np.min_scalar_type(table.max(initial=0)))
+    lengths = np.minimum(survey.lengths, 2**31 - 1).astype(np.int32)
+    return (narrow, lengths, fingerprints, survey.identities), None if may_change else survey
 
 
-def decode_batch(folder: str, names: Sequence[str]) -> tuple[Table, Survey | None]:
+def decode_batch(folder: str, names: Sequence[str]) -> tuple[Columns, Survey | None]:
     return read_batch(folder, names, decode=True)
 
 
-def join_batches(batches: Iterable[Table], count: int) -> Images:
-    """The `Images` of all batches. Each batch is freed as it comes, and each column is contiguous."""
-    table, filled = np.empty((count, len(Header._fields)), np.int32, order="F"), 0
+def join_batches(batches: Iterable[Columns], count: int) -> Scanned:
+    """All batches as one. Each batch is freed as it comes, and each column is contiguous."""
+    table, is_blank = np.empty((count, len(Header._fields) - 1), np.int32, order="F"), np.empty(count, bool)
+    lengths, (fingerprints, stamps) = np.empty(count, np.int32), np.empty((2, count), np.int64)
+    part = slice(0, 0)
     for batch in batches:
-        table[filled : filled + len(batch)] = batch
-        filled += len(batch)
-    return Images(table[:, 0], table[:, 1:3], table[:, 3], table[:, 4], table[:, 5])
+        headers = batch[0]
+        part = slice(part.stop, part.stop + len(headers))
+        table[part], is_blank[part] = headers[:, :-1], headers[:, -1]
+        lengths[part], fingerprints[part], stamps[part] = batch[1:]
+    alone = np.broadcast_to(np.int32(ALONE), count)
+    images = Images(table[:, 0], table[:, 1:3], table[:, 3], table[:, 4], table[:, 5], is_blank, alone, alone)
+    return Scanned(images, lengths, fingerprints, stamps)

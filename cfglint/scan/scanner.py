@@ -8,18 +8,23 @@ from functools import partial
 from importlib import import_module
 from typing import Any, Callable, Iterator, List, Sequence, TypeVar, Union
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .. import readers
 from ..errors import CfglintError
 from ..model.facts import Defect, Facts
 from ..model.images import Images
 from ..model.sources import Source
+from ..readers.images.fingerprints import Digest, digest_of
 from ..readers.scanning import Failure
 from ..system import progress
 from ..system.names import part
 from ..system.stamps import Survey, cache_key, code_identity
 from ..system.store import Store
 from ..system.workers import Workers
-from .batches import Batch, BatchReader, batch_size, read_each
+from .batches import LARGEST, Batch, BatchReader, batch_size, read_each
+from .copies import Positions, Scanned, compared
 from .images import decode_batch, join_batches, read_batch
 from .packing import pack, unpack
 
@@ -44,7 +49,8 @@ class Scanner:
         self._workers = Workers(jobs)
         self.jobs = self._workers.jobs
         self._facts: dict[str, Facts] = {}
-        self._images: dict[tuple[int, str], tuple[Facts, Iterator[Any] | Images]] = {}
+        self._images: dict[tuple[int, str], tuple[Facts, Iterator[Any] | Scanned]] = {}
+        self._compared: tuple[object, list[Images]] | None = None
         self._may_cache = False
 
     def close(self) -> None:
@@ -91,13 +97,38 @@ class Scanner:
             self._images[id(facts), folder] = (facts, batches)
 
     def images(self, facts: Facts, folder: str) -> Images:
-        """The headers of the images that `facts` names, under `folder`."""
+        """The headers of the images that `facts` names, under `folder`. None of them is yet known to have a twin."""
+        return self._scanned(facts, folder).images
+
+    def compared_images(self, lists: Sequence[tuple[Facts, str]]) -> list[Images]:
+        """The `images` of each list, with the twins that they have in any of the lists."""
+        key = tuple((id(facts), folder) for facts, folder in lists)
+        if not lists:
+            return []
+        if self._compared is None or self._compared[0] != key:
+            scanned = [self._scanned(facts, folder) for facts, folder in lists]
+            blank_at = None if self.decode_images else partial(self._blank_at, lists)
+            self._compared = key, compared(scanned, partial(self._digests_at, lists), blank_at)
+        return self._compared[1]
+
+    def _scanned(self, facts: Facts, folder: str) -> Scanned:
         self.start_images(facts, folder)
-        _, images = self._images[id(facts), folder]
-        if not isinstance(images, Images):
-            images = join_batches(images, len(facts.images))
-            self._images[id(facts), folder] = (facts, images)
-        return images
+        _, scanned = self._images[id(facts), folder]
+        if not isinstance(scanned, Scanned):
+            scanned = join_batches(scanned, len(facts.images))
+            self._images[id(facts), folder] = (facts, scanned)
+        return scanned
+
+    def _digests_at(self, lists: Sequence[tuple[Facts, str]], positions: Positions) -> list[Digest | Failure]:
+        files, read = _paths_at(lists, positions), partial(read_each, digest_of)
+        kind, is_few = List[Union[Digest, Failure]], len(files) <= LARGEST
+        batches = self._start(read, code_identity(digest_of), "", files, "comparing images", kind, is_few)
+        return [digest for batch in batches for digest in batch]
+
+    def _blank_at(self, lists: Sequence[tuple[Facts, str]], positions: Positions) -> NDArray[np.bool_]:
+        files = _paths_at(lists, positions)
+        batches = self._start(decode_batch, code_identity(decode_batch), "", files, "decoding images", Any, True)
+        return join_batches(batches, len(files)).images.is_blank
 
     def _cached_facts(self, source: Source, key: str) -> Facts | None:
         entry = self.store.get(key)
@@ -124,19 +155,36 @@ class Scanner:
         return facts
 
     def _start(
-        self, read: BatchReader, code: str | None, folder: str, names: Sequence[str], doing: str, kind: object
+        self,
+        read: BatchReader,
+        code: str | None,
+        folder: str,
+        names: Sequence[str],
+        doing: str,
+        kind: object,
+        is_few: bool = False,
     ) -> Iterator[Any]:
-        """What `read` gives for each batch of the names, as a `kind`."""
+        """What `read` gives for each batch of the names, as a `kind`. A few files are not worth a wait in a queue."""
         size = batch_size(len(names))
         parts = (part(names, start, start + size) for start in range(0, len(names), size))
         batches = [Batch(read, code, folder, own, self.store) for own in parts]
-        if self.slurm_jobs:
+        if self.slurm_jobs and not is_few:
             from .slurm_array import read_on_slurm
 
             results = read_on_slurm(batches, self.slurm_jobs, self._workers)
         else:
             results = self._workers.start([batch.result for batch in batches])
         return (unpack(result, kind) for result in _with_progress(results, size, len(names), doing))
+
+
+def _paths_at(lists: Sequence[tuple[Facts, str]], positions: Positions) -> list[str]:
+    """The images at these ascending places in all the lists together."""
+    paths: list[str] = []
+    for facts, folder in lists:
+        own = positions[(positions >= 0) & (positions < len(facts.images))]
+        paths += [os.path.join(folder, facts.images[sample]) for sample in own.tolist()]
+        positions = positions - len(facts.images)
+    return paths
 
 
 def _packed(function: Callable[[Item], object], item: Item) -> bytes:

@@ -23,22 +23,31 @@ from .names import zero_ended
 from .optional import kernel
 
 INT64_MAX = 2**63 - 1
+COLUMNS = 8
+MIXERS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F, 0x369DEA0F31A53F85], np.int64)
 
 
 class Survey:
     """The stamps of files under a folder.
 
-    With `headers`, the kernel also reads each plain image's width, height and channels; else they are 0.
+    With `headers`, the kernel also reads each plain image's width, height and channels, and its fingerprint; else
+    they are 0.
     """
 
     def __init__(self, folder: str, names: Sequence[str], headers: bool = False) -> None:
         started = time.time_ns()
         table = _by_kernel(folder, names, headers)
         if table is None:
-            table = np.array([_stamp(os.path.join(folder, name)) for name in names], np.int64).reshape(-1, 7)
-        self.headers = table[:, 4:]
-        self.digest = hashlib.sha256(table[:, :4].tobytes()).digest()
+            table = np.array([_stamp(os.path.join(folder, name)) for name in names], np.int64).reshape(-1, COLUMNS)
+        self._stamps = table[:, :4]
+        self.lengths, self.headers, self.fingerprints = table[:, 0], table[:, 4:7], table[:, 7]
+        self.digest = hashlib.sha256(self._stamps.tobytes()).digest()
         self.has_settled = bool((started - table[:, 2] > store.SETTLING_NS).all())
+
+    @property
+    def identities(self) -> NDArray[np.int64]:
+        """Each stamp as one number, which all the paths and links to one file share."""
+        return self._stamps @ MIXERS
 
 
 def _by_kernel(folder: str, names: Sequence[str], headers: bool) -> NDArray[np.int64] | None:
@@ -48,7 +57,7 @@ def _by_kernel(folder: str, names: Sequence[str], headers: bool) -> NDArray[np.i
         descriptor = os.open(folder or ".", os.O_RDONLY | os.O_DIRECTORY)
         try:
             rows = kernel.survey(descriptor, os.fsencode(zero_ended(names)), headers)
-            return np.frombuffer(rows, np.int64).reshape(len(names), 7)
+            return np.frombuffer(rows, np.int64).reshape(len(names), COLUMNS)
         finally:
             os.close(descriptor)
     return None
@@ -58,8 +67,8 @@ def _stamp(file: str) -> tuple[int, ...]:
     try:
         status = os.stat(file)
     except (OSError, ValueError) as error:
-        return -getattr(error, "errno", errno.ENOENT), 0, 0, 0, 0, 0, 0
-    return status.st_size, status.st_mtime_ns & INT64_MAX, status.st_ctime_ns, status.st_ino & INT64_MAX, 0, 0, 0
+        return -getattr(error, "errno", errno.ENOENT), 0, 0, 0, 0, 0, 0, 0
+    return status.st_size, status.st_mtime_ns & INT64_MAX, status.st_ctime_ns, status.st_ino & INT64_MAX, 0, 0, 0, 0
 
 
 def cache_key(kind: str, path: str, *parts: object) -> str:

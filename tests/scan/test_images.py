@@ -12,7 +12,7 @@ from PIL import Image
 
 from cfglint.model.facts import Facts
 from cfglint.model.images import ImageStatus, ImageTrait
-from cfglint.readers.images.headers import Header, read_header
+from cfglint.readers.images.headers import Header, read_image
 from cfglint.system import stamps
 
 OK, MISSING, EMPTY, UNREADABLE, UNKNOWN, TRUNCATED = ImageStatus
@@ -110,7 +110,9 @@ def folder(tmp_path):
 
 def headers(scanner, folder, names):
     images = scanner.images(Facts(images=list(names)), str(folder))
-    rows = np.column_stack([images.status, images.sizes, images.channels, images.orientation, images.trait]).tolist()
+    rows = np.column_stack(
+        [images.status, images.sizes, images.channels, images.orientation, images.trait, images.is_blank]
+    ).tolist()
     return dict(zip(names, map(tuple, rows)))
 
 
@@ -184,7 +186,7 @@ print(json.dumps([getattr(cv2.imdecode(data, cv2.IMREAD_COLOR), "shape", None) f
     names = [name for name, (_, header) in CASES.items() if header.status not in (EMPTY, UNKNOWN)]
     shapes = json.loads(subprocess.check_output([{"mm3": mm3, "mm2": mm2}[stack], "-c", code, *names], cwd=folder))
     for name, shape in zip(names, shapes):
-        status, width, height, _, orientation, _ = CASES[name][1]
+        status, width, height, _, orientation, *_ = CASES[name][1]
         upright = [width, height, 3] if orientation >= 5 else [height, width, 3]
         assert shape == (None if status == UNREADABLE else upright), name
 
@@ -199,9 +201,10 @@ def fuzz(rounds, folder):
             data[at : at + rng.choice([1, 1, 1, 0, 5000])] = [rng.choice([0, 0xFF, 0xC0, 0xDA, rng.randrange(256)])]
         with open(file, "wb") as stream:
             stream.write(data)
-        header, (quick,) = read_header(file), stamps.Survey("", [file], headers=True).headers.tolist()
+        found, survey = read_image(file), stamps.Survey("", [file], headers=True)
+        (quick,) = survey.headers.tolist()
         os.unlink(file)
         if quick[2]:
-            assert header == Header(OK, *quick), bytes(data[:700])
+            assert found == (Header(OK, *quick), survey.fingerprints[0]), bytes(data[:700])
             served += 1
     return served

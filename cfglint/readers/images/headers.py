@@ -7,10 +7,12 @@ import stat
 import struct
 import warnings
 import zlib
+from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
 from ...model.images import ImageStatus, ImageTrait
 from ..masks.png import PALETTE, SIGNATURE
+from .fingerprints import JPEG_END, fingerprint
 
 BLOCK = 4096
 EXIF_ORIENTATION = 0x0112
@@ -36,6 +38,7 @@ class Header(NamedTuple):
     channels: int = 0
     orientation: int = 1
     trait: ImageTrait = ImageTrait.NONE
+    is_blank: bool = False
 
     def turned(self, exif: bytes, trait: ImageTrait) -> Header:
         """This header with the orientation of an EXIF block, which only in a JPEG should come with its prefix."""
@@ -48,29 +51,42 @@ class Header(NamedTuple):
 
 def read_header(path: str, decode: bool = False) -> Header:
     """The image's header. Raises OSError if the file is there and can't be read."""
+    return read_image(path, decode)[0]
+
+
+def read_image(path: str, decode: bool = False) -> tuple[Header, int]:
+    """The header and the file's fingerprint, which is 0 if no loader can read it."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError, ValueError):
-        return Header(ImageStatus.MISSING)
+        return Header(ImageStatus.MISSING), 0
     if not stat.S_ISREG(status.st_mode):
-        return Header(ImageStatus.UNREADABLE)
+        return Header(ImageStatus.UNREADABLE), 0
     if not status.st_size:
-        return Header(ImageStatus.EMPTY)
+        return Header(ImageStatus.EMPTY), 0
     with open(path, "rb") as file:
         start = file.read(len(SIGNATURE))
-        read = _jpeg if start.startswith(JPEG_START) else _png if start == SIGNATURE else None
-        try:
-            header = read(file) if read else _by_pillow(file, decode)
-            if start.startswith(TIFF_STARTS) and header.status != ImageStatus.UNREADABLE:
-                header = header._replace(trait=_tiff_trait(file))
-        except (struct.error, KeyError, EOFError):
-            return Header(ImageStatus.UNREADABLE)
-        sides = header.width, header.height
-        if max(sides) >= 2**31 or (header.status == ImageStatus.OK and min(sides) <= 0):
-            return Header(ImageStatus.UNREADABLE)
-        if read and decode and header.status == ImageStatus.OK:
-            return header._replace(status=_by_pillow(file, decode).status)
-        return header
+        header = _header(file, start, decode)
+        if header.status == ImageStatus.UNREADABLE:
+            return header, 0
+        return header, fingerprint(file, is_png=start == SIGNATURE)
+
+
+def _header(file: IO[bytes], start: bytes, decode: bool) -> Header:
+    read = _jpeg if start.startswith(JPEG_START) else _png if start == SIGNATURE else None
+    try:
+        header = read(file) if read else _by_pillow(file, decode)
+        if start.startswith(TIFF_STARTS) and header.status != ImageStatus.UNREADABLE:
+            header = header._replace(trait=_tiff_trait(file))
+    except (struct.error, KeyError, EOFError):
+        return Header(ImageStatus.UNREADABLE)
+    sides = header.width, header.height
+    if max(sides) >= 2**31 or (header.status == ImageStatus.OK and min(sides) <= 0):
+        return Header(ImageStatus.UNREADABLE)
+    if read and decode and header.status == ImageStatus.OK:
+        decoded = _by_pillow(file, decode)
+        return header._replace(status=decoded.status, is_blank=decoded.is_blank)
+    return header
 
 
 def _jpeg(file: IO[bytes]) -> Header:
@@ -91,7 +107,7 @@ def _jpeg(file: IO[bytes]) -> Header:
         return Header(ImageStatus.UNREADABLE)
     kind, height, width, channels = frame
     header = Header(ImageStatus.OK, width, height, channels).turned(exif or b"", trait)
-    if _has_end(file, b"\xff\xd9"):
+    if _has_end(file, JPEG_END):
         return header
     if kind in JPEG_PROGRESSIVE:
         return header._replace(status=ImageStatus.UNREADABLE)
@@ -193,13 +209,22 @@ def _by_pillow(file: IO[bytes], decode: bool) -> Header:
             width, height = _upright_size(image)
             if decode:
                 image.load()
-            header = Header(ImageStatus.OK, width, height, len(image.getbands()))
+            header = Header(ImageStatus.OK, width, height, len(image.getbands()), is_blank=decode and _is_blank(image))
             exif = image.info.get("exif", b"") if image.format == "WEBP" else b""
             return header.turned(exif, ImageTrait.EXIF_IN_WEBP)
         except (Image.DecompressionBombError, MemoryError):
             return Header(ImageStatus.UNKNOWN)
         except Exception:  # Pillow's decoders raise many kinds.
             return Header(_refused(file, size))
+
+
+def _is_blank(image: Any) -> bool:
+    """Whether every pixel of a decoded image is the same. Two pixels show that of most photographs."""
+    if image.getpixel((0, 0)) == image.getpixel((image.width // 2, image.height // 2)):
+        with suppress(ValueError):  # Pillow has no extremes for big-endian 16-bit samples.
+            extremes = image.getextrema() if len(image.getbands()) > 1 else [image.getextrema()]
+            return all(lowest == highest for lowest, highest in extremes)
+    return False
 
 
 def _tiff_trait(file: IO[bytes]) -> ImageTrait:

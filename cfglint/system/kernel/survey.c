@@ -1,4 +1,4 @@
-/* Stamps many files, and reads the size of those that are whole JPEG or PNG images without EXIF.
+/* Stamps many files, and reads the size and fingerprint of those that are whole JPEG or PNG images without EXIF.
  *
  * A million files cost Python more than the system calls do. See stamps.py, and headers.py for every other image.
  */
@@ -26,23 +26,27 @@
 #define O_NOATIME 0
 #endif
 
-/* `size` is minus the error number if the file can't be reached. `channels` is 0 if no header was read. */
+/* `size` is minus the error number if the file can't be reached. `channels` and `fingerprint` are 0 if no header was read. */
 typedef struct {
-    int64_t size, modified, changed, inode, width, height, channels;
+    int64_t size, modified, changed, inode, width, height, channels, fingerprint;
 } Row;
+
+enum { TAIL = 64 };
 
 typedef struct {
     int file;
-    int64_t start, length;
+    int64_t start, length, tail;
     uint8_t bytes[4096];
 } Window;
 
-/* The file's bytes from `offset`, valid until the next call; NULL if it doesn't have `count` of them. */
+/* The file's bytes from `offset`, valid until the next call; NULL if it doesn't have `count` of them.
+ * A read near the end starts at the tail, so that the fingerprint needs none of its own.
+ */
 static const uint8_t *peek(Window *window, int64_t offset, int64_t count)
 {
     if (offset < window->start || offset + count > window->start + window->length) {
-        window->start = offset;
-        window->length = pread(window->file, window->bytes, sizeof window->bytes, offset);
+        window->start = offset < window->tail ? offset : window->tail;
+        window->length = pread(window->file, window->bytes, sizeof window->bytes, window->start);
     }
     return offset + count <= window->start + window->length ? window->bytes + (offset - window->start) : NULL;
 }
@@ -132,15 +136,33 @@ static int read_png(Window *window, Row *row)
     return 0;
 }
 
+/* As in fingerprints.py. */
+static int read_fingerprint(Window *window, Row *row)
+{
+    const uint8_t *tail = peek(window, window->tail, TAIL);
+    if (!tail)
+        return 0;
+    uint64_t mixed = row->size;
+    for (int at = 0; at < TAIL; at += 8) {
+        uint64_t word;
+        memcpy(&word, tail + at, sizeof word);
+        mixed = (mixed ^ word) * 0x9E3779B97F4A7C15;
+        mixed ^= mixed >> 32;
+    }
+    row->fingerprint = mixed >> 1 | 1;
+    return 1;
+}
+
 static void read_header(int file, Row *row)
 {
     Window window;
     window.file = file;
     window.start = window.length = 0;
+    window.tail = row->size > TAIL ? row->size - TAIL : 0;
     const int is_read = holds(&window, 0, "\xFF\xD8\xFF", 3)
                             ? read_jpeg(&window, row)
                             : holds(&window, 0, "\x89PNG\r\n\x1A\n\0\0\0\rIHDR", 16) && read_png(&window, row);
-    if (!is_read || !row->width || !row->height)
+    if (!is_read || !row->width || !row->height || !read_fingerprint(&window, row))
         row->channels = 0;
 }
 
