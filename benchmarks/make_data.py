@@ -1,4 +1,4 @@
-"""Generate seeded, defect-free benchmark projects: coco/, masks/, voc/ and list/.
+"""Generate seeded benchmark projects that get no error: coco/, masks/, voc/ and list/.
 
 Scale 1 has the size of COCO train2017, Cityscapes train, VOC07+12 trainval and ImageNet-1k.
 Images are hard links to blank files. Each config.py is relative to its own folder,

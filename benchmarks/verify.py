@@ -23,6 +23,8 @@ from PIL import Image
 
 SETTLING_SECONDS = 2.1  # cfglint caches no file that is younger.
 TAIL = 1 << 16
+# The generated images are blank, and the boxes are drawn from a few thousand.
+TRUE_OF_THE_DATA = "image-blank,box-repeated"
 
 
 def _last_replaced(pattern: bytes, byte: bytes, text: bytes) -> bytes:
@@ -93,7 +95,7 @@ def trials(command: list[str], folder: Path, crowd: int) -> Iterator[tuple[str, 
 
 def verify(name: str, folder: Path, python: str, crowd: int = 8) -> str:
     """The finding on the bad record. Raises AssertionError if any run is wrong."""
-    command = cfglint(python, "config.py")
+    command = cfglint(python, "config.py", "--ignore", TRUE_OF_THE_DATA)
     with tempfile.TemporaryDirectory() as cache:
         clean = measure(command, folder, cache).report
         (split,) = clean["checked"][0]["splits"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from contextlib import contextmanager
@@ -43,7 +44,7 @@ def check_examples(rule: str, page: str, wrong: Path, right: Path, **options: An
 
     Each example is written into its own folder, after the files of the page's "Given" section. A file is a code
     block that has a name after its language. A `mask` block is a grid of pixel values, and an `image` block is a
-    size such as `64 x 48`.
+    size such as `64 x 48`. Each image has its own pixels, unless a colour follows, as in `64 x 48 black`.
     """
     found = lint_files(wrong, _example(page, "Wrong"), **options).findings
     assert rule in [finding.rule for finding in found], f"the wrong example of {rule} gets only {found}"
@@ -65,8 +66,9 @@ def _picture(kind: str, name: str, body: str) -> bytes:
     from PIL import Image
 
     if kind == "image":
-        width, height = map(int, body.split("x"))
-        picture = Image.new("RGB", (width, height), "gray")
+        width, height, colour = re.findall(r"(\d+)\s*x\s*(\d+)\s*(.*)", body)[0]
+        size, noise = (int(width), int(height)), hashlib.shake_128(name.encode()).digest(8 * 8 * 3)
+        picture = Image.new("RGB", size, colour) if colour else Image.frombytes("RGB", (8, 8), noise).resize(size)
     else:
         grid = np.array([row.split() for row in body.splitlines()], int)
         picture = Image.fromarray(grid.astype(np.uint8 if grid.max() < 256 else np.uint16))

@@ -73,12 +73,13 @@ dataset = dict(
     ann_file=data_root + 'labels/',
     img_prefix=data_root + 'images/',
 )
+held_out = dict(dataset, ann_file=data_root + 'val/labels/', img_prefix=data_root + 'val/images/')
 data = dict(
     samples_per_gpu=2,
     workers_per_gpu=0,
     train=dict(dataset, pipeline=train_pipeline),
-    val=dict(dataset, pipeline=test_pipeline),
-    test=dict(dataset, pipeline=test_pipeline),
+    val=dict(held_out, pipeline=test_pipeline),
+    test=dict(held_out, pipeline=test_pipeline),
 )
 evaluation = dict(metric='mAP', nproc=1)
 

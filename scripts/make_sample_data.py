@@ -91,14 +91,14 @@ def write_voc(number: int) -> None:
     place(f"voc/VOC2007/Annotations/{number:03}.xml").write_text("\n".join([*lines, "</annotation>\n"]))
 
 
-def write_dota(number: int) -> None:
+def write_dota(folder: str, number: int) -> None:
     photo, lines = Image.new("RGB", (WIDTH, HEIGHT), "#e8e4da"), []
     for shape in scene(number):
         shape.draw(photo, COLOURS[shape.name])
         left, top, right, bottom = shape.left, shape.top, shape.left + shape.side, shape.top + shape.side
         lines.append(f"{left} {top} {right} {top} {right} {bottom} {left} {bottom} {shape.name} 0\n")
-    photo.save(place(f"dota/images/{number:03}.png"), optimize=True)
-    place(f"dota/labels/{number:03}.txt").write_text("".join(lines))
+    photo.save(place(f"{folder}/images/{number:03}.png"), optimize=True)
+    place(f"{folder}/labels/{number:03}.txt").write_text("".join(lines))
 
 
 def write_list(split: str) -> None:
@@ -124,5 +124,5 @@ if __name__ == "__main__":
         for number in numbers:
             write_voc(number)
             write_pictures(split, number)
-    for number in (1, 2):
-        write_dota(number)
+    for folder, number in ("dota", 1), ("dota", 2), ("dota/val", 7), ("dota/val", 8):
+        write_dota(folder, number)

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from PIL import Image
+from support import drawing
 
 WIDTH, HEIGHT = 160, 120
 ABSENT = object()
@@ -23,7 +24,7 @@ def picture(size=(WIDTH, HEIGHT), mode="RGB", kind="JPEG", orientation=None):
     exif, encoded = Image.Exif(), io.BytesIO()
     if orientation:
         exif[0x0112] = orientation
-    Image.new(mode, size).save(encoded, kind, exif=exif)
+    drawing(size, mode).save(encoded, kind, exif=exif)
     return encoded.getvalue()
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from support import drawing
 
 NAMES = [f"train/{number}" for number in range(6)] + ["val/6", "val/7"]
 MODEL = """
@@ -69,7 +70,7 @@ def encoded(picture, kind="PNG", **options):
 def photo(size=(32, 32), orientation=1, mode="RGB", kind="JPEG"):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    return encoded(Image.new(mode, size, "gray"), kind, exif=exif)
+    return encoded(drawing(size, mode), kind, exif=exif)
 
 
 def mask(values=(0, 1, 2), size=(32, 32), mode=None, kind="PNG", dtype=np.uint8):

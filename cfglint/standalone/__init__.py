@@ -26,13 +26,13 @@ RANGE_RULES = ("label-out-of-range", "labels-start-at-one", "label-count-mismatc
 RULES = (
     *RANGE_RULES,
     *("file-missing", "file-unreadable", "split-empty", "list-malformed", "labels-conflict", "stray-class-folder"),
-    *("image-missing", "annotations-lost"),
+    *("image-missing", "annotations-lost", "image-repeated", "image-blank", "box-repeated"),
     *("id-undeclared", "id-repeated", "category-repeated", "mask-in-colour", "mask-lossy", "foreground-ignored"),
 )
 # What these find stops or misleads the usual loaders, but the script's own may cope.
 ADVISORY_RULES = ("annotation-field-invalid", "box-convention", "box-degenerate")
 # These need to know which split is trained on.
-SPLIT_RULES = ("class-empty",)
+SPLIT_RULES = ("class-empty", "class-not-validated", "split-leak")
 USUAL_VOID = 255
 
 

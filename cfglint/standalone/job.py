@@ -77,12 +77,14 @@ def _split(part: Part, node: Node, num_classes: int, void: int | None) -> Split:
     labels = _labels(part.source, facts, num_classes, void)
     dataset = Dataset(name, node, Classes(None, node), source=part.source, facts=facts, labels=labels)
     if part.images is not None:
+        dataset = replace(dataset, images=part.images, image_folder=part.image_folder)
+    if part.images is not None and part.source.reader == "yolo":
         status = part.images.status
         filtered = {
             "their image can't be found": status == ImageStatus.MISSING,
             "their image is empty or damaged": np.isin(status, [ImageStatus.EMPTY, ImageStatus.UNREADABLE]),
         }
-        dataset = replace(dataset, labels=replace(labels, filtered=filtered), images=part.images, image_folder="")
+        dataset = replace(dataset, labels=replace(labels, filtered=filtered))
     return Split(name, node, node["batch_size"], (dataset,), needed=name != "test")
 
 

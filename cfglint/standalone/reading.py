@@ -9,7 +9,7 @@ from ..errors import CfglintError
 from ..model.facts import Facts
 from ..model.images import Images, ImageStatus
 from ..model.job import Gap
-from ..model.sources import Source, YoloSource
+from ..model.sources import ClassFolderSource, Source, YoloSource
 from ..readers.yolo.description import splits_of
 from ..readers.yolo.reader import in_pixels
 from ..scan.scanner import Scanner
@@ -20,15 +20,19 @@ UNNAMED = "data"
 
 
 class Part(NamedTuple):
-    """One split. It has `images` only in a format whose boxes need their sizes, and only if any can be read."""
+    """One split. It has `images` only in a format that says where they are. Their names start at `image_folder`."""
 
     split: str
     source: Source
     facts: Facts
     images: Images | None = None
+    image_folder: str = ""
 
 
 def read_parts(source: Source, scanner: Scanner) -> list[Part]:
+    if isinstance(source, ClassFolderSource):
+        facts = scanner.facts(source)
+        return [Part(UNNAMED, source, facts, scanner.compared_images([(facts, source.path)])[0], source.path)]
     if not isinstance(source, YoloSource):
         return [_refused_if_empty(Part(UNNAMED, source, scanner.facts(source)))]
     sources = {UNNAMED: source}
@@ -37,7 +41,8 @@ def read_parts(source: Source, scanner: Scanner) -> list[Part]:
             sources = splits_of(source.path)
         except (OSError, ValueError) as error:
             return [Part(UNNAMED, source, Facts.unreadable(source.path, error, getattr(error, "line", None)))]
-    return [_with_images(Part(split, own, scanner.facts(own)), scanner) for split, own in sources.items()]
+    parts = [Part(split, own, scanner.facts(own)) for split, own in sources.items()]
+    return list(map(_with_images, parts, scanner.compared_images([(part.facts, "") for part in parts])))
 
 
 def _refused_if_empty(part: Part) -> Part:
@@ -50,10 +55,9 @@ def _refused_if_empty(part: Part) -> Part:
     return part
 
 
-def _with_images(part: Part, scanner: Scanner) -> Part:
+def _with_images(part: Part, images: Images) -> Part:
     if part.facts.boxes is None:
         return part
-    images = scanner.images(part.facts, "")
     is_any_read = (images.status == ImageStatus.OK).any()
     return part._replace(facts=in_pixels(part.facts, images), images=images if is_any_read else None)
 

@@ -57,11 +57,11 @@ def segmentation_missing(job: Job) -> Iterator[Problem]:
     ## Given
 
     ```json sample_configs/data/coco/boxes.json
-    {"images": [{"id": 7, "file_name": "007.jpg", "width": 64, "height": 48}],
+    {"images": [{"id": 1, "file_name": "001.jpg", "width": 64, "height": 48}],
      "categories": [{"id": 1, "name": "disc"}, {"id": 2, "name": "square"}, {"id": 3, "name": "wedge"}],
-     "annotations": [{"id": 1, "image_id": 7, "category_id": 1, "bbox": [22, 4, 18, 18], "area": 277},
-                     {"id": 2, "image_id": 7, "category_id": 2, "bbox": [2, 22, 14, 14], "area": 225},
-                     {"id": 3, "image_id": 7, "category_id": 3, "bbox": [42, 5, 16, 16], "area": 145}]}
+     "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [22, 4, 18, 18], "area": 277},
+                     {"id": 2, "image_id": 1, "category_id": 2, "bbox": [2, 22, 14, 14], "area": 225},
+                     {"id": 3, "image_id": 1, "category_id": 3, "bbox": [42, 5, 16, 16], "area": 145}]}
     ```
 
     ## Wrong

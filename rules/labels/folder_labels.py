@@ -12,7 +12,9 @@ from cfglint.plugin import Dataset, Fix, Job, Labels, Problem, count, listing, q
 
 from ..common import source_of
 from ..shared.classifiers import classifier_head, key_of, reads
+from ..shared.copies import is_reported_for_validation
 from .class_names import plain
+from .conflicts import conflicts
 
 
 def _single_labelled(job: Job) -> list[tuple[Dataset, Labels]]:
@@ -128,14 +130,17 @@ def _misordered(job: Job, dataset: Dataset, label_of: dict[str, int], wrong: lis
     )
 
 
-@rule("labels-conflict", follows=["labels-start-at-one", "stray-class-folder"], needs_data=True)
+@rule("labels-conflict", follows=["labels-start-at-one", "stray-class-folder", "id-repeated"], needs_data=True)
 def labels_conflict(job: Job) -> Iterator[Problem]:
-    """Two lists number the same class folders differently, or one image is given two labels.
+    """Two lists number the same class folders differently, or one image is given two sets of labels.
 
     ## Why it matters
 
     A script that numbers folders as `os.listdir` returns them gives each split its own order. Nothing crashes, and
     right predictions are scored as wrong.
+
+    One image may be in a split twice by its name, by a link or as a copy. The two conflict if they are of different
+    classes, or have a different number of boxes or pixels of any class.
 
     ## Given
 
@@ -161,9 +166,11 @@ def labels_conflict(job: Job) -> Iterator[Problem]:
     for first, second in combinations(found, 2):
         if reads(first[0], "label_list") or reads(second[0], "label_list"):
             yield from _renumbered(first, second)
-    for dataset, labels in found:
-        if labels.facts.may_repeat:
-            yield from _labelled_twice(dataset, labels)
+    for split in job.splits:
+        lists = [(data, labels) for data, labels in found if data.split == split.name and labels.facts.may_repeat]
+        by_line = [problem for data, labels in lists for problem in _labelled_twice(data, labels)]
+        if by_line or not is_reported_for_validation(job, split):
+            yield from by_line or conflicts(job, split.name)
 
 
 def _renumbered(first: tuple[Dataset, Labels], second: tuple[Dataset, Labels]) -> Iterator[Problem]:
@@ -191,10 +198,11 @@ def _labelled_twice(dataset: Dataset, labels: Labels) -> Iterator[Problem]:
         if earlier != label:
             clashes.append(f"{image} is {earlier} on line {earlier_line:,} and {label} on line {line:,}")
     if clashes:
+        lines = count(len(facts.images), "line")
         # Some repeat a line for each of an image's classes on purpose, so this is never certain.
         yield Problem(
             "warning",
-            f"{source_of(dataset)} gives an image a second label, on {count(len(clashes), 'line')}",
+            f"{source_of(dataset)} repeats an image with a second label, on {len(clashes):,} of {lines}",
             at=key_of(dataset),
             details=[listing(clashes)],
             otherwise="the model can be right about only one of them",

@@ -40,7 +40,7 @@ def foreground_ignored(job: Job) -> Iterator[Problem]:
     ## Right
 
     ```mask data/a.png
-    0 1 1 0
+    0 1 2 3
     ```
     """
     with_labels = {dataset.split for dataset, facts, _ in mask_sets(job) if set(facts.values) - {0, WHITE}}

@@ -104,19 +104,25 @@ _base_ = '{stock(mm2, "mmcls")}/configs/resnet/resnet18_8xb32_in1k.py'
 {IMPORTS}
 model = dict(head=dict(num_classes=3, topk=(1,)))
 own = dict(type='Kinds', ann_file='train.txt', classes=('disc', 'square', 'wedge'))
-data = dict(train=own, val=own, test=own)
+val = dict(type='CustomDataset', classes=own['classes'], data_prefix='sample_configs/data/coco/images',
+           ann_file='sample_configs/data/lists/val.txt')
+data = dict(train=own, val=val, test=val)
 evaluation = dict(metric_options=dict(topk=(1,)))
 """
 
 
 def instances(labels=(0, 1, 2), box=(30, 20, 50, 40), **fields):
-    """Records of mmdet 3, each with a box of each label."""
-    boxes = [{"bbox": list(box), "bbox_label": label, "ignore_flag": 0} for label in labels]
+    """Records of mmdet 3, each with a box of each label. Each box starts a little further up than the last."""
+    left, top, *rest = box
+    boxes = [
+        {"bbox": [left, top - top * at / 10, *rest], "bbox_label": label, "ignore_flag": 0}
+        for at, label in enumerate(labels)
+    ]
     return [{"img_path": image, "img_id": 0, "instances": [*boxes], **fields} for image in IMAGES]
 
 
 def arrays(*annotations):
     """Records of mmdet 2 as Python, with a good one ahead of one for each `ann` that is given."""
-    good = "dict(bboxes=np.array([[4, 4, 30, 30]] * 3, np.float32), labels=np.arange(3))"
+    good = "dict(bboxes=np.array([[4, 4, 30, 30 + n] for n in range(3)], np.float32), labels=np.arange(3))"
     pairs = zip(IMAGES, [good, *annotations])
     return "[" + ", ".join(f"dict(filename={image!r}, width=64, height=48, ann={ann})" for image, ann in pairs) + "]"

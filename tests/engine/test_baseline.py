@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support import only, rules_of
+from support import drawing, only, rules_of
 
 from cfglint import CfglintError
 from cfglint.engine.baseline import Baseline
@@ -52,7 +52,7 @@ def test_another_value_in_the_same_place_is_new(accept):
 def test_more_good_data_is_not_new_but_another_bad_mask_is(accept):
     paint("train/001.png", 9)
     again = accept(SEGMENTER)
-    shutil.copy(MASKS / "images/train/002.jpg", MASKS / "images/train/020.jpg")
+    drawing((64, 48)).save(MASKS / "images/train/020.jpg")
     shutil.copy(MASKS / "labels/train/002.png", MASKS / "labels/train/020.png")
     assert again().findings == []
     paint("train/020.png", 9)

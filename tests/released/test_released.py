@@ -16,6 +16,8 @@ from cfglint.options import Options
 from cfglint.settings import read_settings
 
 CONFIGS = ["csv_job.py", "detector.py", "segmenter.py", "unused_name.py"]
+# The CSV job really validates on a training image, which only its plugin could see then.
+LATER_RULE = "split-leak"
 
 
 @pytest.fixture
@@ -26,7 +28,9 @@ def stored(project, warm_loader):
 
 def test_the_baseline_hides_every_finding_that_it_did(stored):
     report = cfglint.lint(CONFIGS, python=sys.executable)
-    assert (report.findings, report.baselined, report.exit_code) == ([], len(stored), 0)
+    assert [finding.rule for finding in report.findings] == [LATER_RULE]
+    assert report.baselined == len(stored)
+    assert cfglint.lint(CONFIGS, python=sys.executable, ignore=["class-empty", LATER_RULE]).exit_code == 0
 
 
 def test_the_baseline_hides_no_new_finding(stored):
@@ -37,7 +41,7 @@ def test_the_baseline_hides_no_new_finding(stored):
 
 def test_the_plugin_reads_and_reports(stored):
     report = cfglint.lint("csv_job.py", python=sys.executable, baseline=None)
-    assert {finding.rule for finding in report.findings} == {"csv-split-leak", "label-out-of-range"}
+    assert {finding.rule for finding in report.findings} == {"csv-split-leak", "label-out-of-range", LATER_RULE}
 
 
 def test_a_jobs_skips_are_pairs(check):

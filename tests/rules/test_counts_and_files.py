@@ -135,7 +135,9 @@ def test_the_order_of_categories_must_agree_but_not_their_ids(check):
 def test_a_lost_box_is_an_error_above_one_percent(check, copies, severity):
     def change(document):
         entries = document["annotations"] * copies
-        document["annotations"] = [{**entry, "id": at} for at, entry in enumerate(entries, 1)]
+        document["annotations"] = [
+            {**entry, "id": at, "bbox": [*entry["bbox"][:2], 10 + at // 18, 14]} for at, entry in enumerate(entries, 1)
+        ]
         document["annotations"][4]["bbox"] = [3, 3, 0, 9]
 
     finding = only(check(CASCADE, edited("train", change)))

@@ -66,9 +66,9 @@ def test_a_dead_link_counts_only_if_it_may_have_led_to_images(check, project):
 
 
 def test_dead_links_in_class_folders(cli, project):
-    for name in ("cat", "dog"):
+    for number, name in enumerate(("cat", "dog"), 1):
         (project / "pets" / name).mkdir(parents=True)
-        (project / "pets" / name / "1.jpg").symlink_to(project / f"{DATA}/coco/images/001.jpg")
+        (project / "pets" / name / "1.jpg").symlink_to(project / f"{DATA}/coco/images/00{number}.jpg")
     replace_with_link(project / "pets/dog/2.JPG")
     replace_with_link(project / "pets/fox")
     findings = cli("data", "pets", "--num-classes", 2, "--format", "json").json["findings"]

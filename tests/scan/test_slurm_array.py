@@ -9,6 +9,7 @@ import time
 
 import pytest
 from PIL import Image
+from support import drawing
 
 from cfglint.errors import CfglintError
 from cfglint.scan.slurm_array import read_share
@@ -23,10 +24,8 @@ def masks(project, cache):
     """Sixteen training masks, which make four batches. The last has a bad pixel."""
     data = project / "sample_configs/data/masks"
     for number in range(10):
-        for folder, suffix in ("images", "jpg"), ("labels", "png"):
-            (data / f"{folder}/train/1{number}.{suffix}").write_bytes(
-                (data / f"{folder}/train/001.{suffix}").read_bytes()
-            )
+        drawing((64, 48)).save(data / f"images/train/1{number}.jpg")
+        (data / f"labels/train/1{number}.png").write_bytes((data / "labels/train/001.png").read_bytes())
     with Image.open(data / "labels/train/19.png") as mask:
         mask.putpixel((0, 0), 77)
         mask.save(data / "labels/train/19.png")

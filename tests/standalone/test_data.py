@@ -31,7 +31,7 @@ def data(project):
 
 
 def coco(declared, used, **fields):
-    boxes = [{"id": n, "image_id": 1, "category_id": value, "bbox": [0, 0, 5, 5]} for n, value in enumerate(used, 1)]
+    boxes = [{"id": n, "image_id": 1, "category_id": value, "bbox": [n, 0, 5, 5]} for n, value in enumerate(used, 1)]
     boxes = [{**box, "area": 25, "iscrowd": 0, **fields} for box in boxes]
     images = [{"id": 1, "file_name": "a.jpg", "width": 9, "height": 9}]
     categories = [{"id": value, "name": f"class {value}"} for value in declared]
@@ -81,7 +81,7 @@ def test_an_annotation_of_an_undeclared_category(data):
 @pytest.mark.parametrize("shape", [(16, 16, 3), (16, 16)], ids=["colour", "grey"])
 def test_class_folders_of_pngs_are_not_taken_for_masks(data, shape):
     photo = np.arange(np.prod(shape)).reshape(shape)
-    files = {f"pets/{name}/1.png": photo for name in ("cat", "dog", "eel")}
+    files = {f"pets/{name}/1.png": photo + at for at, name in enumerate(("cat", "dog", "eel"))}
     assert data("pets", 3, files).findings == []
     assert rules_of(data("pets", 2)) == ["error num-classes-mismatch"]
     assert "'.ipynb_checkpoints' (label 0)" in only(data("pets", 3, {"pets/.ipynb_checkpoints/a": ""})).message

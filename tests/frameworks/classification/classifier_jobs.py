@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image
+from support import drawing
 
 BASES = {"mmpretrain": "_base_ = 'sample_configs/classifier.py'\n", "mmcls": "_base_ = 'old_classifier.py'\n"}
 TRAIN, VAL = "sample_configs/data/lists/train.txt", "sample_configs/data/lists/val.txt"
@@ -19,6 +19,7 @@ COUNTED = "data_preprocessor = dict(num_classes=3)\n"
 ONE_HOT = "data_preprocessor = dict(num_classes=3, to_onehot=True)\n"
 OLD_MIXUP = "model = dict(train_cfg=dict(augments=dict(type='BatchMixup', alpha=0.2, {})), head=dict({}))\n"
 TAGGED = "train_dataloader = dict(dataset=dict(type='MultiLabelDataset', ann_file='../../tags.json'))\n"
+VAL_TAGGED = TAGGED.replace("train", "val").replace("tags.json", "val_tags.json")
 TAGS = {
     "tags.json": json.dumps(
         {
@@ -63,14 +64,14 @@ data_preprocessor = dict(type='SelfSupDataPreprocessor')
 _base_.train_dataloader.dataset.pipeline[1] = dict(type='MultiView', num_views=2, transforms=[[_base_.pipeline[1]]])
 """
 GREY = "_base_.train_dataloader.dataset.pipeline[0].color_type = 'grayscale'\n"
-RARE, RARE_LABEL = "val_dataloader = dict(batch_size=128)\n", {VAL: "007.jpg 3\n" + "008.jpg 1\n" * 101}
+RARE = "val_dataloader = dict(batch_size=128)\n"
 BALANCED, REPEATED = "type='ClassBalancedDataset', oversample_thr=0.1", "type='RepeatDataset', times=1"
 UNCROPPED = "_base_.val_dataloader.dataset.pipeline[1] = dict(type='ResizeEdge', scale=32)\n"
 
 
 def picture(width=8, height=8):
     encoded = io.BytesIO()
-    Image.new("RGB", (width, height)).save(encoded, "PNG")
+    drawing((width, height)).save(encoded, "PNG")
     return encoded.getvalue()
 
 
@@ -83,14 +84,24 @@ def listed(*labels):
     return "".join(f"{number:03}.jpg {label}\n" for number, label in enumerate(labels, 1))
 
 
+def held_out(*labels):
+    """A validation list, and pictures of its own."""
+    names = [f"held_out_{number}.png" for number in range(len(labels))]
+    pictures = {f"sample_configs/data/coco/images/{name}": picture() for name in names}
+    return {**pictures, VAL: "".join(f"{name} {label}\n" for name, label in zip(names, labels))}
+
+
 def by_folder(split, **labels):
     return "".join(f"../../../../{split}/{name}/{n}.png {label}\n" for name, label in labels.items() for n in (1, 2))
 
 
 def entries(key, *values):
-    """The file that TAGGED reads."""
-    data_list = [{"img_path": f"{number:03}.jpg", key: value} for number, value in enumerate(values, 1)]
-    return {"tags.json": json.dumps({"metainfo": {}, "data_list": data_list})}
+    """The file that TAGGED reads, and one that says the same of the validation images."""
+    files = {}
+    for name, first in ("tags.json", 1), ("val_tags.json", 7):
+        data_list = [{"img_path": f"{number:03}.jpg", key: value} for number, value in enumerate(values, first)]
+        files[name] = json.dumps({"metainfo": {}, "data_list": data_list})
+    return files
 
 
 def tasks(head="tone", classes=2, metric="tone", topk=1):
@@ -100,7 +111,8 @@ dataset = dict(
     _delete_=True, type='MultiTaskDataset',
     data_root='sample_configs/data/coco/images', ann_file='../../../../tags.json',
     pipeline=[*_base_.pipeline[:2], dict(type='PackMultiTaskInputs', multi_task_fields=['gt_label'])])
-train_dataloader = val_dataloader = dict(dataset=dataset)
+train_dataloader = dict(dataset=dataset)
+val_dataloader = dict(dataset=dict(dataset, ann_file='../../../../val_tags.json'))
 model = dict(head=dict(_delete_=True, type='MultiTaskHead', in_channels=64, num_classes=3, task_heads=dict(
     shape=dict(type='LinearClsHead'), {head}=dict(type='LinearClsHead', num_classes={classes}))))
 val_evaluator = dict(
@@ -119,6 +131,7 @@ def old_steps(*names):
     return f"data = dict(train=dict(pipeline={pipeline}))"
 
 
+RARE_LABEL = held_out(3, 0, 2, *[1] * 99)
 TASKS = entries("gt_label", {"shape": 2, "tone": 1}, {"shape": 0, "tone": 0})
 SCORES = entries("gt_score", [1, 0, 1], [0, 1, 0])
 

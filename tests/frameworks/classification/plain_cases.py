@@ -23,6 +23,7 @@ from frameworks.classification.classifier_jobs import (
     Case,
     by_folder,
     folders,
+    held_out,
     listed,
     old,
     picture,
@@ -42,9 +43,9 @@ CASES = {
     "a byte-order mark": Case("", {VAL: "\ufeff007.jpg 2\n"}, LIST, "byte-order", "FileNotFoundError"),
     "utf-16": Case("", {VAL: "007.jpg 2\n".encode("utf-16")}, LIST, "UTF-16", "UnicodeDecodeError"),
     "labels from 1": Case(
-        "", {TRAIN: listed(1, 2, 3, 1), VAL: listed(3)}, "error labels-start-at-one", "003.jpg (line 3)", "Target 3"
+        "", {TRAIN: listed(1, 2, 3, 1), **held_out(3)}, "error labels-start-at-one", "003.jpg (line 3)", "Target 3"
     ),
-    "only val from 1": Case("", {VAL: listed(1, 2, 3)}, "error labels-start-at-one", "val.txt start at 1"),
+    "only val from 1": Case("", held_out(1, 2, 3), "error labels-start-at-one", "val.txt start at 1"),
     "labels from 1 under a wider head": Case(
         "model = dict(head=dict(num_classes=4))", {TRAIN: listed(1, 2, 3, 1)}, "warning labels-start-at-one"
     ),
@@ -52,7 +53,9 @@ CASES = {
     "a count one short": Case(
         UNNAMED, {TRAIN: listed(0, 1, 2, 3)}, "error label-count-mismatch", "is one short", "Target 3"
     ),
-    "a gap in the labels": Case(UNNAMED, {TRAIN: listed(0, 2)}, "warning label-count-mismatch", "has label 1"),
+    "a gap in the labels": Case(
+        UNNAMED, {TRAIN: listed(0, 2), **held_out(0, 2)}, "warning label-count-mismatch", "has label 1"
+    ),
     "lists that number folders differently": Case(
         UNNAMED,
         {**folders(), TRAIN: by_folder("train", disc=0, square=1, wedge=2), VAL: by_folder("val", square=0, disc=1)},
@@ -69,7 +72,12 @@ CASES = {
         "", {**folders(), TRAIN: by_folder("train", square=0, disc=1) + listed(2, 0)}, ""
     ),
     "folders": Case(FOLDERS, folders(), ""),
-    "an empty val folder": Case(FOLDERS, {**folders(val=["square", "wedge"]), "val/disc/.keep": ""}, ""),
+    "an empty val folder": Case(
+        FOLDERS,
+        {**folders(val=["square", "wedge"]), "val/disc/.keep": ""},
+        "warning class-not-validated",
+        "'disc' (label 0)",
+    ),
     "a hidden folder": Case(
         FOLDERS + UNNAMED, {**folders(), "train/.ipynb_checkpoints/a": ""}, "error stray-class-folder", "", "Target 3"
     ),
@@ -126,7 +134,7 @@ CASES = {
     "old mixup": old(OLD_MIXUP.format("num_classes=3, prob=1.0", ""), {}, ""),
     "old mixup at times": old(OLD_MIXUP.format("num_classes=3, prob=0.1", ""), {}, LOSS, "", "floating point"),
     "old mixup at 1000": old(OLD_MIXUP.format("num_classes=1000, prob=1.0", ""), {}, COUNT, "", "multi-target"),
-    "one output": Case(UNNAMED + "model = dict(head=dict(num_classes=1))", {TRAIN: listed(0, 0), VAL: listed(0)}, LOSS),
+    "one output": Case(UNNAMED + "model = dict(head=dict(num_classes=1))", {TRAIN: listed(0, 0), **held_out(0)}, LOSS),
     "class weights": Case(
         "model = dict(head=dict(loss=dict(class_weight=[1.0, 2.0])))",
         {},

@@ -30,6 +30,7 @@ from frameworks.classification.classifier_jobs import (
     TASKS,
     TRAIN,
     UNVALIDATED,
+    VAL_TAGGED,
     WRAPPER,
     Case,
     entries,
@@ -45,10 +46,14 @@ CASES = {
     "soft scores for a single-label head": Case(TAGGED, entries("gt_score", [0.8, 0.1, 0.1], [0, 0.5, 0.5]), ""),
     "scores need no count to be mixed": Case(TAGGED + MIXUP.format("") + UNVALIDATED, SCORES, ""),
     "narrow scores": Case(TAGGED + SIGMOID_HEAD, entries("gt_score", [1, 0], [0, 1]), MULTI, "of 3 numbers", "size"),
-    "scores for Accuracy": Case(TAGGED.replace("train", "val"), SCORES, MULTI, "no gt_label for 2", "gt_label"),
+    "scores for Accuracy": Case(VAL_TAGGED, SCORES, MULTI, "no gt_label for 2", "gt_label"),
     "labels under another key": Case(TAGGED, entries("label", 0, 1), MULTI, "001.jpg and 002.jpg", "gt_label"),
     "one file without labels in two splits": Case(
-        TAGGED + TAGGED.replace("train", "val"), entries("label", 0, 1), MULTI, "for 2 of 2", "gt_label"
+        TAGGED + TAGGED.replace("train", "val"),
+        entries("label", 0, 1),
+        f"{MULTI}, warning split-leak",
+        "for 2 of 2",
+        "gt_label",
     ),
     "a task that has only scores": Case(
         tasks().replace("['gt_label']", "['gt_label', 'gt_score']") + UNVALIDATED,
@@ -177,7 +182,7 @@ CASES = {
     "training without labels": Case(
         "train_dataloader = dict(dataset=dict(ann_file='', with_label=False))",
         {},
-        "error split-empty",
+        "error split-empty, warning split-leak",
         "remove with_label=False",
         "gt_label",
     ),

@@ -336,7 +336,7 @@ def train(project, real3, real2):
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_is_an_error(check, name):
     fault = FAULTS[name]
-    finding = only(check(fault.config, ignore=["class-empty", "palette-mismatch"]))
+    finding = only(check(fault.config, ignore=["class-empty", "palette-mismatch", "split-leak"]))
     assert (finding.severity, finding.rule) == ("error", fault.rule)
     assert fault.words in f"{finding.message} {finding.otherwise} {finding.help}"
 

@@ -129,6 +129,8 @@ FROM_ONE, WITH_255 = masks((0, 1, 2, 3)), masks((0, 1, 2, 255))
 NO_PNG = {f"masks/{name}.png": None for name in NAMES}
 BOUNDS, SHAPES, AXES = "is out of bounds", "The shape of the mask", "spatial targets|size"
 
+MORE = "more = dict(train, data_prefix=dict(img_path='images/more', seg_map_path='masks/more'))\n"
+MORE_FILES = sample("more/8", (32, 32))
 # fmt: off
 MMSEG_1_CASES = {
     "clean": Case(),
@@ -276,8 +278,10 @@ MMSEG_1_CASES = {
         "train['ann_file'] = 'train.txt'", {"train.txt": "0.jpg\n1.jpg\n"}, "error suffix-mismatch", "0.jpg.jpg",
         "No such file"),
     "joined with another flag": Case(
-        "train_dataloader['dataset'] = dict(type='ConcatDataset', datasets=[val, dict(train, reduce_zero_label=True)])",
-        masks((0, 1, 2, 3), under="train"), "error concat-metainfo-differs", "ignore_keys", "does not match"),
+        MORE + "train_dataloader['dataset'] = dict(type='ConcatDataset', datasets=[more, dict(train, "
+        "reduce_zero_label=True)])",
+        {**MORE_FILES, **masks((0, 1, 2, 3), under="train")},
+        "error concat-metainfo-differs", "ignore_keys", "does not match"),
     "relabelled by the preprocessor": Case(
         IMPORT_OWN + BINARY + f"{PADDING}['type'] = 'Binarising'", {**OWN, **masks((0, 255))}),
     "relabelled by the segmenter": Case(
@@ -294,8 +298,9 @@ MMSEG_1_CASES = {
         "can't follow"),
     "a mask that is all white": Case(BINARY, {**masks((0, 1)), "masks/train/1.png": mask((255,))}),
     "joined in another order": Case(
-        "train_dataloader['dataset'] = dict(type='ConcatDataset', datasets=[train, dict(val, metainfo=dict("
-        "classes=classes[::-1]))])", {}, "error splits-disagree", "label 0 is 'weed'", "does not match"),
+        MORE +
+        "train_dataloader['dataset'] = dict(type='ConcatDataset', datasets=[train, dict(more, metainfo=dict("
+        "classes=classes[::-1]))])", MORE_FILES, "error splits-disagree", "label 0 is 'weed'", "does not match"),
     "nameless loss": Case(
         IMPORT_OWN + f"{HEAD}['loss_decode'] = dict(type='Nameless')", OWN, "error loss-unusable", "Nameless has none",
         "no attribute 'loss_name'"),

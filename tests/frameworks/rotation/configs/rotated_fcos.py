@@ -47,7 +47,9 @@ train_dataloader = dict(
 val_dataloader = dict(
     batch_size=1,
     sampler=dict(type="DefaultSampler", shuffle=False),
-    dataset=dict(dataset, test_mode=True, pipeline=[load, resize, *boxes, pack]),
+    dataset=dict(
+        dataset, data_root="sample_configs/data/dota/val/", test_mode=True, pipeline=[load, resize, *boxes, pack]
+    ),
 )
 val_evaluator = dict(type="DOTAMetric")
 
