@@ -17,6 +17,7 @@ from .inputs import inputs_of, refuse_if_quoted, refuse_inputs
 from .options import Options
 from .results import INCOMPLETE, Checked, CheckedSplit, Finding, Report, Skipped
 from .settings import find_settings
+from .sheets import MOST_SHEETS
 from .source.environment import Environment, find_environment
 from .system import progress, startup
 from .wording import count, short_path
@@ -184,6 +185,7 @@ class Linter:
 
     def _check_job(self, config: Config, report: Report, is_named: bool) -> Job:
         """Adds the config's results to the report. Returns its job, as the rules last saw it."""
+        wants_sheet = self.options.sheets and len(report.sheets) < MOST_SHEETS
         job = self.job_of(config)
         findings = self._apply_rules(job)
         if self.dry_runner and _has_error(findings) and self._records.forget_cached():
@@ -195,7 +197,7 @@ class Linter:
             job.skip("dry run", "--no-dry-run", "chosen")
         elif _has_error(findings):
             job.skip("dry run", "the static checks found errors", "needless")
-        elif outcome := self.dry_runner.observe(job, report, is_named):
+        elif outcome := self.dry_runner.observe(job, report, is_named, wants_sheet):
             from .dryrun.edits import as_runner_got, without_lost_fix
 
             config = as_runner_got(config, outcome)
@@ -222,6 +224,10 @@ class Linter:
 
             report.object_sizes += object_sizes(job)
             report.label_tables += filter(None, [label_table(job)])
+        if wants_sheet:
+            from .analysis.sheet import sheet_of
+
+            report.sheets += filter(None, [sheet_of(job)])
         return job
 
 

@@ -44,6 +44,7 @@ class Options:
     write_baseline: bool = False
     output: str | None = None  # The file that the report will replace, which must be no input.
     label_tables: bool = False
+    sheets: bool = False
     plans: bool = False
     try_fixes: bool = True
     cache: bool = True

@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Dict, List, Literal, Optional, Tuple, Union
 
+from .sheets import Sheet
 from .size_counts import ObjectSizes
 
 Severity = Literal["error", "warning", "info"]
@@ -305,6 +306,7 @@ class Report:
     label_tables: List[LabelTable] = field(default_factory=list)
     object_sizes: List[ObjectSizes] = field(default_factory=list)
     plans: List[Plan] = field(default_factory=list, repr=False)
+    sheets: List[Sheet] = field(default_factory=list, repr=False)
     wants_plans: bool = False
     rule_pages: Dict[str, str] = field(default_factory=dict, repr=False)
     dry_run_inputs: Dict[str, Dict[str, str]] = field(default_factory=dict, repr=False)

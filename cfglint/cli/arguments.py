@@ -81,7 +81,7 @@ def options_from(parsed: argparse.Namespace, paths: Sequence[str]) -> Options:
     given = vars(parsed)
     flags = {field.name: given[field.name] for field in fields(Options) if given.get(field.name) is not None}
     if given.get("format") == "html":
-        flags["label_tables"] = True
+        flags["label_tables"] = flags["sheets"] = True
     if "select" in flags:
         settings.pop("ignore", None)
     if "device" in flags or "static" in flags:

@@ -13,6 +13,7 @@ from ..engine.runner import check_job
 from ..engine.script_doubts import possible_edit
 from ..frameworks.datasets import is_url, remote_backend
 from ..frameworks.records import wanted
+from ..guest.observations.samples import SHARE_OF_TIME
 from ..guest.protocol import Crash, Finished, Program, Request, Skip, Stage, Step, Stopped, Undriven
 from ..model.problem import Problem
 from ..results import Finding, Report, SkipKind
@@ -59,7 +60,7 @@ class DryRunner:
         if self._worker is None and not self._obstacle_for(file):
             self._worker = Worker(self._environment, self._options)
 
-    def observe(self, job: Job, report: Report, is_named: bool = True) -> Outcome | None:
+    def observe(self, job: Job, report: Report, is_named: bool = True, with_samples: bool = False) -> Outcome | None:
         """What the last attempt at a dry run saw. None if the job can't have one, which the report then says.
 
         A config that wasn't named by itself, but found in a folder, may be there only for others to complete.
@@ -68,12 +69,13 @@ class DryRunner:
         if obstacle:
             self._give_up(job, obstacle, report)
             return None
-        request = self._request(job)
-        deadline = time.monotonic() + self._options.dry_run_timeout
+        timeout = self._options.dry_run_timeout
+        request = replace(self._request(job), sample_seconds=SHARE_OF_TIME * timeout if with_samples else 0.0)
+        deadline = time.monotonic() + timeout + request.sample_seconds
         with progress.task("dry run"):
             outcome = self._try(request, deadline)
             while (following := next_request(request, outcome)) != request:
-                request = following
+                request, deadline = following, deadline + request.sample_seconds
                 outcome = replace(self._try(request, deadline), earlier=outcome)
         return outcome
 

@@ -86,6 +86,7 @@ class Request(Message):
     With a `checkpoint`, the job only tests those weights.
     With `may_use_modes`, the guard may be a dispatch mode, which sees more than wrapped functions do.
     `changed_hooks` are the classes of the config's hooks that no release has as they are.
+    `sample_seconds` is the time for collecting the HTML report's samples; 0 if none are wanted.
     """
 
     file: str
@@ -100,6 +101,7 @@ class Request(Message):
     wanted: Sequence[Wanted] = ()
     checkpoint: str | None = None
     changed_hooks: Sequence[str] = ()
+    sample_seconds: float = 0.0
     seconds: float = 0.0
     may_shrink: bool = True
     may_use_modes: bool = True

@@ -169,6 +169,14 @@ def _stages(plan: Plan) -> Iterator[str]:
         yield f"there may be {others}, since a hook was left out or ended the job early"
 
 
+def stage_at(iteration: int, plan: Plan | None) -> str:
+    """When the stage begins, and what changes then."""
+    changes = [_change(stage) for stage in (plan and plan.stages) or () if stage.iteration == iteration]
+    if plan is None or not changes:
+        return f"after iteration {iteration:,}"
+    return f"after {_moment(iteration, plan)}, {'; '.join(changes)}"
+
+
 def _change(stage: PlannedStage) -> str:
     words = f"{stage.hook or 'a hook'} changes {listing(stage.changes)}"
     return f"{words}, to no effect: {stage.unheeded}" if stage.unheeded else words

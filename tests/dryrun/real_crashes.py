@@ -40,7 +40,7 @@ def _run(file, answers):
     try:
         reporter.enter("build")
         trainer = MMEngineTrainer(Runner.from_cfg(config), reporter, must_train=True)
-        request = SimpleNamespace(scans={}, gpus=2, distributed=False, has_launcher=False, seconds=60)
+        request = SimpleNamespace(scans={}, gpus=2, distributed=False, has_launcher=False, seconds=60, sample_seconds=0)
         Trial(trainer, request, reporter).run()
     except Exception as error:
         messages.append(crash_of(error, reporter.stage, reporter.model))

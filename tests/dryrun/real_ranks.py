@@ -76,6 +76,7 @@ class Images:
 
 class Trainer:
     scoring_loader = loop = None
+    scoring_split = "val"
     can_backpropagate = True
 
     def __init__(self, habit, empty=0, batch=2, rank=0, skipped_updates=0, **settings):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cfglint.guest.shown import ShownSample
 from cfglint.report import render
 from cfglint.report.html.pictures import draw
 from cfglint.report.html.plot import LEFT, RIGHT
@@ -85,7 +86,9 @@ def test_a_huge_mask_is_drawn_in_2_gb_and_left_out_in_less(cli):
         assert (done.returncode, done.stderr) == (1, "")
         return done.stdout
 
-    assert "1 pixel of value 19, at x 12000, y 77" in page(2_000_000_000)
+    roomy = page(2_000_000_000)
+    assert "1 pixel of value 19, at x 12000, y 77" in roomy
+    assert roomy.count("is too large to draw") == 1
     assert "not drawn, since it would take too much memory" in page(700_000_000)
 
 
@@ -218,6 +221,28 @@ def test_markup_in_users_text_is_shown_as_text(opened):
     assert (page.locator("script").count(), page.locator("img").count()) == (0, 1)
     for place in ("h3", "figcaption", ".path td", ".chart tbody th", "#skipped li", "footer"):
         assert text in page.text_content(place)
+
+
+@pytest.mark.browser
+def test_the_sheets_boxes_and_names_lie_on_their_objects_and_fit_a_phone(check, opened):
+    report = check("_base_ = 'sample_configs/cascade_rcnn.py'", label_tables=True, sheets=True)
+    strip = report.sheets[0].strips[0]
+    strip.names[0] = MARKUP
+    strip.samples[1] = ShownSample(grey(400, 100))
+    page = opened(report)
+    for width in (1366, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        frame = page.locator(".frame").first
+        image = frame.locator("img").evaluate("image => image.getBoundingClientRect().toJSON()")
+        scale = image["width"] / 64
+        for target, polygon in zip(strip.samples[0].targets, frame.locator("polygon").all()):
+            box = polygon.evaluate("shape => shape.getBoundingClientRect().toJSON()")
+            drawn = [box["left"] - image["x"], box["top"] - image["y"], box["right"] - image["x"]]
+            assert drawn == pytest.approx([scale * number for number in target.outline[:3]], abs=2)
+    assert frame.locator("polygon").count() == 3
+    assert {"square", "wedge", MARKUP[:31] + "…"} == set(frame.locator("b").all_inner_texts())
+    assert (page.locator("script").count(), page.locator(".bins").count()) == (0, 2)
 
 
 @pytest.mark.browser

@@ -35,11 +35,13 @@ class RealWork(NamedTuple):
         step: takes a real step on a batch of this loader.
         validate: validates for real.
         excuse: returns why an error comes from the way that the dry run works, or else None.
+        show: collects samples of this loader and split, for the stage that begins at this time.
     """
 
     step: Callable[[Any], object]
     validate: Callable[[], None]
     excuse: Callable[[BaseException], BaseException | None]
+    show: Callable[[Any, str, int], None]
 
 
 class _Ended(Exception):
@@ -145,6 +147,8 @@ class Clock:
         called = self._calls.take_called()
         if called and time < self._loop.iterations and self._stages.look(time, called):
             self._steps_due = 2 if self._request.has_launcher else 1  # A wrapper finds a fault in the next step.
+            if self._stages.are_heeded:
+                self._work.show(self._loop.loader(), "train", time)
         if self._loop.checkpoints.to_resume:
             self._resume()
 

@@ -75,6 +75,11 @@ class Stages:
         return any(count > MOST_CHANGES_OF_A_SETTING for count in self._counts.values())
 
     @property
+    def are_heeded(self) -> bool:
+        """Whether every change so far reaches the training, so that the loader here gives what the job's would."""
+        return not any(unheeded for *_, unheeded in self._found)
+
+    @property
     def steps_left_out(self) -> int:
         return max(self._steps - MOST_STEPS, 0)
 

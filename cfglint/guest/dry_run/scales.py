@@ -13,7 +13,7 @@ HOLDERS = ("dataset", "datasets", "pipeline", "transforms", "pre_transform")
 @contextlib.contextmanager
 def at_largest_scale(dataset: Any, model: Any) -> Iterator[None]:
     """A model that resizes its batches takes up the size from its second step on."""
-    changes = [(step, _of_transform(vars(step))) for step in _below(dataset) if "Resize" in type(step).__name__]
+    changes = [(step, _of_transform(vars(step))) for step in parts_below(dataset) if "Resize" in type(step).__name__]
     changes += [(module, _of_module(vars(module))) for module in model.modules()]
     before = [(owner, {name: vars(owner)[name] for name in values}) for owner, values in changes]
     for owner, values in changes:
@@ -25,14 +25,14 @@ def at_largest_scale(dataset: Any, model: Any) -> Iterator[None]:
             vars(owner).update(values)
 
 
-def _below(holder: Any) -> Iterator[Any]:
+def parts_below(holder: Any) -> Iterator[Any]:
     """A dataset, those that it wraps, and their transforms at any depth."""
     if isinstance(holder, (list, tuple)):
         for item in holder:
-            yield from _below(item)
+            yield from parts_below(item)
     elif hasattr(holder, "__dict__"):
         yield holder
-        yield from _below([vars(holder).get(name) for name in HOLDERS])
+        yield from parts_below([vars(holder).get(name) for name in HOLDERS])
 
 
 def _of_transform(settings: dict[str, Any]) -> dict[str, object]:

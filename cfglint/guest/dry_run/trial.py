@@ -18,6 +18,7 @@ from .gradients import Gradients
 from .gradients_wrapping import wrappings
 from .reporter import CannotRun, Reporter
 from .scales import at_largest_scale
+from .sheet import SampleCollector
 from .trainer import Trainer
 from .validation import Validation
 
@@ -35,10 +36,13 @@ class Trial:
         self._is_slow = not self._on_gpu and sum(weight.numel() for weight in trainer.model.parameters()) > LARGE_MODEL
         self._lone_layers: list[Any] = []
         self._gradients = Gradients(trainer, wrappings, request, reporter)
+        self._samples = SampleCollector(trainer.model, request.sample_seconds, reporter)
         self._step_again: Callable[[Any], object] = lambda loader: None
         self._validate_again: Callable[[], None] = lambda: None
 
     def run(self) -> None:
+        self._samples.send(self._trainer.train_loader, "train")
+        self._samples.send(self._trainer.scoring_loader, self._trainer.scoring_split)
         if self._trainer.train_loader is not None:
             self._train(self._trainer.train_loader)
         if self._trainer.scoring_loader is not None:
@@ -47,7 +51,7 @@ class Trial:
     def run_later_stages(self, excuse: Callable[[BaseException], BaseException | None]) -> None:
         """After `run`. `excuse` returns why an error comes from the way that the dry run works, or else None."""
         if self._trainer.loop is not None:
-            work = RealWork(self._step_again, self._validate_again, excuse)
+            work = RealWork(self._step_again, self._validate_again, excuse, self._samples.send)
             Clock(self._trainer.loop, self._trainer.model, work, self._request, self._reporter).run()
         elif self._trainer.train_loader is not None:
             self._reporter.skip("the job after its first steps", "its training loop is of a kind of its own")

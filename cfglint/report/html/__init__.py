@@ -2,57 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Callable, Generic, Iterable, TypeVar
+from typing import Iterable
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ... import __version__
 from ...results import SEVERITIES, Finding, LabelRow, LabelTable, Plan, Report
+from ...sheets import MOST_SHEETS, Sheet
 from ...system.printable import printable
 from ...wording import count
 from .. import finding as finding_words
 from .. import label_cells, plan_words, summary
 from ..excerpt import excerpt
+from .allowance import Allowance, Fitted, size_of
 from .chart import chart
 from .pictures import Picture, draw
 from .plot import plot
+from .sheet import SheetParts
 
-T = TypeVar("T")
-# The bytes that each part of the page may take. With the frame, they stay under 5 MB.
+# The bytes that each part of the page may take. The sheets get what the others leave.
+ROOM_IN_ALL = 4_900_000
 ROOM_FOR_FINDINGS = 900_000
-ROOM_FOR_PICTURES = 2_000_000
+ROOM_FOR_PICTURES = 1_400_000
 ROOM_FOR_TABLES = 1_200_000
 ROOM_FOR_PLANS = 200_000
 ROOM_FOR_A_LIST = 100_000
 LONGEST_TEXT = 2_000
 LINES_SHOWN = 60
 PICTURES_OF_A_FINDING = 3
-
-
-@dataclass
-class Fitted(Generic[T]):
-    """The items that there was room for, each with its markup, and how many were left out."""
-
-    items: list[tuple[T, Markup]]
-    left_out: int
-
-
-class Allowance:
-    def __init__(self, size: int) -> None:
-        self.left = size
-
-    def fit(self, items: Iterable[T], markup_of: Callable[[T], Markup]) -> Fitted[T]:
-        """Takes items until the allowance is spent. The last one may overdraw it."""
-        fitted: Fitted[T] = Fitted([], 0)
-        for item in items:
-            if self.left > 0:
-                fitted.items.append((item, markup_of(item)))
-                self.left -= len(fitted.items[-1][1].encode("ascii", "xmlcharrefreplace"))
-            else:
-                fitted.left_out += 1
-        return fitted
 
 
 def render(report: Report, colour: bool) -> str:
@@ -66,7 +44,7 @@ def render(report: Report, colour: bool) -> str:
         lstrip_blocks=True,
     )
     templates.globals.update(count=count, summary=summary, words=finding_words, cells=label_cells, excerpt=excerpt)
-    templates.globals.update(plan_words=plan_words)
+    templates.globals.update(plan_words=plan_words, most_sheets=MOST_SHEETS)
     page = templates.get_template("page.html").render(
         report=report, version=__version__, parts=_Parts(templates, report)
     )
@@ -86,6 +64,7 @@ class _Parts:
     def __init__(self, templates: Environment, report: Report) -> None:
         self._macros = vars(templates.get_template("parts.html").module)
         self._report = report
+        self._sheets = SheetParts(vars(templates.get_template("sheet.html").module), report)
         self._pictures = Allowance(ROOM_FOR_PICTURES)
         self._tables = Allowance(ROOM_FOR_TABLES)
 
@@ -100,6 +79,9 @@ class _Parts:
 
         fitted = self._pictures.fit(finding.evidence[:PICTURES_OF_A_FINDING], lambda evidence: figure(draw(evidence)))
         return [markup for _, markup in fitted.items if markup]
+
+    def sheets(self, *rest_of_page: str) -> Fitted[Sheet]:
+        return self._sheets.fit(ROOM_IN_ALL - sum(map(size_of, rest_of_page)))
 
     def plans(self) -> Fitted[Plan]:
         def markup(plan: Plan) -> Markup:

@@ -104,10 +104,10 @@ def _backdrop(image: Image.Image | None) -> _Scene | None:
         is_sideways = small.getexif().get(ORIENTATION) in SIDEWAYS
         small = ImageOps.exif_transpose(small) or small
         width, height = (height, width) if is_sideways else (width, height)
-    return _Scene(_in_colour(small), (width, height))
+    return _Scene(in_colour(small), (width, height))
 
 
-def _in_colour(image: Image.Image) -> Image.Image:
+def in_colour(image: Image.Image) -> Image.Image:
     """As RGB, with any wide range of values made visible."""
     if image.mode.startswith(("I", "F")):
         values = np.nan_to_num(np.asarray(image, np.float32))
