@@ -27,8 +27,9 @@ from .model.features import Features, Intake, Joint, Network, StrideList, Widths
 from .model.images import Images, ImageStatus, ImageTrait
 from .model.job import Classes, Dataset, Evaluator, Framework, Head, Job, Records, Script, Split
 from .model.labels import Labels
-from .model.objects import Objects
+from .model.objects import Limit, Magnification, Matcher, Objects
 from .model.problem import Problem
+from .model.semantic_maps import SemanticMaps
 from .model.sources import MaskSource, Source
 from .model.trace import Shapes, State, Step, Trace
 from .readers.limits import Unreadable
@@ -70,12 +71,15 @@ __all__ = [
     "Job",
     "Joint",
     "Labels",
+    "Limit",
     "Load",
     "Location",
     "Loops",
     "LossFault",
+    "Magnification",
     "MaskLoading",
     "MaskSource",
+    "Matcher",
     "Metric",
     "MovingAverage",
     "Needs",
@@ -97,6 +101,7 @@ __all__ = [
     "Schedule",
     "Scorer",
     "Script",
+    "SemanticMaps",
     "Severity",
     "Shapes",
     "Signature",

@@ -76,6 +76,7 @@ def _unless_computed(dataset: Dataset, files: Files) -> Files:
 
 
 def _with_files(job: Job, dataset: Dataset, files: Files) -> Dataset:
+    maps = files.semantic_maps
     return replace(
         dataset,
         source=_local_source(job, files.source),
@@ -83,6 +84,7 @@ def _with_files(job: Job, dataset: Dataset, files: Files) -> Dataset:
         image_folder=None if files.image_folder is None else job.local_path(files.image_folder),
         image_node=files.image_node,
         labeller=files.labeller,
+        semantic_maps=maps and replace(maps, folder=job.local_path(maps.folder)),
     )
 
 

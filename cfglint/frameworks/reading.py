@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple, Sequence
 from ..model.facts import Facts
 from ..model.images import Images, ImageStatus
 from ..model.job import Dataset, Evaluator, Gap, Job, Split
+from ..readers.defects import Defects
 from ..readers.images.decoders import as_decoded
+from ..readers.masks.reader import read_masks
 from ..wording import count
 from .datasets import decoder_of, is_url, remote_backend
 from .extended import relabelled
@@ -46,6 +48,8 @@ def read(job: Job, scanner: Scanner, environment: Environment) -> Job:
     for planned, images in zip(lists, scanner.compared_images(list(lists.values()))):
         datasets[planned], image_gaps = _with_images(job, datasets[planned], images, environment)
         gaps += image_gaps
+        datasets[planned], map_gaps = _with_semantic_maps(datasets[planned], scanner)
+        gaps += map_gaps
 
     splits = tuple(
         replace(
@@ -118,3 +122,16 @@ def _with_images(job: Job, dataset: Dataset, images: Images, environment: Enviro
     else:
         why = f"cfglint can't tell how a file such as {first} is decoded"
     return dataset, [Gap(f"the contents of {count(len(unknown), 'image')} of {dataset.node.key}", why)]
+
+
+def _with_semantic_maps(dataset: Dataset, scanner: Scanner) -> tuple[Dataset, list[Gap]]:
+    """The dataset with the facts of every semantic map, and a gap for those that cfglint can't decode."""
+    maps, what = dataset.semantic_maps, f"semantic maps of {dataset.node.key}"
+    if maps is None or dataset.facts is None or dataset.labels is None:
+        return dataset, []
+    if is_url(maps.folder):
+        return dataset, [Gap(f"the {what}", "they are remote, and cfglint reads only local files")]
+    images = list(dataset.facts.images)
+    facts = read_masks(images, list(map(maps.file_of, images)), Defects(), scanner, maps.decoder)
+    gaps = [Gap(f"some {what}", facts.defects["undecoded"].examples[0])] if "undecoded" in facts.defects else []
+    return replace(dataset, semantic_maps=replace(maps, facts=facts)), gaps

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .images import Images
     from .labels import Labels
     from .planner import Labeller
+    from .semantic_maps import SemanticMaps
     from .sources import Source
 
 Seen = TypeVar("Seen")
@@ -125,6 +126,7 @@ class Dataset:
         source_node: the key that names `source.path`.
         image_folder: what the facts' image names are joined to; None if the images can't be checked.
         image_node: the key that names that folder.
+        semantic_maps: those that its pipeline loads for a detector; None if it loads none, or they can't be told.
         records: set if its facts are the records of the object that the job builds.
         is_observed: whether a dry run, now or earlier, has told what it can of that object.
         facts, labels, images: None until the data is read, and whenever it isn't.
@@ -145,6 +147,7 @@ class Dataset:
     images: Images | None = field(default=None, repr=False)
     records: Records | None = None
     is_observed: bool = False
+    semantic_maps: SemanticMaps | None = None
 
     @property
     def needs_observing(self) -> bool:

@@ -64,3 +64,28 @@ class Objects:
         across, down = factors.astype(np.float32).T
         group = self.group[rows]
         return self.widths[rows] * across.take(group), self.heights[rows] * down.take(group)
+
+
+class Matcher(NamedTuple):
+    """How a head picks the anchors or points that learn an object.
+
+    Attributes:
+        head, key: the head's dict, and the setting that places its anchors or points.
+        misses: returns which boxes of these widths and heights get none. It errs towards a match.
+        fault: what such objects do, as in "match no anchor of RPNHead".
+        reason, advice: what a match takes, and how to change the model.
+    """
+
+    head: Node
+    key: Node
+    misses: Callable[[Lengths, Lengths], NDArray[np.bool_]]
+    fault: str
+    reason: str
+    advice: str
+
+
+class Limit(NamedTuple):
+    """The `key` of the most objects that a model can find in an image. One that `counts_queries` binds training too."""
+
+    key: Node
+    counts_queries: bool = False

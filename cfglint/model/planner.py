@@ -9,6 +9,7 @@ from ..config.node import Node
 from .facts import Facts
 from .job import Classes, Dataset, Evaluator, Gap, Head, Job, Split, Task
 from .labels import Labels
+from .semantic_maps import SemanticMaps
 from .sources import Source
 
 
@@ -41,6 +42,7 @@ class Files(NamedTuple):
     image_node: Node | None = None
     labeller: Labeller | None = None
     gaps: Sequence[Gap] = ()
+    semantic_maps: SemanticMaps | None = None
 
     @classmethod
     def unknown(cls, dataset: Node, why: str) -> Files:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cfglint.plugin import Flag, ImageStatus, Job, Problem, listing, rule
 
+from .box_scales import Placed, in_percent, on_larger_images, on_smaller_images
 from .detection_files import (
     EXPORTS,
     LOSSES,
@@ -93,7 +94,7 @@ def _are_fractions(file: DetectionFile) -> Rows:
 
 @rule("box-convention", explains=LOSSES, follows=["image-size-mismatch"], needs_data=True)
 def box_convention(job: Job) -> Iterator[Problem]:
-    """Boxes are fractions of the image, corners or centres, where the format has something else.
+    """Boxes are fractions, percentages, corners or centres, or are in the pixels of an image of another size.
 
     ## Why it matters
 
@@ -101,6 +102,10 @@ def box_convention(job: Job) -> Iterator[Problem]:
     pixel. Any other convention trains without a complaint, on the wrong regions. It shows in boxes that leave the
     image, and that would all fit if they were read the other way. YOLO labels are the opposite: a centre and a size,
     in fractions.
+
+    Percentages, as Label Studio exports them, show in boxes that fill the top left 100 x 100 pixels of larger images.
+    Boxes that were drawn on smaller copies keep to the top left too, and those of larger copies leave their images
+    only by the right and the bottom.
 
     ## Given
 
@@ -152,10 +157,14 @@ def _overflowing(file: DetectionFile) -> Iterator[Found]:
     if not total:
         return
     sizes, start, end = image_sizes.take(facts.sample, axis=0), facts.boxes[:, :2], facts.boxes[:, 2:]
+    placed = Placed(file, judged, start, end, sizes)
     leaving = judged & ~_fit(start, end, sizes)
     if file.reader in PARSED:
         leaving |= judged & (end < start).any(axis=1) & ~_are_fractions(file)
     if facts.total(leaving) < max(TELLING_SHARE * total, TELLING_COUNT - 1):
+        placed = placed._replace(judged=judged & ~leaving & ~facts.flagged(Flag.TINY))
+        if scaled := in_percent(placed) or on_smaller_images(placed):
+            yield _found(file, "scale", *scaled)
         return
     convention = _fitting_convention(file, judged, sizes)
     if convention:
@@ -175,6 +184,9 @@ def _overflowing(file: DetectionFile) -> Iterator[Found]:
             help=advice,
         )
         yield _found(file, "convention", leaving, problem)
+        return
+    if scaled := on_larger_images(placed, leaving):
+        yield _found(file, "scale", *scaled)
         return
     margin = sizes * np.float32(FAR_SHARE_OF_IMAGE)
     far = leaving & ((start < -margin) | (end > sizes + margin)).any(axis=1)

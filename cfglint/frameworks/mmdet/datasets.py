@@ -11,6 +11,7 @@ from ...model.planner import Files, Labeller
 from ...model.sources import CocoSource, DataListSource, PanopticSource, Source, VocSource
 from ..datasets import by_entry, fork_changes, project_changes, under_root
 from .labellers import coco_labels, listed_labels, panoptic_labels, xml_labels
+from .semantic_maps import with_semantic_maps
 
 # The stock classes that list the samples of a COCO file, each with the reader's way of naming their images.
 COCO_LISTERS = {
@@ -38,7 +39,7 @@ def find_files(job: Job, dataset: Dataset) -> Iterator[Files]:
         if obstacle:
             yield Files.unknown(node, obstacle)
         elif lister in COCO_LISTERS:
-            yield _coco_files(job, dataset, ann_file, prefix, masks)
+            yield with_semantic_maps(job, dataset, masks, _coco_files(job, dataset, ann_file, prefix, masks))
         elif lister in XML_LISTERS:
             yield _xml_files(dataset, ann_file, prefix)
         else:

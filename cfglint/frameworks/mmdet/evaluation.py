@@ -20,6 +20,12 @@ def _coco_scores(settings: Node) -> list[str] | None:
     return [f"{name}_{item}" for name in asked for item in entries(settings["metric_items"]) or PRECISIONS]
 
 
+def _coco_limit(settings: Node) -> int | None:
+    """pycocotools takes `mAP` at 100 detections, whatever `proposal_nums` is."""
+    reports_map = not {"bbox_mAP", "segm_mAP"}.isdisjoint(_coco_scores(settings) or ())
+    return 100 if reports_map and not settings["format_only"] else None
+
+
 def _voc_scores(settings: Node) -> list[str] | None:
     return ["mAP"] if entries(settings["metric"]) in ([], ["mAP"]) else None
 
@@ -29,7 +35,7 @@ def _panoptic_scores(settings: Node) -> list[str]:
 
 
 LVIS = Metric("objects", ("bbox", "segm", "proposal", "proposal_fast"), recalls={"proposal_fast": "proposal"})
-COCO = replace(LVIS, reports=_coco_scores, coco_items=(*PRECISIONS, *RECALLS))
+COCO = replace(LVIS, reports=_coco_scores, coco_items=(*PRECISIONS, *RECALLS), most_of_a_class=_coco_limit)
 CUSTOM = Metric("objects", ("mAP", "recall"), takes_one=True, recalls={"recall": "mAP"})
 VOC = replace(CUSTOM, reports=_voc_scores)
 DATASETS = {

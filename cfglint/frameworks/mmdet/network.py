@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Iterator
 
 from ...config.node import Node
 from ...model.conventions.losses import BoxLosses
 from ...model.conventions.network import HeadConventions, Needs, NetworkConventions, Queries, StageConventions
+from ...model.objects import Limit
 from ..features import of_package
 from .features import FEATURES
+from .matching import matcher
 
 ASSIGNER = ("assigner",)
 SAMPLER = ("sampler",)
@@ -58,6 +61,21 @@ def _queries(model: Node) -> Queries | None:
     return None
 
 
+def _limits(model: Node, settings: Node) -> Iterator[Limit]:
+    """YOLOX returns all that its NMS leaves, whatever `max_per_img` says."""
+    head, proposer, queries = model["bbox_head"], model["rpn_head"], _queries(model)
+    if queries:
+        yield from (Limit(queries.limit), Limit(queries.number, counts_queries=True))
+    elif proposer.is_a("EmbeddingRPNHead"):
+        yield from (Limit(settings.at("rcnn.max_per_img")), Limit(proposer["num_proposals"], counts_queries=True))
+    elif model["roi_head"].type or proposer.type:
+        yield from (Limit(settings[stage]["max_per_img"]) for stage in ("rcnn", "rpn"))
+    elif head.class_name == "mmdet.CenterNetHead":
+        yield Limit(settings["topk"])
+    elif head.class_name != "mmdet.YOLOXHead" and not settings["yolox_style"]:
+        yield Limit(settings["max_per_img"])
+
+
 HEADS = HeadConventions(
     predict_boxes=("BBoxHead", "AnchorHead", "FCOSHead", "DETRHead", "YOLOXHead", "YOLOV3Head", "YOLOv5Head"),
     predict_masks=(
@@ -68,6 +86,8 @@ HEADS = HeadConventions(
     upsampling=("mmdet.FCNMaskHead", "mmdet.HTCMaskHead"),
     listing_anchor_generators=("YOLOAnchorGenerator",),
     queries=_queries,
+    matcher=matcher,
+    limits=_limits,
     settings_keys={
         "SingleStageDetector": {"bbox_head": None},
         "DetectionTransformer": {"bbox_head": None},

@@ -20,7 +20,8 @@ KEEP_SIZES = (
     *("MixUp", "CachedMixUp", "YOLOv5MixUp", "YOLOXMixUp", "CopyPaste", "InstaBoost", "CutOut", "RandomErasing"),
     *("Corrupt", "ColorTransform", "EqualizeTransform", "BrightnessTransform", "ContrastTransform", "RandAugment"),
     *("GeomTransform", "Shear", "Translate", "RandomShift", "SegRescale", "RegularizeRotatedBox"),
-    *("LoadAnnotations", "PackDetInputs", "RandomFlip", "BatchFixedSizePad"),
+    *("LoadAnnotations", "PackDetInputs", "RandomFlip", "BatchFixedSizePad", "ToDataContainer"),
+    *("RandomSamplingNegPos", "LoadTextAnnotations"),
 )
 ALBU_RESIZES = re.compile(r"Resize|Size|Crop|Pad|^RandomScale|Affine|Perspective|Lambda")
 
@@ -60,6 +61,10 @@ def _letterbox(step: Node) -> Zoom:
 def _fixed_shape(step: Node) -> Zoom:
     size = np.array([step["width"].value, step["height"].value], float)
     return Zoom([_fitting(size, size) if step["keep_ratio"] else _stretched(size)])
+
+
+def _fixed_scale(step: Node) -> Zoom:
+    return Zoom([resized(resizing.to_scale(step["scale"].value, bool(step["keep_ratio"])))])
 
 
 def _affine(step: Node, height_first: bool = False) -> Zoom:
@@ -128,6 +133,7 @@ MMDET_3: Mapping[str, ZoomDeclaration] = {
     "RandomCrop": _crop,
     "RandomCenterCropPad": _centre_crop,
     "FixShapeResize": _fixed_shape,
+    "FixScaleResize": _fixed_scale,
     "LetterResize": _letterbox,
     **dict.fromkeys(["Mosaic", "Mosaic9"], _mosaic),
     **dict.fromkeys(["RandomAffine", "YOLOv5RandomAffine"], _affine),

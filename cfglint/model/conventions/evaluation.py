@@ -33,6 +33,7 @@ class Metric:
         nested_options: the options that it takes only inside `metric_options`.
         topk: the `topk` that it uses, if any.
         makes_one_hot: whether it turns labels into vectors, which raises for one out of range.
+        most_of_a_class: how many detections of one class in an image its main score counts; None if it counts all.
     """
 
     compares: Literal["objects", "pixels", "labels"]
@@ -46,6 +47,7 @@ class Metric:
     nested_options: tuple[str, ...] = ()
     topk: Callable[[Node], TopK | None] = lambda settings: None
     makes_one_hot: Callable[[Node], bool] = lambda settings: False
+    most_of_a_class: Callable[[Node], int | None] = lambda settings: None
 
 
 @dataclass(frozen=True)

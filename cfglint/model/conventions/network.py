@@ -11,6 +11,7 @@ from .losses import BoxLosses, ClassLosses, PixelLosses
 if TYPE_CHECKING:
     from ...config.node import Node
     from ..job import Job
+    from ..objects import Limit, Matcher
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class HeadConventions:
         upsampling: the mask heads that enlarge a RoI by their `upsample_cfg`.
         listing_anchor_generators: the generators whose `base_sizes` lists each level's anchors.
         queries: a function of the model; it returns None for one that has none.
+        matcher: a function of the model and its `train_cfg`; it returns None if no object is known to be missed.
+        limits: a function of the model and its `test_cfg`.
         settings_keys: for each kind of model, the keys of its heads, each with its part of `train_cfg` and
             `test_cfg`, or with None if it gets the whole.
         settings_at_top_level: whether those two dicts may stand beside the model.
@@ -63,6 +66,8 @@ class HeadConventions:
     upsampling: tuple[str, ...] = ()
     listing_anchor_generators: tuple[str, ...] = ()
     queries: Callable[[Node], Queries | None] = lambda model: None
+    matcher: Callable[[Node, Node], Matcher | None] = lambda model, settings: None
+    limits: Callable[[Node, Node], Iterable[Limit]] = lambda model, settings: ()
     settings_keys: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
     settings_at_top_level: bool = False
     needs: Mapping[str, Needs] = field(default_factory=dict)

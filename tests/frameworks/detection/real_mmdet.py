@@ -110,3 +110,61 @@ def magnifications(config, draws):
         boxes = [dataset[0]["data_samples"].gt_instances.bboxes.tensor for _ in range(4 + draws)]
         boxes = boxes[4:]  # A cached mosaic does nothing until it has seen four samples.
     return [float((own[:, 2:] - own[:, :2]).prod(dim=1).sqrt().quantile(0.9)) / 40 for own in boxes if len(own)]
+
+
+def matched_shares(config, shapes, places):
+    """For each width and height, the share of the places at which the model's first head learns a box of it."""
+    import torch
+
+    torch.manual_seed(0)
+    head, outputs = _head_and_outputs(config)
+    meta = {"img_shape": (256, 256), "pad_shape": (256, 256), "batch_input_shape": (256, 256)}
+    shares = []
+    for width, height in shapes:
+        matched = 0
+        for x, y in places:
+            boxes, labels = torch.tensor([[x - width / 2, y - height / 2, x + width / 2, y + height / 2]]), [0]
+            with torch.no_grad():
+                losses = _losses(head, outputs, boxes, torch.tensor(labels), meta)
+            loss = losses.get("loss_rpn_bbox", losses.get("loss_bbox"))
+            matched += bool((sum(loss) if isinstance(loss, list) else loss) > 0)
+        shares.append(matched / len(places))
+    return shares
+
+
+def _head_and_outputs(config):
+    import torch
+
+    if mmdet.__version__ < "3":
+        from mmcv import Config
+        from mmdet.models import build_head
+    else:
+        from mmengine import Config, MessageHub, init_default_scope
+        from mmengine.registry import MODELS
+
+        init_default_scope(Config.fromfile(config).default_scope)
+        MessageHub.get_current_instance().update_info("epoch", 100)
+        build_head = MODELS.build
+    model = Config.fromfile(config).model
+    settings = dict(model.get("rpn_head") or model.bbox_head)
+    settings["train_cfg"] = model.train_cfg.rpn if "rpn_head" in model else model.get("train_cfg")
+    head = build_head(settings)
+    head.init_weights()
+    module, strides = getattr(head, "head_module", head), head.prior_generator.strides
+    widths = module.in_channels if isinstance(module.in_channels, list) else [module.in_channels] * len(strides)
+    with torch.no_grad():
+        return head, head([torch.rand(1, width, 256 // step, 256 // step) for width, (step, _) in zip(widths, strides)])
+
+
+def _losses(head, outputs, boxes, labels, meta):
+    import torch
+
+    if mmdet.__version__ < "3":
+        targets = [[boxes]] if "RPN" in type(head).__name__ else [[boxes], [labels]]
+        return head.loss(*outputs, *targets, [meta])
+    from mmengine.structures import InstanceData
+
+    objects = [InstanceData(bboxes=boxes, labels=labels)]
+    if type(head).__module__.startswith("mmyolo"):
+        objects = torch.cat([torch.zeros(1, 2), boxes], dim=1)
+    return head.loss_by_feat(*outputs, objects, [meta])
