@@ -203,6 +203,7 @@ def test_datasets_that_a_wrapper_keeps_under_names_of_its_own(observed, real_mm2
     assert {(finding.severity, finding.key) for finding in report.findings} == {
         ("error", "data.val.img_dir"),
         ("warning", "data.train.target"),
+        ("warning", "data.val.img_dir"),  # The target domain is the validation split.
     }
     assert report.checked[0].splits[0].images == 8
 
