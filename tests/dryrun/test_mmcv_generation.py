@@ -12,6 +12,7 @@ root = 'sample_configs/data/coco/'
 split = dict(classes=('disc', 'square', 'wedge'), img_prefix=root + 'images')
 data = dict(train=dict(split, ann_file=root + 'train.json'), val=dict(split, ann_file=root + 'train.json'))
 evaluation = dict(save_best='segm_mAP')
+lr_config = dict(warmup=None)
 log_config = dict(hooks=[dict(type='WandbLoggerHook')])
 """
 SEGMENTER = """
