@@ -82,6 +82,7 @@ def test_yolo_boxes_polygons_and_keypoints(tmp_path):
         ("0 0.5 0.5 0.1 0.1 0.93", "yolo-count"),
         ("0 0.5 0.5 0.1", "yolo-count"),
         ("0 32 24 10 10", "yolo-over-one"),
+        ("0 10 10 30 10 20 30", "yolo-over-one"),
         ("0 0.5 0.5 -0.001 0.1", "yolo-negative"),
         ("0 0.1 0.1 0.5 0.1 0.5 0.5", "yolo-mixed"),
     ],

@@ -139,6 +139,11 @@ def test_faults_in_a_yolo_dataset(data, changes, found, place, words):
     assert words in report.findings[0].message
 
 
+def test_a_polygon_may_reach_past_the_edge_of_its_image(data):
+    turned = "0 0.9 0.4 1.05 0.5 0.9 0.6 0.75 0.5\n1 -0.03 0.5 0.1 0.4 0.2 0.5 0.1 0.6\n"
+    assert data("d/data.yaml", 2, {**ULTRALYTICS, TRAIN: turned}).findings == []
+
+
 def test_labels_where_ultralytics_does_not_look(data):
     files = {"d/data.yaml": "train: images\nnc: 2", **pairs("d/images", "d/images")}
     assert rules_of(data("d", 2, files)) == ["error split-empty"]

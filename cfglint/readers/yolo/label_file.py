@@ -84,14 +84,15 @@ def _are_box_and_keypoints(numbers: list[float]) -> bool:
 
 
 def _box(numbers: list[float]) -> Box:
-    is_polygon = len(numbers) >= FEWEST_IN_POLYGON and len(numbers) % 2 == 0
-    if not is_polygon and len(numbers) != NUMBERS_IN_BOX:
+    """Ultralytics judges a polygon by the centre and size of its box, so its points may lie past the image's edge."""
+    if len(numbers) >= FEWEST_IN_POLYGON and len(numbers) % 2 == 0:
+        left, top, right, bottom = box_around(numbers[::2], numbers[1::2])
+        numbers = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top]
+    if len(numbers) != NUMBERS_IN_BOX:
         raise BadShape("yolo-count")
+    x, y, width, height = numbers
     if max(numbers) > HIGHEST:
         raise BadShape("yolo-over-one")
-    if min(numbers) < LOWEST or (not is_polygon and min(numbers[2:]) < 0):
+    if min(x, y) < LOWEST or min(width, height) < 0:
         raise BadShape("yolo-negative")
-    if is_polygon:
-        return box_around(numbers[::2], numbers[1::2])
-    x, y, width, height = numbers
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
