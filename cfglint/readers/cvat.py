@@ -92,7 +92,7 @@ class _Export:
             self._holder = attributes
             if tag == "image":
                 size = stated_size(attributes.get("width"), attributes.get("height"))
-                self.samples.append(Shapes(attributes.get("name", ""), size))
+                self.samples.append(Shapes(self._named(attributes.get("name", "")), size))
         elif depth == 3 and self._open[1] == "image":
             _add(self.samples[-1], line, tag, attributes.get("label"), attributes)
         elif depth == 3 and self._open[1] == "track" and tag != "attribute" and attributes.get("outside") != "1":
@@ -115,11 +115,16 @@ class _Export:
             if fields.get("name") and not fields.get("parent") and fields.get("type") not in WITHOUT_AREA:
                 self.declared.append(fields["name"])
 
+    def _named(self, image: str) -> str:
+        """The tasks of a project may each have an image of one name."""
+        task = self._holder.get("task_id")
+        return f"task_{task}/{image}" if task and image else image
+
     def _frame(self, number: str) -> Shapes:
         """Only the export of a whole project says which task a track is in."""
         task = self._holder.get("task_id", self._task)
         if (task, number) not in self._frames:
-            self._frames[task, number] = Shapes(f"frame_{number:0>6}", self._frame_sizes.get(task, (0, 0)))
+            self._frames[task, number] = Shapes(self._named(f"frame_{number:0>6}"), self._frame_sizes.get(task, (0, 0)))
             self.samples.append(self._frames[task, number])
         return self._frames[task, number]
 

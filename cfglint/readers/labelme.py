@@ -60,7 +60,9 @@ def read_file(file: str) -> Shapes | Failure:
         return Failure("passed-over", "it is no LabelMe file")
     if not isinstance(document.get("shapes"), list):
         return Failure("unreadable", 'it has no list of "shapes"')
-    image = printable(str(document.get("imagePath") or "")).replace("\\", "/")
+    # LabelMe shows the picture that a file holds, if it holds one, whatever "imagePath" says.
+    stated = None if document.get("imageData") else document.get("imagePath")
+    image = printable(str(stated or os.path.basename(file))).replace("\\", "/")
     shapes = Shapes(image, stated_size(document.get("imageWidth"), document.get("imageHeight")))
     for place, shape in enumerate(document["shapes"], 1):
         _add(shapes, place, shape if isinstance(shape, dict) else {})

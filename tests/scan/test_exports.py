@@ -132,7 +132,7 @@ def test_labelme_shapes(tmp_path):
 
 def test_cvat_shapes_and_tracks(tmp_path):
     facts = read(CvatSource(written(tmp_path / "a.xml", CVAT)))
-    assert (facts.images, facts.sizes.tolist()) == (["a.jpg", "frame_000003"], [[64, 48], [32, 24]])
+    assert (facts.images, facts.sizes.tolist()) == (["a.jpg", "task_7/frame_000003"], [[64, 48], [32, 24]])
     assert (labels(facts), facts.ids.tolist()) == (["car"] * 4 + ["van"], [6, 7, 8, 8, 10])
     assert facts.boxes.tolist() == [[18, 12, 22, 32], [1, 2.5, 8, 9], [15, 7, 25, 13], [2, 3, 5, 5], [1, 2, 5, 6]]
     assert [name for _, name in facts.categories] == ["car", "bus", "van"]

@@ -173,6 +173,28 @@ def test_faulty_shapes_are_warnings(data, name, text, rule, words):
     assert words in report.findings[0].message
 
 
+def in_tasks(form):
+    return {"d/a.xml": f"<annotations>{form.format(1, 'cat')}{form.format(2, 'dog')}</annotations>"}
+
+
+def in_two_files(old, new):
+    return {"d/a.json": labelme(CAT).replace(old, new), "d/b.json": labelme(DOG).replace(old, new)}
+
+
+@pytest.mark.parametrize(
+    "files, found",
+    [
+        (in_tasks('<image task_id="{}" name="a.jpg"><box label="{}" xtl="5" ytl="5" xbr="9" ybr="9"/></image>'), []),
+        (in_tasks('<track task_id="{}" label="{}"><box frame="0" xtl="5" ytl="5" xbr="9" ybr="9"/></track>'), []),
+        (in_two_files('"a.jpg"', "null"), []),
+        (in_two_files('"a.jpg"', '"a.jpg", "imageData": "AAAA"'), []),
+        (in_two_files("a.jpg", "c.jpg"), ["warning labels-conflict"]),
+    ],
+)
+def test_labels_conflict_only_where_a_name_means_one_image(data, files, found):
+    assert rules_of(data("d", 2, files)) == found
+
+
 def test_points_and_lines_are_listed_as_skipped(data):
     report = data("a.json", 1, {"a.json": labelme(CAT, ("nose", "point", [[1, 1]]))})
     assert (report.findings, [skipped.what for skipped in report.skipped]) == ([], ["1 point, line or tag"])
