@@ -76,7 +76,7 @@ def _split(part: Part, node: Node, num_classes: int, void: int | None) -> Split:
     facts = _as_any_script_reads(part.source, part.facts)
     labels = _labels(part.source, facts, num_classes, void)
     dataset = Dataset(name, node, Classes(None, node), source=part.source, facts=facts, labels=labels)
-    if part.images is not None:
+    if part.images is not None or part.source.reader == "yolo":  # Its names are paths, even of absent images.
         dataset = replace(dataset, images=part.images, image_folder=part.image_folder)
     if part.images is not None and part.source.reader == "yolo":
         status = part.images.status

@@ -149,6 +149,14 @@ def test_labels_where_ultralytics_does_not_look(data):
     assert rules_of(data("d", 2, files)) == ["error split-empty"]
 
 
+def test_a_leak_is_found_by_the_bytes_or_else_by_the_path(data):
+    copied = {**ULTRALYTICS, "d/images/val/c.jpg": photo("d/images/train/a.jpg")}
+    assert rules_of(data("d", 2, copied)) == ["warning split-leak"]
+    lists = {"e/train.txt": "./images/a.jpg\n./images/b.jpg\n", "e/val.txt": "./images/b.jpg\n"}
+    files = {"e/data.yaml": "train: train.txt\nval: val.txt\nnc: 2", "e/labels/a.txt": BOXES, "e/labels/b.txt": BOXES}
+    assert "e/images/b.jpg is in both" in only(data("e", 2, {**files, **lists})).message
+
+
 def test_labels_without_their_images_are_checked_and_say_so(data):
     report = data("d", 2, {name: text for name, text in ULTRALYTICS.items() if text is not None})
     assert (report.findings, report.checked[0].splits[0].annotations) == ([], 4)
