@@ -1,7 +1,7 @@
 """Teaches cfglint the `CsvDataset` of `project/csv_dataset.py`, whose rows are image,x1,y1,x2,y2,label."""
 
 import csv
-from typing import Iterator
+from typing import Iterable, Iterator, Set
 
 from cfglint.plugin import Annotation, Job, Problem, Unreadable, count, listing, reader, rule
 
@@ -17,29 +17,55 @@ def read_rows(path: str) -> Iterator[Annotation]:
                 raise Unreadable(f"this is not image,x1,y1,x2,y2,label: {error}", line) from None
 
 
-@rule("csv-split-leak", needs_data=True)
-def csv_split_leak(job: Job) -> Iterator[Problem]:
-    """An image is in both the training and the validation file.
+@rule("csv-clip-leak", follows=["split-leak"], needs_data=True)
+def csv_clip_leak(job: Job) -> Iterator[Problem]:
+    """Frames of one video clip are in both the training and the validation file.
 
     ## Why it matters
 
-    The model is scored on pictures that it has learned.
+    Frames of a clip look alike, so the model is scored on scenes that it has learned. Their bytes differ, and only the
+    lab's way of naming them shows it: `CLIP_FRAME.jpg`.
+
+    ## Given
+
+    ```csv train.csv
+    pier_1.jpg,2,5,19,22,0
+    pier_1.jpg,22,26,39,43,1
+    pier_1.jpg,42,17,59,34,2
+    ```
+
+    ```image sample_configs/data/coco/images/pier_1.jpg
+    64 x 48
+    ```
 
     ## Wrong
 
     ```csv val.csv
-    001.jpg,2,4,18,20,0
+    pier_2.jpg,2,4,18,20,0
+    ```
+
+    ```image sample_configs/data/coco/images/pier_2.jpg
+    64 x 48
     ```
 
     ## Right
 
     ```csv val.csv
-    007.jpg,2,4,18,20,0
+    yard_1.jpg,2,4,18,20,0
+    ```
+
+    ```image sample_configs/data/coco/images/yard_1.jpg
+    64 x 48
     ```
     """
     read = {data.split: (data, facts) for data, facts, _ in job.labelled() if data.node.is_a("CsvDataset")}
     if "train" in read and "val" in read:
-        shared = sorted(set(read["train"][1].images) & set(read["val"][1].images))
+        (_, trained), (val, scored) = read["train"], read["val"]
+        shared = sorted(_clips(trained.images) & _clips(scored.images))
         if shared:
-            summary = f"validation shares {count(len(shared), 'image')} with training: {listing(shared)}"
-            yield Problem("warning", summary, at=read["val"][0].node["ann_file"], help="take them out of one file")
+            summary = f"validation shares {count(len(shared), 'clip')} with training: {listing(shared)}"
+            yield Problem("warning", summary, at=val.node["ann_file"], help="keep all of a clip's frames in one file")
+
+
+def _clips(images: Iterable[str]) -> Set[str]:
+    return {image.rpartition("_")[0] for image in images if "_" in image}

@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from cfglint_csv import csv_split_leak
+from cfglint_csv import csv_clip_leak
 
 from cfglint.testing import check_examples, lint_files
 
@@ -15,9 +15,7 @@ def project_in(folder):
 
 
 def test_the_rules_page(tmp_path):
-    check_examples(
-        "csv-split-leak", csv_split_leak.page, project_in(tmp_path / "wrong"), project_in(tmp_path / "right")
-    )
+    check_examples("csv-clip-leak", csv_clip_leak.page, project_in(tmp_path / "wrong"), project_in(tmp_path / "right"))
 
 
 def test_the_built_in_rules_see_the_rows(tmp_path):
