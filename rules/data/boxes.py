@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cfglint.plugin import Flag, ImageStatus, Job, Problem, listing, rule
 
-from .box_scales import Placed, in_percent, on_larger_images, on_smaller_images
+from .box_scales import SLACK_PIXELS, Placed, in_percent, on_larger_images, on_smaller_images
 from .detection_files import (
     EXPORTS,
     LOSSES,
@@ -26,7 +26,6 @@ from .detection_files import (
 from .shapes import shapes_off_scale
 
 Boxes = NDArray[Any]
-SLACK_PIXELS = 2
 # Another convention is the explanation once this many boxes leave the image, and nearly all would fit under it.
 TELLING_SHARE, TELLING_COUNT, FITTING_SHARE = 0.05, 3, 0.99
 FAR_SHARE_OF_IMAGE, SUSPECT_SHARE_FAR = 0.1, 0.25
