@@ -96,12 +96,8 @@ class Scanner:
             batches = self._start(read, code_identity(read), folder, facts.images, "reading images", Any)
             self._images[id(facts), folder] = (facts, batches)
 
-    def images(self, facts: Facts, folder: str) -> Images:
-        """The headers of the images that `facts` names, under `folder`. None of them is yet known to have a twin."""
-        return self._scanned(facts, folder).images
-
     def compared_images(self, lists: Sequence[tuple[Facts, str]]) -> list[Images]:
-        """The `images` of each list, with the twins that they have in any of the lists."""
+        """The headers of the images that each `Facts` names under its folder, with their twins in any of the lists."""
         key = tuple((id(facts), folder) for facts, folder in lists)
         if not lists:
             return []

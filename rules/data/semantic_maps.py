@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterator
 
 import numpy as np
@@ -71,11 +72,11 @@ def semantic_map_invalid(job: Job) -> Iterator[Problem]:
         yield from _unread(dataset, maps, maps.facts, kept)
         if trace.is_training:
             coloured = kept & _coloured(maps, maps.facts)
-            yield from _in_colour(trace, maps, coloured)
-            yield from _other_size(trace, maps, maps.facts, kept)
-            for head in job.heads:
-                if head.ignore is not None and head.covers is None:
-                    yield from _past_head(job, trace, maps, head, kept & ~coloured)
+            heads = [head for head in job.heads if head.ignore is not None and head.covers is None]
+            for problem in (*_in_colour(trace, maps, coloured), *_other_size(trace, maps, maps.facts, kept)):
+                yield problem if heads else replace(problem, severity="warning")  # The model may never read them.
+            for head in heads:
+                yield from _past_head(job, trace, maps, head, kept & ~coloured)
 
 
 def _among(facts: Facts, samples: list[int]) -> Samples:

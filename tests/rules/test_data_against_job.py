@@ -170,3 +170,8 @@ def test_semantic_maps_that_the_pipeline_mends(check):
     assert semantic_findings(check, *maps, edit=edit) == [stray]
     unresized, _ = semantic_findings(check, *maps, edit=f"{edit}del {TRAIN_STEPS}[2]")
     assert unresized.startswith("error 1 of 6 training semantic maps differs in size from the image; 002.png")
+
+
+def test_maps_that_no_head_reads_are_no_error(check):
+    (finding,) = semantic_findings(check, *[png(mode="RGB")] * 6, edit="del model")
+    assert finding.startswith("warning 6 of 6 training semantic maps are loaded as colours")

@@ -205,7 +205,7 @@ def test_facts_and_images_are_read_only(scan, settled, run):
     if run == "cached":
         scan().facts(source)
     facts = scan().facts(source)
-    images = scan().images(facts, str(REPOSITORY / "sample_configs/data/coco/images"))
+    (images,) = scan().compared_images([(facts, str(REPOSITORY / "sample_configs/data/coco/images"))])
     for record, field in (facts, "boxes"), (facts, "image_ids"), (images, "sizes"):
         with pytest.raises(ValueError, match="read-only"):
             getattr(record, field)[0] = 0

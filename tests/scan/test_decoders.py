@@ -65,7 +65,7 @@ def loaded(scan, tmp_path):
     """`loaded(decoder)` is what cfglint expects of each file."""
     for name, (data, _) in FILES.items():
         (tmp_path / name).write_bytes(data)
-    stored = scan().images(Facts(images=list(FILES)), str(tmp_path))
+    (stored,) = scan().compared_images([(Facts(images=list(FILES)), str(tmp_path))])
 
     def expected(decoder):
         images, faults = as_decoded(stored, decoder), {ImageStatus.UNREADABLE: REFUSED, ImageStatus.UNKNOWN: UNKNOWN}

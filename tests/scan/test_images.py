@@ -109,7 +109,7 @@ def folder(tmp_path):
 
 
 def headers(scanner, folder, names):
-    images = scanner.images(Facts(images=list(names)), str(folder))
+    (images,) = scanner.compared_images([(Facts(images=list(names)), str(folder))])
     rows = np.column_stack(
         [images.status, images.sizes, images.channels, images.orientation, images.trait, images.is_blank]
     ).tolist()
