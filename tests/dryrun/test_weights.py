@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from dryrun.jobs import TORCH_ONLY, statuses
+from dryrun.jobs import TORCH_ONLY, statuses, why_skipped
 from oracle import Oracle, job_of
 from support import only, stock
 
@@ -234,6 +234,13 @@ def test_a_test_compares_the_class_names(judge):
     (finding,), _ = judge("", checkpoint="reordered.pth")
     assert (finding.rule, finding.severity) == ("checkpoint-classes-differ", "error")
     assert "class 0 is 'road' in the checkpoint and 'sky' in the dataset" in finding.message
+
+
+def test_a_class_that_needs_its_download_is_not_blamed(dry_run):
+    config = BASE + backbone(OWN("by hand"), "https://example.invalid/a.pth")
+    report = dry_run(config, {"parts.py": PARTS})
+    assert (report.verdict, report.findings) == ("incomplete", [])
+    assert "needs weights that the dry run doesn't download" in why_skipped(report)
 
 
 def test_fix_also_mends_what_the_dry_run_finds(cli, mm3, files, project):

@@ -28,6 +28,8 @@ BROKEN_ON_CPU = re.compile(r"mmseg/models/losses/focal_loss\.py one_minus_pt =")
 NEEDS_GROUP = re.compile(r"process group (?:has not been|is not) initialized|environment variable \w+ expected")
 LAUNCHER_VARIABLES = ("RANK", "LOCAL_RANK", "WORLD_SIZE")
 MINDS_GUARD = re.compile(r"__torch_dispatch__|TorchDispatchMode|already associated to a python object")
+OF_WEIGHTS = re.compile("pretrain|ckpt|checkpoint|init_cfg")
+LOADS_WEIGHTS = re.compile("init_weights|load")
 NEEDS_NETWORK = re.compile(NO_NETWORK + r"|HF_HUB_OFFLINE|[Oo]ffline mode|outgoing traffic has been disabled")
 
 
@@ -68,6 +70,17 @@ def may_mind_guard(error: BaseException, on_cpu: bool) -> bool:
         return True
     frames = (frame for cause in with_causes(error) for frame, _ in traceback.walk_tb(cause.__traceback__))
     return not on_cpu and any(frame.f_code.co_name == "__torch_dispatch__" for frame in frames)
+
+
+def misses_download(error: BaseException) -> bool:
+    """Whether a project's code failed on the None that stands in for weights to download, or refused it."""
+    own = [frame for frame in crash_of(error, Stage()).stack.frames if frame.origin == "project"]
+    if not own:
+        return False
+    source, text = own[-1].source, _text(error)
+    if source.startswith(("assert", "raise")):
+        return bool(OF_WEIGHTS.search(f"{source} {text}"))
+    return "None" in text and bool(OF_WEIGHTS.search(source) or LOADS_WEIGHTS.search(own[-1].function))
 
 
 def excuse(error: BaseException, on_cpu: bool, sandbox: Sandbox) -> CannotRun | None:

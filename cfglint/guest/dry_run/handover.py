@@ -43,6 +43,11 @@ class Handover:
         self._resume_switches: list[str] = []
         self._resumed: tuple[Any, Reading, set[str]] | None = None
 
+    @property
+    def lacks_download(self) -> bool:
+        """Whether some part of the model is built without the weights that the config names for it."""
+        return any(named.owner for named in self._loading.names.downloads)
+
     def watch_loading(self) -> None:
         self._loading.install()
         when_imported("mmengine.config.config", self._watch_config_class)

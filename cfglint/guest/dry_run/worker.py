@@ -27,6 +27,7 @@ from .trainer import Trainer
 
 if TYPE_CHECKING:
     from ..guard.checks import Violation
+    from .handover import Handover
 
 
 @contextlib.contextmanager
@@ -44,6 +45,7 @@ class Worker:
         self._sandbox = Sandbox(setup.scratch)
         self._on_cpu = True
         self._bad_index: protocol.BadIndex | None = None
+        self._handover: Handover | None = None
 
     def serve(self, messages: Iterator[Any]) -> NoReturn:
         try:
@@ -71,6 +73,7 @@ class Worker:
         request = self._request
         with _own_work():
             handover = Handover(request, self._reporter, self._setup.scratch, self._on_cpu, self._finish)
+            self._handover = handover
             handover.watch_loading()
             watch_mmengine(handover)
             watch_mmcv(handover)
@@ -148,6 +151,9 @@ class Worker:
         self._bad_index = protocol.BadIndex(self._reporter.stage, stack, operator, device_name, *violation)
 
     def _excuse(self, error: BaseException) -> CannotRun | None:
+        is_building = self._reporter.stage.name in ("script", "build")
+        if is_building and self._handover and self._handover.lacks_download and excuses.misses_download(error):
+            return CannotRun(f"the model needs weights that the dry run doesn't download ({excuses.first_line(error)})")
         return excuses.excuse(error, self._on_cpu, self._sandbox)
 
     def _account_for(self, error: BaseException) -> Message:
