@@ -42,6 +42,10 @@ class Own(BaseModule):
         self.layer.reset_parameters()
         if self.way == 'by hand':
             self.layer.weight.data.copy_(torch.load(self.init_cfg['checkpoint'])['layer.weight'])
+        elif self.way == 'fused':
+            self.load_state_dict(torch.load(self.init_cfg['checkpoint']))
+            for name, value in list(self.layer.named_parameters()):
+                setattr(self.layer, name, torch.nn.Parameter(value * torch.randn_like(value)))
         elif self.way == 'filtered':
             saved = {'own.' + name: value for name, value in torch.load(self.init_cfg['checkpoint']).items()}
             self.load_state_dict({name: saved.get(name, value) for name, value in self.state_dict().items()})
@@ -164,12 +168,13 @@ def test_a_load_that_fails_names_its_cause(judge, name):
         (backbone(SWIN + ", convert_weights=True", "swin.pth"), "swin.pth", 1),
         (backbone(RESNET + ", frozen_stages=4", "torchvision://resnet18"), "torchvision://resnet18", 1),
         (backbone(OWN("by hand"), "linear.pth"), "linear.pth", 64 / 72),
+        (backbone(OWN("fused"), "linear.pth"), "linear.pth", 1),
         (backbone(RESNET, "linear.pth") + "load_from = 'detector.pth'", "detector.pth", 1),
         (backbone(RESNET) + "load_from = 'detector.pth'\ncustom_hooks = [dict(type='EMAHook')]", "detector.pth", 1),
         (backbone(RESNET + ", frozen_stages=4", "linear.pth") + "load_from = 'https://example.invalid/a.pth'", "", 0),
         (backbone(OWN("never")) + "load_from = 'epoch_1.pth'", "", 0),
     ],
-    ids=["renamed", "cached", "by hand", "replaced", "averaged", "replaced by a download", "own and left out"],
+    ids=["renamed", "cached", "by hand", "fused", "replaced", "averaged", "replaced by a download", "own and left out"],
 )
 def test_weights_are_followed_into_the_backbone(judge, config, source, share):
     findings, job = judge(config)

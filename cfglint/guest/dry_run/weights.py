@@ -32,7 +32,7 @@ class Reading:
     """One call of `torch.load`.
 
     Attributes:
-        targets: the modules that were given its weights.
+        targets, offered: the modules that were given its weights, and the parameters that those had then.
         taken, mismatched: the parameters that took its values, and the shape that it offered to those that didn't.
     """
 
@@ -40,6 +40,7 @@ class Reading:
         self.path, self.contents, self.takes_prefix = path, contents, takes_prefix
         self.file = os.path.realpath(path)
         self.targets: list[Any] = []
+        self.offered: set[Any] = set()
         self.taken: set[Any] = set()
         self.mismatched: dict[Any, list[int]] = {}
 
@@ -65,6 +66,7 @@ class Loading:
         self.readings: list[Reading] = []
         self._current: Reading | None = None
         self._fillings: dict[Any, Filling] = {}
+        self._filled_places: list[tuple[Any, str, Any]] = []
         self.is_watching = True
 
     def install(self) -> None:
@@ -88,6 +90,7 @@ class Loading:
             with self.own_work():
                 for name, mark in before.items():
                     self._note_filling(module._parameters[name], state_dict.get(prefix + name), mark)
+                    self._filled_places.append((module, name, module._parameters[name]))
 
         torch.load, torch.nn.Module._load_from_state_dict = watched_read, watched_fill
 
@@ -114,6 +117,7 @@ class Loading:
             self._current = self._reading_of(state_dict)
             if self._current:
                 self._current.targets.append(module)
+                self._current.offered.update(module.parameters())
         return {name: mark_of(weight) for name, weight in module._parameters.items() if is_plain_tensor(weight)}
 
     def _reading_of(self, state_dict: Any) -> Reading | None:
@@ -155,9 +159,11 @@ class Loading:
         self.is_watching, self._current = False, None
         self.readings.clear()
         self._fillings.clear()
+        self._filled_places.clear()
 
     def _weights(self, trainer: Trainer) -> Weights:
         model, only_tests = trainer.model, trainer.train_loader is None
+        self._follow_replacements()
         origins = self._origins(model)
         readings = [one for one in self.readings if self._named(one) or one.taken or one.targets]
         loads = {reading: self.load_of(reading, model) for reading in readings}
@@ -171,6 +177,15 @@ class Loading:
         return Weights(
             parts, list(loads.values()), unread, only_tests, _classes_of(trainer.scoring_loader) if only_tests else None
         )
+
+    def _follow_replacements(self) -> None:
+        """A parameter that takes the place of a loaded one is made from it, as when a norm is fused into a layer."""
+        for module, name, old in self._filled_places:
+            new, filling = module._parameters.get(name), self._fillings.get(old)
+            if filling and is_plain_tensor(new) and new not in self._fillings:
+                self._fillings[new] = Filling(filling.reading, mark_of(new))
+                if filling.reading:
+                    filling.reading.taken.add(new)
 
     def _origins(self, model: Any) -> dict[Any, Reading | None]:
         """Where each parameter that isn't random has its values from. It adds those that were copied by hand."""
@@ -198,6 +213,7 @@ class Loading:
         given = [name for name, module in modules.items() if any(module is target for target in reading.targets)]
         part = os.path.commonpath([name.replace(".", "/") for name in given]).replace("/", ".") if given else None
         offered = {weight for name in given for weight in modules[name].parameters() if is_plain_tensor(weight)}
+        offered &= reading.offered | reading.taken  # A layer that was added later was never asked to load.
         wanted = {name: weight for name, weight in modules[part or ""].named_parameters() if weight in offered}
         taken = [name for name, weight in wanted.items() if weight in reading.taken]
         named, contents = self._best_name(reading, modules, part or ""), reading.contents
