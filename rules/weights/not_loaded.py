@@ -55,7 +55,7 @@ def _is_replaced(job: Job, weights: Weights, position: int) -> bool:
 def _problems_of(job: Job, weights: Weights, load: Load) -> Iterator[Problem]:
     """The gravest first."""
     parts = [part for part in weights.parts if names_within(load, part.name) and _relies_on(job, load, part)]
-    frozen = [part for part in parts if not weights.only_tests and _is_frozen_at_random(job, part)]
+    frozen = [part for part in parts if not weights.only_tests and _is_frozen_at_random(job, load, part)]
     yield from _nothing_loads(job, weights, load, frozen)
     yield from _initialised_again(job, load)
     if weights.only_tests:
@@ -84,14 +84,27 @@ def _relies_on(job: Job, load: Load, part: PartWeights) -> bool:
     return bool(load.part) or is_in_file or is_plain(job, part)
 
 
-def _is_frozen_at_random(job: Job, part: PartWeights) -> bool:
-    """Only where the user chose to freeze it. A model may freeze a copy that it fills later, as a teacher."""
-    if part.download or not part.frozen_random:
+def _is_frozen_at_random(job: Job, load: Load, part: PartWeights) -> bool:
+    """Only where the user chose to freeze it. A model may freeze a copy that it fills later, as a teacher.
+
+    A norm's scale or a fixed position embedding is frozen in a part that trains from scratch too.
+    """
+    if part.download or not part.frozen_random_kernels or _has_only_additions(job, load, part):
         return False
     settings = node_at(job, part.key).get(dict) if part.key else None
     is_chosen = part.name == "backbone" or any(FREEZES.search(str(key)) for key in settings or ())
     is_random = sum(part.loaded.values()) < NEXT_TO_NOTHING * part.values
     return is_chosen and is_random and part.frozen_random >= MOST * part.frozen
+
+
+def _has_only_additions(job: Job, load: Load, part: PartWeights) -> bool:
+    """Whether the little that the file has for a project's part loads, as adapters do on a library's frozen model."""
+    offered = [
+        values_in(stored, (name for name in stored if load.part or part.name in name.split(".")))
+        for stored in load.stored.values()
+    ]
+    taken = values_in(load.wanted, set(load.taken).intersection(names_within(load, part.name)))
+    return not is_plain(job, part) and taken > MOST * max(offered, default=0)
 
 
 def _nothing_loads(job: Job, weights: Weights, load: Load, frozen: list[PartWeights]) -> Iterator[Problem]:

@@ -35,6 +35,8 @@ class Own(BaseModule):
     def __init__(self, way, init_cfg):
         super().__init__(init_cfg)
         self.way, self.layer = way, torch.nn.Linear(8, 8)
+        if way == 'adapted':
+            self.library = torch.nn.Linear(64, 64).requires_grad_(False)
         if way == 'too early':
             self.load_state_dict(torch.load(init_cfg['checkpoint']))
 
@@ -42,6 +44,8 @@ class Own(BaseModule):
         self.layer.reset_parameters()
         if self.way == 'by hand':
             self.layer.weight.data.copy_(torch.load(self.init_cfg['checkpoint'])['layer.weight'])
+        elif self.way == 'adapted':
+            self.load_state_dict(torch.load(self.init_cfg['checkpoint']), strict=False)
         elif self.way == 'fused':
             self.load_state_dict(torch.load(self.init_cfg['checkpoint']))
             for name, value in list(self.layer.named_parameters()):
@@ -134,6 +138,7 @@ def judge(real, files, monkeypatch, warm_loader):
 
 
 OWN = "type='Own', way={!r}".format
+FIXED_NORMS = ", norm_cfg=dict(type='BN', requires_grad=False)"
 FINE_TUNE = "model = dict(head=dict(num_classes=5))\n"
 RESUME = "resume, load_from = True, {!r}\n".format
 FAULTS = {
@@ -144,6 +149,8 @@ FAULTS = {
     "architecture": (backbone(RESNET, "linear.pth"), "error", "another architecture"),
     "depth": (backbone(RESNET, "resnet50.pth"), "warning", "another width or depth"),
     "frozen": (backbone(RESNET + ", frozen_stages=4") + "load_from = 'epoch_1.pth'", "error", "backbone is frozen"),
+    "frozen norms": (backbone(RESNET + FIXED_NORMS) + "load_from = 'epoch_1.pth'", "warning", "backbone 0% of its"),
+    "adapters": (backbone(OWN("adapted"), "linear.pth"), "warning", "backbone 2% of its"),
     "frozen stem": (backbone(RESNET + ", in_channels=4, frozen_stages=0", "resnet.pth"), "error", "backbone.conv1,"),
     "frozen from scratch": (backbone(RESNET + ", frozen_stages=0"), "warning", "and no checkpoint is loaded there"),
     "cached": (backbone(RESNET.replace("4", "6"), "torchvision://resnet18"), "error", "of torchvision://resnet18"),
