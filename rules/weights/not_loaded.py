@@ -12,6 +12,7 @@ from .loads import full_name, is_plain, mismatch_of, names_within, node_at, perc
 NEXT_TO_NOTHING = 0.1
 MOST = 0.75
 MANY_TENSORS = 4  # More than a changed first layer or position embedding accounts for.
+FEATURE_PARTS = ("backbone", "neck")
 FREEZES = re.compile("frozen|freeze")
 
 
@@ -59,7 +60,7 @@ def _problems_of(job: Job, weights: Weights, load: Load) -> Iterator[Problem]:
     yield from _nothing_loads(job, weights, load, frozen)
     yield from _initialised_again(job, load)
     if weights.only_tests:
-        yield from _tested_at_random(job, load)
+        yield from _tested_at_random(job, load, parts)
         return
     for part in frozen:
         cause = cause_of(load, names_within(load, part.name))
@@ -167,7 +168,7 @@ def _backbone_partly_loads(job: Job, load: Load, part: PartWeights) -> Iterator[
         )
 
 
-def _tested_at_random(job: Job, load: Load) -> Iterator[Problem]:
+def _tested_at_random(job: Job, load: Load, parts: list[PartWeights]) -> Iterator[Problem]:
     """A checkpoint may rightly lack a part that only training uses, or that another file fills."""
     if load.key != ["load_from"]:
         return
@@ -176,17 +177,27 @@ def _tested_at_random(job: Job, load: Load) -> Iterator[Problem]:
     mismatched = [name for name in left if name in load.mismatched]
     heads = {str(head.node.path[1]) for head in job.heads if head.node.path[:1] == ("model",) and head.node.path[1:]}
     absent = [name for name in left if len(load.wanted[name]) > 1 and not heads.isdisjoint(name.split("."))]
+    is_certain = True
+    for part in parts:
+        if not mismatched and not absent and part.name in FEATURE_PARTS and set(part.loaded) <= {load.source}:
+            within = set(names_within(load, part.name))
+            absent = [name for name in left if name in within and _is_kernel(name, load)]
+            is_certain = is_plain(job, part) and len(absent) >= MANY_TENSORS
     if not mismatched and not absent:
         return
     first = (mismatched or absent)[0]
     yield Problem(
-        "error",
+        "error" if is_certain else "warning",
         f"the layer {full_name(load, first).rpartition('.')[0]} doesn't load from {load.source}",
         at=source_node(job, load),
         details=[mismatch_of(load, mismatched) if mismatched else f"the file lacks {listing(absent)}"],
         otherwise="the job scores a model in which that layer is random",
         help="test a checkpoint that was trained with this config, or use the config that this one was trained with",
     )
+
+
+def _is_kernel(name: str, load: Load) -> bool:
+    return name.endswith(".weight") and len(load.wanted[name]) > 1
 
 
 def _unread(job: Job, weights: Weights) -> Iterator[Problem]:

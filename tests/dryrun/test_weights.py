@@ -241,6 +241,13 @@ def test_a_new_class_layer_is_a_fault_only_in_a_test(judge):
     assert finding.summary == "the layer head.classify doesn't load from reordered.pth"
 
 
+def test_a_test_needs_the_backbone_of_its_checkpoint(judge):
+    assert judge(backbone(RESNET), checkpoint="detector.pth")[0] == []
+    (finding,), _ = judge(backbone(RESNET.replace("18", "34")), checkpoint="detector.pth")
+    assert finding.severity == "error"
+    assert finding.summary == "the layer backbone.layer1.2.conv1 doesn't load from detector.pth"
+
+
 def test_a_test_compares_the_class_names(judge):
     assert judge("", checkpoint="epoch_2.pth")[0] == []
     (finding,), _ = judge("", checkpoint="reordered.pth")
