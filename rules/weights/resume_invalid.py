@@ -30,6 +30,25 @@ def resume_invalid(job: Job) -> Iterator[Problem]:
             yield from dropped_average(job, resumed)
     for turned_off in job.observed(ResumeTurnedOff):
         yield _overwritten(job, turned_off)
+    yield from _from_download(job)
+
+
+def _from_download(job: Job) -> Iterator[Problem]:
+    """The dry run hasn't seen the file, but one that is published has had its training state taken out."""
+    weights, config = weights_of(job), job.config
+    is_by_switch = config["resume"].value is True and not config["resume_from"]
+    node = config["load_from" if is_by_switch else "resume_from"]
+    if weights is None or weights.only_tests or job.observed(ResumeTurnedOff) or not node:
+        return
+    if any(part.download == node.value for part in weights.parts):
+        weights_only = "don't resume" if is_by_switch else "name it in load_from"
+        yield Problem(
+            "warning",
+            f"the job resumes from {node.value}, which the dry run didn't download",
+            at=node,
+            otherwise="if that is a published checkpoint, the job crashes as it resumes, or has nothing left to train",
+            help=f"to start from its weights, {weights_only}; to go on from your own checkpoint, name that instead",
+        )
 
 
 def _as_fine_tune(job: Job, resumed: Resumed) -> tuple[str, Fix | None]:

@@ -216,6 +216,15 @@ def test_resuming_is_judged_as_it_really_goes(judge, real, config, words, outcom
     assert result.startswith(outcome) if isinstance(outcome, str) else result == outcome
 
 
+def test_resuming_from_a_download_is_not_taken_for_resuming_from_the_work_directory(judge, files):
+    (files / "work").mkdir(exist_ok=True)
+    latest = files / "work/last_checkpoint"
+    latest.write_text(str(files / "epoch_2.pth"))
+    findings, _ = judge(RESUME("https://example.invalid/a.pth"))
+    latest.unlink()
+    assert [(finding.severity, finding.key) for finding in findings] == [("warning", "load_from")]
+
+
 def test_resuming_undoes_a_new_rate_and_schedule(judge, real):
     changes = "optim_wrapper = dict(optimizer=dict(lr=0.5))\nparam_scheduler = dict(type='LinearLR', end=9)\n"
     (finding,), _ = judge(RESUME("epoch_1.pth") + changes)

@@ -16,7 +16,8 @@ from ..stack import type_name
 from .provenance import Key, keyed_dicts
 
 NAMES_WEIGHTS = re.compile("pretrain|ckpt|checkpoint")
-WHOLE_MODEL_KEYS = ("load_from", "resume_from")
+# Each with the switch that, without it, would have the job resume from its work directory.
+WHOLE_MODEL_KEYS = {"load_from": "resume", "resume_from": "auto_resume"}
 ZOO_SCHEMES = ("torchvision://", "modelzoo://", "open-mmlab://", "openmmlab://", "mmcls://")
 CHECKPOINT_MODULES = ("mmengine.runner.checkpoint", "mmcv.runner.checkpoint")
 
@@ -53,9 +54,11 @@ class Names:
             self._take_init_cfg(key, settings)
             if "init_cfg" not in key or not _is_pretrained_init(settings):
                 self._take_arguments(key, settings)
-        for name in WHOLE_MODEL_KEYS:
+        for name, switch in WHOLE_MODEL_KEYS.items():
             if isinstance(config.get(name), str) and not self._keeps(Named((name,), config[name], ())):
                 config[name] = None
+                if config.get(switch):
+                    config[switch] = False
 
     def _take_init_cfg(self, key: Key, settings: Any) -> None:
         def is_kept(place: Key, entry: Any) -> bool:
