@@ -167,6 +167,12 @@ WATCHERS = {
     ),
     "a step since the last call": "seen = -1\n"
     + on("after_train_epoch", "if self.seen == runner.model.steps: runner.nothing", "self.seen = runner.model.steps"),
+    "the log": on(
+        "after_run",
+        "import glob",
+        "files = glob.glob(runner.work_dir + '/*.log.json') + glob.glob(runner.work_dir + '/*/vis_data/scalars.json')",
+        "[line for file in files for line in open(file) if 'loss' in line][-10]",
+    ),
     "many steps": on("after_train_epoch", "if runner.epoch == 15: assert runner.model.steps > 50"),
 }
 

@@ -26,6 +26,7 @@ RESULTS = {
     *("outputs", "metrics", "log_buffer", "get_scalar", "log_scalars", "hook_msgs", "grad", "get_lr", "current_lr"),
     *("register_forward_hook", "register_hook", "load", "load_checkpoint", "_load_checkpoint", "val", "val_loop"),
 }
+LOG_FILES = re.compile(r"scalars\.json|\.log\.json|json_log_path")
 OF_CODE = (AttributeError, TypeError, KeyError, NameError, ImportError)
 OF_MISSING_RESULT = re.compile(r"NoneType|best|local variable")
 
@@ -84,6 +85,8 @@ class Listener:
         words = self.words | set(place[0].f_code.co_names if place else ())
         if isinstance(error, StopIteration) and any("loader" in word for word in words):
             return True  # The dry run has spent an infinite sampler.
+        if any(map(LOG_FILES.search, words)) and not isinstance(error, (AttributeError, NameError, ImportError)):
+            return True  # The iterations that the clock passes over are not logged.
         if not (words & RESULTS or words.intersection(trained)):
             return False
         is_unset = OF_MISSING_RESULT.search(str(error)) or f"'{self.name}' object has no" in str(error)
