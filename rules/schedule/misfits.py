@@ -76,7 +76,12 @@ def validation_starts(job: Job, length: Length) -> list[Node]:
         starts = [start if start.written and start.value is not None else job.config["evaluation"]["interval"]]
     else:
         starts = []
-    return [start for start in starts if start.get(int)]
+    return [start for start in starts if start.get(int) and not _turns_validation_off(start, length)]
+
+
+def _turns_validation_off(start: Node, length: Length) -> bool:
+    """As stock configs do, whose validation data has no labels."""
+    return bool(start.path[-1] == "val_begin" and start.value == length.value + 1)
 
 
 def is_missed(switch: Node, length: Length) -> bool:
@@ -96,8 +101,7 @@ def event_misfits(job: Job, length: Length) -> Iterator[Misfit]:
                 summary = f"num_last_epochs is {stage.value}, but {ending}"
                 yield Misfit(stage, summary, "the whole job runs as one stage")
     for start in validation_starts(job, length):
-        is_turned_off = start.path[-1] == "val_begin" and start.value == length.value + 1  # A stock config's way.
-        if start.value > length.value and not is_turned_off:
+        if start.value > length.value:
             summary = f"the first validation is at {length.unit} {start.value}, but {ending}"
             yield Misfit(start, summary, "the model is never validated")
 

@@ -57,6 +57,12 @@ def judge(project, warm_loader):
         ),
         (
             ONE_X,
+            "train_cfg = dict(max_epochs=60, val_begin=61)",
+            "the last milestone is at epoch 11, but training has 60 epochs",
+            {"1.end": 60, "1.milestones": [40, 55]},
+        ),
+        (
+            ONE_X,
             epochs(4),
             "the rate is cut at epoch 8 and 11, but training ends after 4 epochs",
             {"0.end": 167, "1.end": 4, "1.milestones": [2, 3]},
