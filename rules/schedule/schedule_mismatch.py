@@ -5,7 +5,7 @@ from typing import Iterator
 from cfglint.plugin import Fix, Job, Loops, Node, Problem, listing, rule
 
 from ..shared.built import optimizer_of
-from .misfits import decay_misfit, event_misfits, high_floor
+from .misfits import decay_misfit, event_misfits, high_floor, last_stages, switches
 from .rescaling import rescaled
 from .timing import Length, last_decay, length_of, number, policy_settings, schedulers_of
 
@@ -49,6 +49,7 @@ def schedule_mismatch(job: Job) -> Iterator[Problem]:
         for scheduler in schedulers_of(job):
             problems += _wrong_unit(scheduler, job.config["train_cfg"], loops)
     problems += _policy_by_epoch(job, length)
+    problems += _switch_by_epoch(job, length)
     rate = number(optimizer_of(job)["lr"])
     if rate and not job.config["auto_scale_lr"]["enable"]:
         problems += filter(None, [high_floor(job, rate, has_fix=True)])
@@ -111,4 +112,19 @@ def _policy_by_epoch(job: Job, length: Length) -> Iterator[Problem]:
             otherwise="the rate never changes",
             help="set by_epoch=False, with any `step` in iterations; for a constant rate, use policy='fixed'",
             fix=None if policy["step"].written else Fix({unit.path: False}),
+        )
+
+
+def _switch_by_epoch(job: Job, length: Length) -> Iterator[Problem]:
+    """A loop that counts iterations never begins a second epoch."""
+    if length.by_epoch:
+        return
+    for switch in [*(switch for switch in switches(job) if switch.value > 1), *last_stages(job)[:1]]:
+        yield Problem(
+            "warning",
+            f"{switch.path[-1]} counts epochs, but training counts iterations",
+            at=switch,
+            otherwise="the whole job runs as one stage",
+            help="train by epochs, or remove the hook",
+            related=[("training's length is here", length.node)],
         )

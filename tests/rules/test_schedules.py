@@ -144,6 +144,12 @@ def test_smoke_tests_and_cycles_are_no_faults(judge, base, own):
     assert judge(base, own) == []
 
 
+def test_a_switch_by_epoch_under_a_loop_of_iterations(judge):
+    own = "train_cfg = dict(_delete_=True, type='IterBasedTrainLoop', max_iters=9000)\nparam_scheduler = []"
+    [finding] = judge(RTMDET, own)
+    assert finding.summary == "switch_epoch counts epochs, but training counts iterations"
+
+
 def schedule(iterations, initial=0.01, peak=0.0004):
     rates = Rates(initial, peak, peak, iterations - 1, iterations - 1, [(0, 1e-5), (iterations - 1, peak)])
     return Schedule(1, iterations, max(iterations // 12, 1), 1, iterations, 2, logged=rates)
