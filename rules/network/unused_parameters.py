@@ -11,6 +11,7 @@ from cfglint.plugin import Fix, Job, Node, Problem, Schedule, Timeline, UnusedPa
 CRASH = 'DistributedDataParallel stops {} with "Expected to have finished reduction in the prior iteration"'
 # How many batches without objects a job must expect. With three, 19 jobs in 20 have one.
 LIKELY, POSSIBLE = 3.0, 0.05
+RECOMPUTES = ("with_cp", "num_cp", "use_checkpoint")  # Each is a switch, or a number of layers.
 WHEN = {
     "all": "",
     "some": " in some batches",
@@ -49,7 +50,7 @@ def _problem(job: Job, unused: UnusedParameters) -> Problem:
     verb = "gets" if len(unused.names) == 1 else "get"
     subject = f"{count(len(unused.names), 'parameter')} of {listing([part.key for part in parts])}"
     flag = _flag(job)
-    can_allow = not unused.has_static_graph and not _recomputes(job)
+    can_allow = not unused.has_static_graph and not _recomputing(job)
     return Problem(
         "warning" if doubts else "error",
         f"{subject} {verb} no gradient{WHEN[unused.batches]} {unused.moment}".strip(),
@@ -107,9 +108,12 @@ def _flag(job: Job) -> Node:
     return (wrapper if wrapper else job.config)["find_unused_parameters"]
 
 
-def _recomputes(job: Job) -> bool:
-    """Whether it checkpoints activations, with which `find_unused_parameters` marks a parameter ready twice."""
-    return any(node["with_cp"].value is True for node in job.config["model"].walk())
+def _recomputing(job: Job) -> list[str]:
+    """The settings that checkpoint activations, with which `find_unused_parameters` marks a parameter ready twice."""
+    settings = [node[key] for node in job.config["model"].walk() for key in RECOMPUTES]
+    found = [node for node in settings if isinstance(node.value, int) and node.value > 0]
+    found += filter(None, [job.config["activation_checkpointing"]])
+    return list(dict.fromkeys(str(node.path[-1]) for node in found))
 
 
 def _help(job: Job, unused: UnusedParameters, flag: Node) -> str:
@@ -123,6 +127,6 @@ def _help(job: Job, unused: UnusedParameters, flag: Node) -> str:
         remedy = "make every step use them"
     if unused.has_static_graph:
         return f"replace static_graph, which needs every step to use the same parameters, by {flag.key}=True"
-    if _recomputes(job):
-        return f"{remedy}; {flag.key}=True works only without with_cp"
+    if settings := _recomputing(job):
+        return f"{remedy}; {flag.key}=True works only without {listing(settings)}"
     return f"set {flag.key}=True, or {remedy}"

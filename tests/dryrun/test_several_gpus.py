@@ -138,7 +138,8 @@ def test_what_the_dry_run_changed_makes_no_error(judged):
 
 def test_the_flag_is_not_offered_where_it_would_crash_the_job(judged):
     assert judged(UNUSED)[0].fix.assign == {("find_unused_parameters",): True}
-    assert judged(UNUSED, config="model = dict(head=dict(with_cp=True))\n")[0].fix is None
+    for setting in "with_cp=True", "num_cp=6":
+        assert judged(UNUSED, config=f"model = dict(head=dict({setting}))\n")[0].fix is None
 
 
 def test_a_head_that_may_lack_matches_is_tried_at_the_true_size():
