@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from functools import reduce
-from operator import getitem
 from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Node, Problem, Schedule, Timeline, UnusedParameters, Weights, count, listing, rule
+
+from ..shared.built import node_at
 
 CRASH = 'DistributedDataParallel stops {} with "Expected to have finished reduction in the prior iteration"'
 # How many batches without objects a job must expect. With three, 19 jobs in 20 have one.
@@ -45,7 +45,7 @@ def unused_parameters(job: Job) -> Iterator[Problem]:
 
 
 def _problem(job: Job, unused: UnusedParameters) -> Problem:
-    parts = [reduce(getitem, part.key, job.config) for part in unused.parts] or [job.config["model"]]
+    parts = [node_at(job, part.key) for part in unused.parts] or [job.config["model"]]
     doubts = list(_doubts(job, unused))
     verb = "gets" if len(unused.names) == 1 else "get"
     subject = f"{count(len(unused.names), 'parameter')} of {listing([part.key for part in parts])}"

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from functools import reduce
-from operator import getitem
 from typing import Iterator
 
 from cfglint.plugin import Job, Node, Problem, Timeline, rule
 
+from ..shared.built import node_at
 from .pipelines import conventions_of
 
 OUTCOME = "the first pipeline runs to the end, whatever the log says of a switch"
@@ -58,7 +57,7 @@ def switch_without_effect(job: Job) -> Iterator[Problem]:
             yield Problem(
                 "warning",
                 f"the pipeline that {stage.hook or 'a hook'} switches to has no effect: {stage.unheeded}",
-                at=reduce(getitem, stage.key or ["custom_hooks"], job.config),
+                at=node_at(job, stage.key or ["custom_hooks"]),
                 otherwise=OUTCOME,
                 help="have the hook change the dataset inside any wrapper, and turn persistent_workers off",
             )

@@ -2,18 +2,15 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from functools import reduce
-from operator import getitem
 from typing import Iterator
 
 from cfglint.plugin import Job, MovingAverage, Node, Problem, Rates, Schedule, count, rule
 
-from ..shared.built import policy_of
+from ..shared.built import node_at, policy_of
 from .misfits import decay_misfit, high_floor
 from .rescaling import SHORTEST_WARM_UP
-from .timing import Length, floor_of, last_decay, length_of, policy_settings, rate_schedulers, warm_ups
+from .timing import SMOKE_TEST, Length, floor_of, last_decay, length_of, policy_settings, rate_schedulers, warm_ups
 
-SMOKE_TEST = 10  # With fewer iterations, a job is not meant to learn.
 SHORT_JOB = 100  # With fewer, it gets one finding about its schedule.
 USUAL_WARM_UP = 0.1
 MOST_OF_START = 0.2
@@ -147,7 +144,7 @@ def _slow_averages(job: Job, schedule: Schedule) -> Iterator[Problem]:
     for average in job.observed(MovingAverage):
         if average.share_of_start <= MOST_OF_START:
             continue
-        momentum = reduce(getitem, average.key, job.config)["momentum"]
+        momentum = node_at(job, average.key)["momentum"]
         yield Problem(
             "warning",
             f"the EMA is too slow for {count(schedule.iterations, 'iteration')}",

@@ -7,9 +7,9 @@ from cfglint.plugin import Fix, Job, Loops, Node, Problem, listing, rule
 from ..shared.built import optimizer_of
 from .misfits import decay_misfit, event_misfits, high_floor, last_stages, switches
 from .rescaling import rescaled
-from .timing import Length, last_decay, length_of, number, policy_settings, schedulers_of
+from .timing import SMOKE_TEST, Length, last_decay, length_of, number, policy_settings, schedulers_of
 
-LONGEST_SMOKE_TEST = {"epoch": 2, "iteration": 9}
+LONGEST_SMOKE_TEST = {"epoch": 2, "iteration": SMOKE_TEST - 1}
 
 
 @rule("schedule-mismatch", follows=["loop-invalid", "version-mismatch"])

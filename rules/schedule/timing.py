@@ -8,6 +8,7 @@ from cfglint.plugin import Job, Node, count
 
 from ..shared.built import has_stock_runner, is_job
 
+SMOKE_TEST = 10  # With fewer iterations, a job is not meant to learn.
 STEPS = ("MultiStepLR", "StepLR")
 CURVES = ("CosineAnnealingLR", "PolyLR", "LinearLR")
 WARM_UPS = {"LinearLR": "start_factor", "ConstantLR": "factor", "QuadraticWarmupLR": None}

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from functools import lru_cache
-from typing import Iterator
+from functools import lru_cache, reduce
+from operator import getitem
+from typing import Iterator, Sequence
 
 from cfglint.plugin import Definition, Job, Node, Problem, Split, traces
 
 LAYER_KEYS = ("norm_cfg", "act_cfg", "conv_cfg", "roi_layer")
+
+
+def node_at(job: Job, key: Sequence[str | int]) -> Node:
+    """The place in the config that an observation names."""
+    return reduce(getitem, key, job.config)
 
 
 def is_job(job: Job) -> bool:

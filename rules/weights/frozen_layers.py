@@ -6,9 +6,10 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Load, PartWeights, Problem, Schedule, Weights, listing
 
-from ..schedule.schedule_ineffective import SMOKE_TEST
+from ..schedule.timing import SMOKE_TEST
+from ..shared.built import node_at
 from .causes import cause_of
-from .loads import full_name, is_plain, names_within, node_at, source_node
+from .loads import full_name, is_plain, names_within, source_node
 
 STAGES = "frozen_stages"
 

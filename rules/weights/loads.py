@@ -7,6 +7,8 @@ from typing import Iterable, Mapping, Sequence
 
 from cfglint.plugin import Job, Load, Node, PartWeights, Weights
 
+from ..shared.built import node_at
+
 Shapes = Mapping[str, Sequence[int]]
 LIBRARY_KEYS = ("model_name", "name", "checkpoint_path")  # Of the classes that wrap a model of timm or transformers.
 
@@ -14,13 +16,6 @@ LIBRARY_KEYS = ("model_name", "name", "checkpoint_path")  # Of the classes that 
 def weights_of(job: Job) -> Weights | None:
     """None if the dry run stopped before the model had its weights."""
     return next(iter(job.observed(Weights)), None)
-
-
-def node_at(job: Job, key: Sequence[str | int]) -> Node:
-    node = job.config
-    for step in key:
-        node = node[step]
-    return node
 
 
 def is_plain(job: Job, part: PartWeights) -> bool:

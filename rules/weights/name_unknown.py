@@ -4,7 +4,8 @@ from typing import Iterator
 
 from cfglint.plugin import Fix, Job, Problem, UnknownZooName, near_match, quoted, rule
 
-from .loads import node_at, weights_of
+from ..shared.built import node_at
+from .loads import weights_of
 
 
 @rule("checkpoint-name-unknown", observes=True)

@@ -5,9 +5,10 @@ from typing import Iterator
 
 from cfglint.plugin import Job, Load, PartWeights, Problem, Weights, listing, rule
 
+from ..shared.built import node_at
 from .causes import cause_of
 from .frozen_layers import from_scratch, left_by_load
-from .loads import full_name, is_plain, mismatch_of, names_within, node_at, percent, source_node, values_in, weights_of
+from .loads import full_name, is_plain, mismatch_of, names_within, percent, source_node, values_in, weights_of
 
 NEXT_TO_NOTHING = 0.1
 MOST = 0.75
