@@ -19,8 +19,10 @@ RULES = {name: rule for name, rule in load_built_in().rules.items() if ".weights
 SCRIPT = Path(__file__).with_name("real_weights.py")
 PARTS = """
 import torch
+from mmcv.cnn import fuse_conv_bn
+from mmengine.hooks import Hook
 from mmengine.model import BaseModule
-from mmengine.registry import MODELS
+from mmengine.registry import HOOKS, MODELS
 from sample_configs.torch_only_parts import MaskFolder, TinySegmenter
 MaskFolder.METAINFO = dict(classes=('sky', 'road', 'tree', 'car'))
 
@@ -29,6 +31,11 @@ class WithBackbone(TinySegmenter):
     def __init__(self, backbone, **arguments):
         super().__init__(**arguments)
         self.backbone = MODELS.build(backbone)
+
+@HOOKS.register_module()
+class Fuse(Hook):
+    def before_train(self, runner):
+        fuse_conv_bn(runner.model.backbone)
 
 @MODELS.register_module()
 class Own(BaseModule):
@@ -46,10 +53,6 @@ class Own(BaseModule):
             self.layer.weight.data.copy_(torch.load(self.init_cfg['checkpoint'])['layer.weight'])
         elif self.way == 'adapted':
             self.load_state_dict(torch.load(self.init_cfg['checkpoint']), strict=False)
-        elif self.way == 'fused':
-            self.load_state_dict(torch.load(self.init_cfg['checkpoint']))
-            for name, value in list(self.layer.named_parameters()):
-                setattr(self.layer, name, torch.nn.Parameter(value * torch.randn_like(value)))
         elif self.way == 'filtered':
             saved = {'own.' + name: value for name, value in torch.load(self.init_cfg['checkpoint']).items()}
             self.load_state_dict({name: saved.get(name, value) for name, value in self.state_dict().items()})
@@ -175,13 +178,12 @@ def test_a_load_that_fails_names_its_cause(judge, name):
         (backbone(SWIN + ", convert_weights=True", "swin.pth"), "swin.pth", 1),
         (backbone(RESNET + ", frozen_stages=4", "torchvision://resnet18"), "torchvision://resnet18", 1),
         (backbone(OWN("by hand"), "linear.pth"), "linear.pth", 64 / 72),
-        (backbone(OWN("fused"), "linear.pth"), "linear.pth", 1),
         (backbone(RESNET, "linear.pth") + "load_from = 'detector.pth'", "detector.pth", 1),
         (backbone(RESNET) + "load_from = 'detector.pth'\ncustom_hooks = [dict(type='EMAHook')]", "detector.pth", 1),
         (backbone(RESNET + ", frozen_stages=4", "linear.pth") + "load_from = 'https://example.invalid/a.pth'", "", 0),
         (backbone(OWN("never")) + "load_from = 'epoch_1.pth'", "", 0),
     ],
-    ids=["renamed", "cached", "by hand", "fused", "replaced", "averaged", "replaced by a download", "own and left out"],
+    ids=["renamed", "cached", "by hand", "replaced", "averaged", "replaced by a download", "own and left out"],
 )
 def test_weights_are_followed_into_the_backbone(judge, config, source, share):
     findings, job = judge(config)
@@ -189,6 +191,12 @@ def test_weights_are_followed_into_the_backbone(judge, config, source, share):
     assert (findings, part.name) == ([], "backbone")
     assert part.loaded == ({source: round(share * part.values)} if source else {})
     assert part.frozen == (part.values if "frozen" in config else 0)
+
+
+def test_layers_that_are_fused_after_the_load_keep_their_source(judge):
+    findings, job = judge(backbone(RESNET, "resnet.pth") + "custom_hooks = [dict(type='Fuse')]")
+    part = job.observed(Weights)[0].parts[-1]
+    assert (findings, part.loaded["resnet.pth"]) == ([], pytest.approx(part.values, rel=0.01))
 
 
 @pytest.mark.parametrize(
