@@ -68,7 +68,7 @@ def _outside_the_ends(trace: Trace) -> Iterator[Problem]:
         if step.is_nested:
             continue
         if loader is not None and "img" in step.effect.needs and step.before.lacks("img"):
-            yield _misplaced(trace, step, "before", loader.node, "it raises, since there is no image yet")
+            yield _misplaced(trace, step, "before", loader.node, "it raises or is skipped: there is no image yet")
         if packer is not None and not packer.is_nested and step.before.packed_by == packer.node:
             yield _misplaced(
                 trace, step, "after", packer.node, "it raises or has no effect, since the sample is packed"

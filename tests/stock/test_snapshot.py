@@ -12,6 +12,7 @@ from support import stock
 import cfglint
 
 PACKAGES = {"mm3": ["mmdet", "mmseg", "mmpretrain", "mmyolo"], "mm2": ["mmdet", "mmseg", "mmcls"]}
+CONFIGS = {"mm3": 2563, "mm2": 1848}
 
 
 def assert_as_reviewed(report, stack):
@@ -29,9 +30,13 @@ def test_stock_configs(stack, request, monkeypatch):
     monkeypatch.chdir(stock(python, "mmdet").parents[1])
     report = cfglint.lint([f"{package}/.mim/configs" for package in PACKAGES[stack]], python=python, data=False)
     assert_as_reviewed(report, stack)
-    warned = {finding.config for finding in report.findings if finding.severity == "warning"}
-    assert len(report.checked) > 1500
-    assert len(warned) < 0.02 * len(report.checked)
+    assert len(report.checked) == CONFIGS[stack]
+
+
+def test_few_stock_configs_get_a_warning():
+    lists = {stack: Path(__file__).with_name(f"{stack}.txt").read_text().splitlines() for stack in PACKAGES}
+    warned = {(stack, row.split()[2]) for stack, rows in lists.items() for row in rows if row.startswith("warning")}
+    assert len(warned) < 0.02 * sum(CONFIGS.values())
 
 
 @pytest.mark.stack
