@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -39,3 +40,11 @@ def only(report):
     """The report's one finding."""
     assert len(report.findings) == 1, [(finding.rule, finding.message) for finding in report.findings]
     return report.findings[0]
+
+
+def with_file_size_limit(size):
+    """Keywords for `cli`. Python must write no bytecode then, since it would keep a file that was cut short."""
+    return {
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+        "env": {"PYTHONDONTWRITEBYTECODE": "1"},
+    }

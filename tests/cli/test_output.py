@@ -3,13 +3,13 @@
 import errno
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support import with_file_size_limit
 
 from cfglint.cli.main import main
 from cfglint.system import writing
@@ -112,7 +112,7 @@ def test_a_failed_write_loses_nothing(cli, project, file, flags, is_linked):
     if is_linked:
         os.link(file, "twin")
     before = {path: path.read_bytes() for path in project.iterdir() if path.is_file()}
-    done = cli(*STATIC, *flags.split(), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (SIZE_LIMIT,) * 2))
+    done = cli(*STATIC, *flags.split(), **with_file_size_limit(SIZE_LIMIT))
     assert done.returncode == 2
     assert f"{file}: File too large" in done.stderr
     assert {path: path.read_bytes() for path in project.iterdir() if path.name != "sample_configs"} == before

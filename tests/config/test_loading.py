@@ -1,10 +1,9 @@
 import json
 import os
-import resource
 import sys
 
 import pytest
-from support import only, rules_of
+from support import only, rules_of, with_file_size_limit
 
 from cfglint.config.loader import Loader
 from cfglint.frameworks.recognition import script_edits
@@ -154,10 +153,6 @@ def test_an_old_config_cannot_edit_its_base_in_place(check):
 
 
 def test_a_full_temporary_folder_is_not_blamed_on_the_config(cli):
-    done = cli(
-        "sample_configs/cascade_rcnn.py",
-        "--no-dry-run",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
-    )
+    done = cli("sample_configs/cascade_rcnn.py", "--no-dry-run", **with_file_size_limit(100))
     assert (done.returncode, done.stdout) == (2, "")
     assert "has no room for its copy" in done.stderr

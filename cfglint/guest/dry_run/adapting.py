@@ -6,8 +6,6 @@ import os
 import re
 from typing import Any, Callable, Mapping
 
-import torch
-
 from ..paths import map_path
 from ..protocol import Adapted, Request
 from ..stack import type_name
@@ -163,7 +161,6 @@ def drop_tuning(config: Any) -> None:
         if "cudnn_benchmark" in settings:
             settings["cudnn_benchmark"] = False
     config.pop("compile", None)
-    torch.backends.cudnn.benchmark = False
 
 
 def uses_amp(config: Any) -> bool:

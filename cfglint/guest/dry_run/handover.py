@@ -7,6 +7,8 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Callable, NoReturn
 
+import torch
+
 from ..importing import when_imported
 from ..load_config import parse_overrides
 from ..protocol import Request, SeenConfig
@@ -96,6 +98,7 @@ class Handover:
             for switch in turned_off(self._resume_switches, config):
                 self.reporter.send(switch)
         adapted = adapt(config._cfg_dict, self.request, self.reporter, self._scratch, self.on_cpu)
+        torch.backends.cudnn.benchmark = False  # The script may have turned it on from the config already.
         names = self._loading.names = Names(config._cfg_dict)
         self.reporter.send(replace(adapted, downloads=[named.source for named in names.downloads]))
         for unknown in names.unknown:
