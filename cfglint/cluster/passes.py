@@ -69,7 +69,8 @@ def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, (dict, list, tuple)):
-        for item in value.values() if isinstance(value, dict) else value:
+        members = value.values() if isinstance(value, dict) else value
+        for item in members:
             yield from _strings(item)
 
 

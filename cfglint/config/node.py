@@ -107,7 +107,8 @@ class Node:
             yield self
         elif not isinstance(self.value, (list, tuple)):
             return
-        for key, value in self.value.items() if isinstance(self.value, dict) else enumerate(self.value):
+        members = self.value.items() if isinstance(self.value, dict) else enumerate(self.value)
+        for key, value in members:
             if isinstance(value, (dict, list, tuple)):
                 yield from self._child(key, value, self.written).walk()
 

@@ -68,7 +68,8 @@ def _placeholders(value: object, key: KeyPath) -> Iterator[KeyPath]:
     if isinstance(value, str) and "${" in value:
         yield key
     elif isinstance(value, (dict, list, tuple)):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        for step, item in members:
             yield from _placeholders(item, (*key, step))
 
 

@@ -53,7 +53,8 @@ def parts_of(value: Any) -> Iterator[Any]:
     """A value and all that it holds."""
     yield value
     if isinstance(value, CONTAINERS):
-        for item in value.values() if isinstance(value, dict) else value:
+        members = value.values() if isinstance(value, dict) else value
+        for item in members:
             yield from parts_of(item)
 
 

@@ -107,7 +107,8 @@ class Registry:
     def tables(self, scope: str, with_parents: bool = True) -> Iterator[Table]:
         yield self._project_table(scope)
         parents = ["mmengine", "mmcv"] if self.index.era == 3 else [*self._foundations(scope), "mmcv"]
-        for package in [scope, *parents] if with_parents or scope in parents else [scope]:
+        searched = [scope, *parents] if with_parents or scope in parents else [scope]
+        for package in searched:
             yield self.table(package)
         if scope != self.scope:
             yield self.table(self.scope).added_to(scope)

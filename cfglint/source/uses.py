@@ -43,7 +43,8 @@ def path_to(part: object, whole: Any) -> KeyPath | None:
         return ()
     if not isinstance(whole, (dict, list, tuple)):
         return None
-    for key, item in whole.items() if isinstance(whole, dict) else enumerate(whole):
+    members = whole.items() if isinstance(whole, dict) else enumerate(whole)
+    for key, item in members:
         rest = path_to(part, item)
         if rest is not None:
             return (key, *rest)

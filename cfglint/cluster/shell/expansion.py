@@ -262,7 +262,8 @@ def _whole(part: Parameter) -> str:
 def _trimmed(value: str, operator: str, pattern: str) -> str:
     """`${value#pattern}`, `##`, `%` and `%%`."""
     cuts = range(len(value) + 1)
-    for cut in cuts if operator in ("#", "%%") else reversed(cuts):
+    in_order = cuts if operator in ("#", "%%") else reversed(cuts)
+    for cut in in_order:
         removed, kept = (value[:cut], value[cut:]) if operator[0] == "#" else (value[cut:], value[:cut])
         if fnmatch.fnmatchcase(removed, pattern):
             return kept

@@ -117,7 +117,8 @@ def _holders(model: Any, loader: Any) -> Iterator[_Holder]:
             continue
         seen.add(id(thing))
         yield _Holder(path, items, thing)
-        for name, value in dict.items(items) if isinstance(items, dict) else enumerate(items):
+        members = dict.items(items) if isinstance(items, dict) else enumerate(items)
+        for name, value in members:
             if not isinstance(value, (int, float, str, type(None))) and not NOT_SETTINGS.search(str(name)):
                 waiting.append(((*path, str(name)), value))
 

@@ -128,7 +128,8 @@ def tensors_in(value: Any, depth: int = DEEPEST_NESTING) -> Iterator[Any]:
     if issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ())):
         yield value
     elif depth and issubclass(kind, (list, tuple, dict)):
-        for item in dict.values(value) if issubclass(kind, dict) else value:
+        members = dict.values(value) if issubclass(kind, dict) else value
+        for item in members:
             yield from tensors_in(item, depth - 1)
 
 

@@ -34,7 +34,8 @@ def _sizes(config: Any, model: Any) -> Iterator[tuple[Any, str]]:
     preprocessors = [part.get("data_preprocessor") for part in (config["model"], model)]
     places = [*(config.get(key) for key in DATA_KEYS), *preprocessors, model.get("test_cfg")]
     for settings in {id(settings): settings for settings in dicts_in(places)}.values():
-        for key in (*SIZE_KEYS, "stride") if "crop_size" in settings else SIZE_KEYS:
+        size_keys = (*SIZE_KEYS, "stride") if "crop_size" in settings else SIZE_KEYS
+        for key in size_keys:
             is_pair = isinstance(settings.get(key), (list, tuple)) and settings[key]
             if is_pair and all(isinstance(number, int) and number >= 16 for number in _numbers(settings[key])):
                 yield settings, key

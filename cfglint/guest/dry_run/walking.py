@@ -10,5 +10,6 @@ def dicts_in(value: Any) -> Iterator[Any]:
     if isinstance(value, dict):
         yield value
     if isinstance(value, (dict, list, tuple)):
-        for item in list(value.values() if isinstance(value, dict) else value):
+        members = list(value.values() if isinstance(value, dict) else value)
+        for item in members:
             yield from dicts_in(item)
