@@ -17,6 +17,8 @@ from cfglint.config.loader import Loader
 from cfglint.frameworks.recognition import script_edits
 from cfglint.testing import lint_files
 
+BYTECODE = shutil.ignore_patterns("__pycache__")
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 
@@ -95,7 +97,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """The current folder: a new one that holds a copy of `sample_configs/`."""
-    shutil.copytree(REPOSITORY / "sample_configs", tmp_path / "sample_configs")
+    shutil.copytree(REPOSITORY / "sample_configs", tmp_path / "sample_configs", ignore=BYTECODE)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

@@ -42,7 +42,8 @@ def optimizer_constructor(job: Job) -> Definition | None:
 
 def has_stock_optimizer(job: Job) -> bool:
     """Whether the framework's own code builds the optimizer."""
-    if job.config.at(job.framework.description.config.schedule.constructor).value is None:
+    setting = job.config.at(job.framework.description.config.schedule.constructor)
+    if not setting.written or setting.value is None:
         return True
     constructor = optimizer_constructor(job)
     return constructor is not None and constructor.is_upstream

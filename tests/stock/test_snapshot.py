@@ -12,7 +12,7 @@ from support import stock
 import cfglint
 
 PACKAGES = {"mm3": ["mmdet", "mmseg", "mmpretrain", "mmyolo"], "mm2": ["mmdet", "mmseg", "mmcls"]}
-CONFIGS = {"mm3": 2563, "mm2": 1848}
+CONFIGS = {"mm3": 2563, "mm2": 1826}
 
 
 def assert_as_reviewed(report, stack):

@@ -167,7 +167,7 @@ def _last_boundary(chunk: bytes, commas_only: bool = False) -> int | None:
         places = start + np.flatnonzero(STRUCTURE[unescaped[start : start + CHUNK_BYTES]])
         quoted = np.logical_xor.accumulate(np.append(in_string, unescaped[places] == ord('"')))
         places, in_string = places[~quoted[1:]], quoted[-1]
-        depths = np.cumsum(np.append(depth, DEPTH_STEP[unescaped[places]]))
+        depths = np.cumsum(np.append(np.int64(depth), DEPTH_STEP[unescaped[places]]))
         depths, depth = depths[1:], depths[-1]
         end = int(np.argmax(np.append(depths < 0, True)))
         if depths[:end].max(initial=0) > JSON_DEPTH:

@@ -18,6 +18,8 @@ AS_IN_0_23 = [
     ("datasets/pipelines/loading.py", "gt_semantic_seg_copy == old_id", "gt_semantic_seg == old_id"),
     ("datasets/custom.py", "label_map=dict(),", "label_map=self.label_map,"),
     ("core/evaluation/metrics.py", "label_copy == old_id", "label == old_id"),
+    ("core/evaluation/metrics.py", "label_copy = label.clone()", ""),
+    ("datasets/pipelines/loading.py", "gt_semantic_seg_copy = gt_semantic_seg.copy()", ""),
 ]
 
 

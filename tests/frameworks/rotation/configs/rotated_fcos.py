@@ -1,5 +1,6 @@
 # A small rotated FCOS for mmrotate 1, on the sample DOTA labels.
 default_scope = "mmrotate"
+find_unused_parameters = True  # The backbone's last stage feeds nothing.
 
 model = dict(
     type="mmdet.FCOS",
