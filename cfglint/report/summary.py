@@ -33,7 +33,7 @@ def describe_coverage(checked: Checked) -> str:
 def describe_dry_run(run: DryRun) -> str:
     parts = [f"dry run {run.status} on {run.device}"]
     if run.seconds_per_step is not None:
-        parts.append(f"{run.seconds_per_step:.2g} s a step")
+        parts.append(f"{float(format(run.seconds_per_step, '.2g')):g} s a step")
     if run.peak_memory_mb is not None:
         parts.append(f"peak memory {run.peak_memory_mb:,.0f} MB")
     return "; ".join([", ".join(parts), *run.notes])
