@@ -6,9 +6,9 @@ defect. A sample whose file can't be read is left out, and one whose file has no
 
 from __future__ import annotations
 
-import io
 import math
 import os
+from functools import partial
 from typing import List, Tuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from ..model.facts import Facts, Flag
 from ..model.sources import DotaSource
 from .columns import Keys
 from .defects import Defects
-from .limits import DOTA_BYTES, DOTA_LINES, TooLarge, Unreadable, open_within
+from .limits import DOTA_BYTES, DOTA_LINES, Unreadable
+from .line_files import visit_lines
 from .lines import EXCERPT_LENGTH, as_label
 from .scanning import Failure, FileResult, Scanning
 
@@ -84,18 +85,9 @@ def read(source: DotaSource, scanner: Scanning) -> Facts:
 
 def read_label_file(file: str) -> LabelFile | Failure:
     content = LabelFile([], [], [], [], [])
-    try:
-        with io.TextIOWrapper(open_within(file, DOTA_BYTES), encoding="utf-8") as lines:
-            for number, line in enumerate(lines, 1):
-                if number > DOTA_LINES:
-                    raise TooLarge(f"it is over the limit of {DOTA_LINES:,} lines")
-                _add_line(content, number, line)
-    except OSError as error:
-        return Failure.of(error)
-    except UnicodeDecodeError:
-        return Failure("unreadable", "it is not saved as UTF-8")
-    except Unreadable as error:
-        return Failure("unreadable", str(error))
+    failure = visit_lines(file, partial(_add_line, content), "utf-8", DOTA_BYTES, DOTA_LINES)
+    if failure is not None:
+        return failure
     return content
 
 

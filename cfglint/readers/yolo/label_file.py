@@ -5,9 +5,8 @@ All are fractions of the image. What is a fault here is what makes Ultralytics l
 
 from __future__ import annotations
 
-import io
-
-from ..limits import YOLO_BYTES, YOLO_LINES, TooLarge, Unreadable, open_within
+from ..limits import YOLO_BYTES, YOLO_LINES
+from ..line_files import visit_lines
 from ..lines import EXCERPT_LENGTH, as_whole_number
 from ..scanning import Failure
 from ..shapes import BadShape, Box, Shapes, are_coordinates, box_around
@@ -30,19 +29,14 @@ def read_pose_labels(file: str) -> Shapes | Failure:
 def _read(file: str, has_keypoints: bool) -> Shapes | Failure:
     shapes = Shapes()
     first_lines: dict[str | None, int] = {}
-    try:
-        with io.TextIOWrapper(open_within(file, YOLO_BYTES), encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, 1):
-                if number > YOLO_LINES:
-                    raise TooLarge(f"it is over the limit of {YOLO_LINES:,} lines")
-                if line.strip():
-                    first_lines.setdefault(_add(shapes, number, line, has_keypoints), number)
-    except OSError as error:
-        return Failure.of(error)
-    except UnicodeDecodeError:
-        return Failure("unreadable", "it is not saved as UTF-8")
-    except Unreadable as error:
-        return Failure("unreadable", str(error))
+
+    def visit(number: int, line: str) -> None:
+        if line.strip():
+            first_lines.setdefault(_add(shapes, number, line, has_keypoints), number)
+
+    failure = visit_lines(file, visit, "utf-8-sig", YOLO_BYTES, YOLO_LINES)
+    if failure is not None:
+        return failure
     if "box" in first_lines and "polygon" in first_lines:
         shapes.faults.append(("yolo-mixed", first_lines["box"], f"is a box, and line {first_lines['polygon']:,} not"))
     return shapes
