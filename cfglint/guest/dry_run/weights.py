@@ -242,7 +242,9 @@ class Loading:
         nearest = (named for key in lineage if key for named in names if named.owner == key)
         return next(nearest, names[0] if names else None)
 
-    def _part(self, name: str, module: Any, named: dict[str, Any], sources: Any, frozen: set[Any]) -> PartWeights:
+    def _part(
+        self, name: str, module: Any, named: dict[str, torch.Tensor], sources: Any, frozen: set[Any]
+    ) -> PartWeights:
         loaded: Counter[str] = Counter()
         weights = list(named.values())
         stuck = {name: weight for name, weight in named.items() if weight in frozen and weight not in sources}
@@ -285,9 +287,9 @@ def _key_of(module: Any) -> Key:
     return tuple(built.key) if built else ()
 
 
-def _parts_of(model: Any) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+def _parts_of(model: Any) -> Iterator[tuple[str, Any, dict[str, torch.Tensor]]]:
     """Each child that has parameters, with those by name. A shared one counts for the first child that holds it."""
-    by_child: dict[str, dict[str, Any]] = {}
+    by_child: dict[str, dict[str, torch.Tensor]] = {}
     for name, weight in model.named_parameters():
         if is_plain_tensor(weight):
             by_child.setdefault(name.partition(".")[0] if "." in name else "", {})[name] = weight
