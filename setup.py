@@ -1,11 +1,13 @@
 """What pyproject.toml can't express: `rules/` installs as `cfglint_rules`, and the C kernel is optional."""
 
+from glob import glob
+
 from setuptools import Extension, find_packages, setup
 
 KERNEL = Extension(
     "cfglint.system._kernels",
-    [f"cfglint/system/kernel/{name}.c" for name in ("lists", "module", "polygons", "rows", "survey")],
-    depends=["cfglint/system/kernel/kernel.h"],
+    sorted(glob("cfglint/system/kernel/*.c")),
+    depends=sorted(glob("cfglint/system/kernel/*.h")),
     extra_compile_args=["-O3"],
     optional=True,
 )

@@ -20,7 +20,7 @@ from .defects import Defects
 from .limits import DOTA_BYTES, DOTA_LINES, Unreadable
 from .line_files import visit_lines
 from .lines import EXCERPT_LENGTH, as_label
-from .scanning import Failure, FileResult, Scanning
+from .scanning import Failure, File, FileResult, Scanning
 
 COORDINATES = 8
 LARGEST_COORDINATE = 1e18  # Its square still fits the 32-bit floats in which boxes are trained.
@@ -83,7 +83,7 @@ def read(source: DotaSource, scanner: Scanning) -> Facts:
     )
 
 
-def read_label_file(file: str) -> LabelFile | Failure:
+def read_label_file(file: File) -> LabelFile | Failure:
     content = LabelFile([], [], [], [], [])
     failure = visit_lines(file, partial(_add_line, content), "utf-8", DOTA_BYTES, DOTA_LINES)
     if failure is not None:

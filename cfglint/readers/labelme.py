@@ -15,8 +15,8 @@ from ..model.sources import LabelMeSource
 from .columns import is_number, printable, shown
 from .defects import Defects
 from .folders import visible_files
-from .limits import LABELME_BYTES, read_within
-from .scanning import Failure, Scanning
+from .limits import LABELME_BYTES
+from .scanning import Failure, File, Scanning
 from .shapes import BadShape, Box, Shapes, are_coordinates, box_around, facts_of, stated_size
 
 # LabelMe's own converters make no class of these.
@@ -43,9 +43,9 @@ def read(source: LabelMeSource, scanner: Scanning) -> Facts:
     return facts_of(samples, files, defects, "shape")
 
 
-def read_file(file: str) -> Shapes | Failure:
+def read_file(file: File) -> Shapes | Failure:
     try:
-        document = json.loads(read_within(file, LABELME_BYTES))
+        document = json.loads(file.read(LABELME_BYTES))
     except OSError as error:
         return Failure.of(error)
     except UnicodeDecodeError:
@@ -62,7 +62,7 @@ def read_file(file: str) -> Shapes | Failure:
         return Failure("unreadable", 'it has no list of "shapes"')
     # LabelMe shows the picture that a file holds, if it holds one, whatever "imagePath" says.
     stated = None if document.get("imageData") else document.get("imagePath")
-    image = printable(str(stated or os.path.basename(file))).replace("\\", "/")
+    image = printable(str(stated or os.path.basename(file.path))).replace("\\", "/")
     shapes = Shapes(image, stated_size(document.get("imageWidth"), document.get("imageHeight")))
     for place, shape in enumerate(document["shapes"], 1):
         _add(shapes, place, shape if isinstance(shape, dict) else {})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import Iterable, Sequence, Tuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..model.images import ALONE, Images, ImageStatus, ImageTrait
 from ..readers.images.headers import Header, read_image
+from ..system import in_flight
 from ..system.stamps import Survey
 from .copies import Scanned
 
@@ -17,23 +19,30 @@ from .copies import Scanned
 Columns = Tuple[NDArray[np.unsignedinteger], NDArray[np.int32], NDArray[np.int64], NDArray[np.int64]]
 
 
-def read_batch(folder: str, names: Sequence[str], decode: bool = False) -> tuple[Columns, Survey | None]:
-    """What the images' headers say, and the survey to cache it by."""
+def read_batch(folder: str, names: Sequence[str], decode: bool = False) -> tuple[Columns, Survey, bool]:
+    """What the images' headers say, as a `BatchReader`."""
     survey = Survey(folder, names, headers=not decode)
     table, fingerprints = np.zeros((len(names), len(Header._fields)), np.int32), survey.fingerprints.copy()
     table[:, 0], table[:, 1:4], table[:, 4], table[:, 5] = ImageStatus.OK, survey.headers, 1, ImageTrait.NONE
-    may_change = False
-    for row in np.flatnonzero(table[:, 3] == 0).tolist():
-        try:
-            table[row], fingerprints[row] = read_image(os.path.join(folder, names[row]), decode)
-        except OSError:
-            table[row], may_change = Header(ImageStatus.UNREADABLE), True
+    table[survey.is_missing] = Header(ImageStatus.MISSING)
+    rows = np.flatnonzero((table[:, 3] == 0) & ~survey.is_missing).tolist()
+    found = in_flight.each(partial(_read, decode=decode), [os.path.join(folder, names[row]) for row in rows])
+    for row, result in zip(rows, found):
+        table[row], fingerprints[row] = result or (Header(ImageStatus.UNREADABLE), 0)
     narrow = table.astype(np.min_scalar_type(table.max(initial=0)))
     lengths = np.minimum(survey.lengths, 2**31 - 1).astype(np.int32)
-    return (narrow, lengths, fingerprints, survey.identities), None if may_change else survey
+    return (narrow, lengths, fingerprints, survey.identities), survey, all(found)
 
 
-def decode_batch(folder: str, names: Sequence[str]) -> tuple[Columns, Survey | None]:
+def _read(file: str, decode: bool) -> tuple[Header, int] | None:
+    """None if the file can't be read now."""
+    try:
+        return read_image(file, decode)
+    except OSError:
+        return None
+
+
+def decode_batch(folder: str, names: Sequence[str]) -> tuple[Columns, Survey, bool]:
     return read_batch(folder, names, decode=True)
 
 

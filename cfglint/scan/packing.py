@@ -14,7 +14,7 @@ def pack(value: object) -> bytes:
     return msgpack.encode(value, enc_hook=_from_numpy)
 
 
-def unpack(packed: bytes, kind: Any = Any) -> Any:
+def unpack(packed: bytes | memoryview, kind: Any = Any) -> Any:
     """The value as a `kind`. Where that is `Any`, tuples come back as lists and dataclasses as dicts."""
     return msgpack.decode(packed, type=kind, ext_hook=_to_array)
 

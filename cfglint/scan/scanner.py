@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from contextlib import suppress
 from functools import partial
@@ -17,13 +18,13 @@ from ..model.facts import Defect, Facts
 from ..model.images import Images
 from ..model.sources import Source
 from ..readers.images.fingerprints import Digest, digest_of
-from ..readers.scanning import Failure
-from ..system import progress
+from ..readers.scanning import Failure, File
+from ..system import in_flight, progress
 from ..system.names import part
 from ..system.stamps import Survey, cache_key, code_identity
 from ..system.store import Store
 from ..system.workers import Workers
-from .batches import LARGEST, Batch, BatchReader, batch_size, read_each
+from .batches import LARGEST, LARGEST_READ_AHEAD, UNSETTLED, Batch, BatchReader, batch_size, read_each, read_nothing
 from .copies import Positions, Scanned, compared
 from .images import decode_batch, join_batches, read_batch
 from .packing import pack, unpack
@@ -51,7 +52,9 @@ class Scanner:
         self._facts: dict[str, Facts] = {}
         self._images: dict[tuple[int, str], tuple[Facts, Iterator[Any] | Scanned]] = {}
         self._compared: tuple[object, list[Images]] | None = None
+        self._stamps: list[tuple[str, Sequence[str], bytes | None]] = []
         self._may_cache = False
+        in_flight.cap()  # A bad setting is refused on a quick disk too.
 
     def close(self) -> None:
         self._workers.close()
@@ -72,17 +75,25 @@ class Scanner:
         self._may_cache = False
 
     def map_files(
-        self, read_one: Callable[[str], T | Failure], files: Sequence[str], result: type[T]
+        self, read_one: Callable[[File], T | Failure], files: Sequence[str], result: type[T]
     ) -> list[T | Failure]:
         """`read_one` of every file, cached. It must be a module-level function of the file alone.
 
         `result` is the tagged `msgspec.Struct` that it returns when it doesn't fail.
         """
         self.skip_cache()
-        kind = List[Union[result, Failure]]  # type: ignore[valid-type]
-        read = partial(read_each, read_one)
-        batches = self._start(read, code_identity(read_one), "", files, "reading files", kind)
-        return [item for batch in batches for item in batch]
+        return self._each(read_one, files, result, "reading files")
+
+    def stamps(self, folder: str, names: Sequence[str]) -> bytes | None:
+        """A digest that changes when any of these files does; None if one is so young that it might not.
+
+        A list that this run has read is not visited again: the digest is of the files as they were then.
+        """
+        for known_folder, known_names, digest in self._stamps:
+            if known_folder == folder and known_names == names:
+                return digest
+        list(self._start(read_nothing, None, folder, names, "looking at files", Any, is_local=True))
+        return self._stamps[-1][2]
 
     def map(self, function: Callable[[Item], T], items: Sequence[Item], kind: object = Any) -> list[T]:
         """`function` of every item, on every core, and never cached. `kind` is the type that it returns."""
@@ -116,10 +127,8 @@ class Scanner:
         return scanned
 
     def _digests_at(self, lists: Sequence[tuple[Facts, str]], positions: Positions) -> list[Digest | Failure]:
-        files, read = _paths_at(lists, positions), partial(read_each, digest_of)
-        kind, is_few = List[Union[Digest, Failure]], len(files) <= LARGEST
-        batches = self._start(read, code_identity(digest_of), "", files, "comparing images", kind, is_few)
-        return [digest for batch in batches for digest in batch]
+        files = _paths_at(lists, positions)
+        return self._each(digest_of, files, Digest, "comparing images", is_local=len(files) <= LARGEST)
 
     def _blank_at(self, lists: Sequence[tuple[Facts, str]], positions: Positions) -> NDArray[np.bool_]:
         files = _paths_at(lists, positions)
@@ -150,6 +159,19 @@ class Scanner:
                 self.store.put(key, pack([survey.digest, facts]))
         return facts
 
+    def _each(
+        self,
+        read_one: Callable[[File], T | Failure],
+        files: Sequence[str],
+        result: type[T],
+        doing: str,
+        is_local: bool = False,
+    ) -> list[T | Failure]:
+        kind = List[Union[result, Failure]]  # type: ignore[valid-type]
+        read = partial(read_each, read_one)
+        batches = self._start(read, code_identity(read_one), "", files, doing, kind, is_local, LARGEST_READ_AHEAD)
+        return [item for batch in batches for item in batch]
+
     def _start(
         self,
         read: BatchReader,
@@ -158,19 +180,29 @@ class Scanner:
         names: Sequence[str],
         doing: str,
         kind: object,
-        is_few: bool = False,
+        is_local: bool = False,
+        largest: int = LARGEST,
     ) -> Iterator[Any]:
-        """What `read` gives for each batch of the names, as a `kind`. A few files are not worth a wait in a queue."""
-        size = batch_size(len(names))
+        """What `read` gives for each batch of the names, as a `kind`. `is_local` work is not worth a queue."""
+        size = batch_size(len(names), largest)
         parts = (part(names, start, start + size) for start in range(0, len(names), size))
         batches = [Batch(read, code, folder, own, self.store) for own in parts]
-        if self.slurm_jobs and not is_few:
+        if self.slurm_jobs and not is_local:
             from .slurm_array import read_on_slurm
 
             results = read_on_slurm(batches, self.slurm_jobs, self._workers)
         else:
             results = self._workers.start([batch.result for batch in batches])
-        return (unpack(result, kind) for result in _with_progress(results, size, len(names), doing))
+        return self._unpacked(_with_progress(results, size, len(names), doing), kind, folder, names)
+
+    def _unpacked(self, results: Iterator[bytes], kind: object, folder: str, names: Sequence[str]) -> Iterator[Any]:
+        """What each batch found. Their digests are kept for `stamps`."""
+        digests = []
+        for result in results:
+            digests.append(result[: len(UNSETTLED)])
+            yield unpack(memoryview(result)[len(UNSETTLED) :], kind)
+        digest = None if UNSETTLED in digests else hashlib.sha256(b"".join(digests)).digest()
+        self._stamps.append((folder, names, digest))
 
 
 def _paths_at(lists: Sequence[tuple[Facts, str]], positions: Positions) -> list[str]:

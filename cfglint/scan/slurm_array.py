@@ -12,7 +12,7 @@ import time
 from typing import Any, Iterator, Sequence
 
 from ..errors import CfglintError
-from ..system import progress
+from ..system import in_flight, progress
 from ..system.store import ARRAYS, cache_folder
 from ..system.workers import Workers
 from ..wording import count
@@ -47,11 +47,11 @@ def read_on_slurm(batches: Sequence[Batch], jobs: int, workers: Workers) -> Iter
     raise CfglintError(f"the scan is incomplete: {count(len(losses), 'Slurm task')} failed again on retry; {losses[0]}")
 
 
-def read_share(batches: Sequence[Batch], landmark: str | None) -> list[bytes]:
+def read_share(batches: Sequence[Batch], landmark: str | None, shares: int) -> list[bytes]:
     """Each batch's result, read on a compute node. If the node can't see the file `landmark`, it raises."""
     if landmark and not os.path.exists(landmark):
         raise CfglintError(f"the node {os.uname().nodename} can't see {landmark}")
-    with contextlib.closing(Workers()) as workers:
+    with contextlib.closing(Workers()) as workers, in_flight.shared_among(shares):
         return list(workers.start([batch.result for batch in batches]))
 
 
@@ -98,7 +98,7 @@ def _submit(executor: Any, shares: Sequence[Sequence[Batch]], landmark: str | No
     from submitit.core.utils import FailedJobError, FailedSubmissionError
 
     try:
-        return list(executor.map_array(read_share, shares, [landmark] * len(shares)))
+        return list(executor.map_array(read_share, shares, [landmark] * len(shares), [len(shares)] * len(shares)))
     except (FailedJobError, FailedSubmissionError, OSError) as error:
         raise CfglintError(f"Slurm refused the scan: {str(error).strip()}") from None
 

@@ -10,39 +10,51 @@ import errno
 import hashlib
 import json
 import os
+import stat
 import sys
 import time
 from functools import lru_cache
-from typing import Callable, Sequence
+from typing import Callable, Iterator, List, Optional, Sequence, Tuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import store
-from .names import zero_ended
+from . import in_flight, store
+from .names import part, zero_ended
 from .optional import kernel
 
 INT64_MAX = 2**63 - 1
 COLUMNS = 8
 MIXERS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F, 0x369DEA0F31A53F85], np.int64)
+Rows = Tuple["NDArray[np.int64]", List[Optional[bytes]]]
 
 
 class Survey:
-    """The stamps of files under a folder.
+    """The stamps of files under a folder, taken many at a time where the disk is slow.
 
     With `headers`, the kernel also reads each plain image's width, height and channels, and its fingerprint; else
-    they are 0.
+    they are 0. With `most_bytes`, `contents` has the bytes of each ordinary file up to that size, and None for others.
     """
 
-    def __init__(self, folder: str, names: Sequence[str], headers: bool = False) -> None:
+    def __init__(self, folder: str, names: Sequence[str], headers: bool = False, most_bytes: int = 0) -> None:
         started = time.time_ns()
-        table = _by_kernel(folder, names, headers)
-        if table is None:
-            table = np.array([_stamp(os.path.join(folder, name)) for name in names], np.int64).reshape(-1, COLUMNS)
+        with _opened(folder) as descriptor:
+
+            def rows(start: int, stop: int) -> Rows:
+                own = part(names, start, stop)
+                return _by_kernel(descriptor, own, headers, most_bytes) or _by_python(folder, own, most_bytes)
+
+            parts = in_flight.in_parts(rows, len(names))
+        table = np.concatenate([np.empty((0, COLUMNS), np.int64), *(table for table, _ in parts)])
+        self.contents = [content for _, contents in parts for content in contents]
         self._stamps = table[:, :4]
         self.lengths, self.headers, self.fingerprints = table[:, 0], table[:, 4:7], table[:, 7]
         self.digest = hashlib.sha256(self._stamps.tobytes()).digest()
         self.has_settled = bool((started - table[:, 2] > store.SETTLING_NS).all())
+
+    @property
+    def is_missing(self) -> NDArray[np.bool_]:
+        return np.equal(self.lengths, -errno.ENOENT)
 
     @property
     def identities(self) -> NDArray[np.int64]:
@@ -50,25 +62,49 @@ class Survey:
         return self._stamps @ MIXERS
 
 
-def _by_kernel(folder: str, names: Sequence[str], headers: bool) -> NDArray[np.int64] | None:
-    if kernel is None:
-        return None
-    with contextlib.suppress(OSError, ValueError):  # ValueError is for a name that no file can have.
-        descriptor = os.open(folder or ".", os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            rows = kernel.survey(descriptor, os.fsencode(zero_ended(names)), headers)
-            return np.frombuffer(rows, np.int64).reshape(len(names), COLUMNS)
-        finally:
-            os.close(descriptor)
-    return None
-
-
-def _stamp(file: str) -> tuple[int, ...]:
+@contextlib.contextmanager
+def _opened(folder: str) -> Iterator[int | None]:
     try:
-        status = os.stat(file)
-    except (OSError, ValueError) as error:
-        return -getattr(error, "errno", errno.ENOENT), 0, 0, 0, 0, 0, 0, 0
-    return status.st_size, status.st_mtime_ns & INT64_MAX, status.st_ctime_ns, status.st_ino & INT64_MAX, 0, 0, 0, 0
+        descriptor = os.open(folder or ".", os.O_RDONLY | os.O_DIRECTORY)
+    except (OSError, ValueError):
+        yield None
+        return
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _by_kernel(folder: int | None, names: Sequence[str], headers: bool, most_bytes: int) -> Rows | None:
+    if kernel is None or folder is None:
+        return None
+    try:
+        rows, contents = kernel.survey(folder, os.fsencode(zero_ended(names)), headers, most_bytes)
+        return np.frombuffer(rows, np.int64).reshape(len(names), COLUMNS), contents
+    except ValueError:  # No file can have one of the names.
+        return None
+
+
+def _by_python(folder: str, names: Sequence[str], most_bytes: int) -> Rows:
+    stamps, contents = [], []
+    for name in names:
+        file, content = os.path.join(folder, name), None
+        try:
+            status = os.stat(file)
+        except (OSError, ValueError) as error:
+            stamps.append((-getattr(error, "errno", errno.ENOENT), 0, 0, 0))
+        else:
+            stamps.append(
+                (status.st_size, status.st_mtime_ns & INT64_MAX, status.st_ctime_ns, status.st_ino & INT64_MAX)
+            )
+            if most_bytes and stat.S_ISREG(status.st_mode) and status.st_size <= most_bytes:
+                with contextlib.suppress(OSError), open(file, "rb", buffering=0) as stream:
+                    content = stream.read()
+        if most_bytes:
+            contents.append(content)
+    table = np.zeros((len(names), COLUMNS), np.int64)
+    table[:, :4] = stamps
+    return table, contents
 
 
 def cache_key(kind: str, path: str, *parts: object) -> str:

@@ -17,6 +17,7 @@ import time
 import warnings
 from typing import Callable, Iterator, NoReturn, Optional, Sequence, Tuple
 
+from . import in_flight
 from .cores import default_jobs
 
 Task = Callable[[], bytes]
@@ -100,6 +101,8 @@ class Workers:
 
         What the workers leave undone, by an exception or by dying, is done again in this process, and so raises here.
         """
+        for worker in self._live:  # One crew at a time keeps to the limits on cores and on file operations.
+            worker.wait()
         done: list[bytes] = []
         deadline = time.monotonic() + WORTH_FORKING_SECONDS
         while may_be_quick and len(done) < len(tasks) and time.monotonic() < deadline:
@@ -115,9 +118,8 @@ class Workers:
         crew: list[Worker] = []
         if count < 2:
             return crew
-        for worker in self._live:
-            worker.wait()
-        with contextlib.suppress(OSError), tempfile.TemporaryFile() as counter:  # Out of processes or memory.
+        # An OSError means that the user is out of processes or memory.
+        with contextlib.suppress(OSError), tempfile.TemporaryFile() as counter, in_flight.shared_among(count):
             for _ in range(count):
                 crew.append(Worker(tasks, counter.fileno(), self._live))
                 self._live.append(crew[-1])

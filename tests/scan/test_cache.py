@@ -13,7 +13,7 @@ from support import REPOSITORY
 from cfglint.model.facts import Facts
 from cfglint.model.sources import CocoSource, LabelListSource
 from cfglint.readers.coco import reader as coco
-from cfglint.readers.scanning import Failure
+from cfglint.readers.scanning import Failure, File
 from cfglint.scan.packing import pack, unpack
 from cfglint.system import stamps, store
 from cfglint.system.store import Store
@@ -22,20 +22,20 @@ reads = []
 
 
 def text_of(file):
-    reads.append(file)
+    reads.append(file.path)
     try:
-        return Path(file).read_text()
+        return file.read(1000).decode()
     except FileNotFoundError:
         return "absent"
 
 
 def failing(file):
-    reads.append(file)
+    reads.append(file.path)
     return Failure.of(OSError(errno.EIO, os.strerror(errno.EIO)))
 
 
 def of_one_file(source, scanner):
-    return Facts(images=[text_of(source.path)])
+    return Facts(images=[text_of(File(source.path))])
 
 
 def with_listed_file(source, scanner):

@@ -101,4 +101,4 @@ def test_without_slurm_it_is_exit_2(masks, cli):
 
 def test_a_node_that_cant_see_the_data_reports_no_file_as_missing(tmp_path):
     with pytest.raises(CfglintError, match="can't see"):
-        read_share([], str(tmp_path / "only on the login node"))
+        read_share([], str(tmp_path / "only on the login node"), 1)

@@ -12,9 +12,8 @@ from ...model.facts import Facts
 from ...model.sources import CocoSource, PanopticSource
 from ...wording import listing
 from ..defects import Defects
-from ..limits import open_within
 from ..masks.mask_file import MOST_BYTES
-from ..scanning import Failure, FileResult, Scanning
+from ..scanning import Failure, File, FileResult, Scanning
 
 VOID = 0
 
@@ -54,11 +53,11 @@ def _compare(defects: Defects, sample: int, mask: str, row_of: dict[int, int], p
         defects.add("segment-unlisted", mask, f"{mask} (id {listing(unlisted)})", sample=sample)
 
 
-def _painted(file: str) -> Painted | Failure:
+def _painted(file: File) -> Painted | Failure:
     from PIL import Image, UnidentifiedImageError
 
     try:
-        with open_within(file, MOST_BYTES) as stream, Image.open(stream) as image:
+        with file.open(MOST_BYTES) as stream, Image.open(stream) as image:
             if image.mode.startswith("I"):  # OpenCV keeps the high byte of 16-bit grey.
                 colours = (np.asarray(image).astype(np.uint32).ravel() >> 8) * 0x010101
             else:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 import struct
+import sys
 from typing import IO
 
 from ...system.optional import zlib
-from ..scanning import Failure, FileResult
+from ..limits import Unreadable
+from ..scanning import Failure, File, FileResult
 
 # The kernel works out the same number, from the same bytes.
 TAIL, MIXER = 64, 0x9E3779B97F4A7C15
@@ -40,12 +42,14 @@ def fingerprint(file: IO[bytes], is_png: bool) -> int:
     return mixed >> 1 | 1
 
 
-def digest_of(path: str) -> Digest | Failure:
+def digest_of(file: File) -> Digest | Failure:
     digest = hashlib.sha256()
     try:
-        with open(path, "rb", buffering=0) as file:
-            while chunk := file.read(CHUNK):
+        with file.open(sys.maxsize) as stream:
+            while chunk := stream.read(CHUNK):
                 digest.update(chunk)
     except OSError as error:
         return Failure.of(error)
+    except Unreadable as error:
+        return Failure("unreadable", str(error))
     return Digest(digest.digest())

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import stat
 import struct
+import threading
 import warnings
 import zlib
-from contextlib import suppress
-from typing import IO, Any, NamedTuple
+from contextlib import contextmanager, suppress
+from typing import IO, Any, Iterator, NamedTuple
 
 from ...model.images import ImageStatus, ImageTrait
 from ..masks.png import PALETTE, SIGNATURE
@@ -29,6 +30,7 @@ COMMON_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".
 TIFF_STARTS = (b"II*\0", b"MM\0*")
 # BigTIFF, OpenEXR, Radiance, PAM, PFM and JPEG XL: OpenCV may read what Pillow doesn't.
 RARE_STARTS = (b"II+\0", b"MM\0+", b"v/1\x01", b"#?R", b"P7", b"PF", b"Pf", b"\xff\x0a", b"\0\0\0\x0cJXL ")
+_PILLOW = threading.Lock()
 
 
 class Header(NamedTuple):
@@ -191,13 +193,20 @@ def _orientation(exif: bytes) -> int:
     return 1
 
 
+@contextmanager
+def _using_pillow() -> Iterator[None]:
+    """Without its warnings, and in one thread at a time: so a slow disk's threads take no more cores or memory."""
+    with _PILLOW, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
 def _by_pillow(file: IO[bytes], decode: bool) -> Header:
     from PIL import Image
 
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with _using_pillow():
         try:
             image = Image.open(file)
             if image.format == "GIF":
@@ -232,8 +241,7 @@ def _tiff_trait(file: IO[bytes]) -> ImageTrait:
     from PIL.TiffImagePlugin import BITSPERSAMPLE, SAMPLESPERPIXEL, ImageFileDirectory_v2
 
     file.seek(0)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with _using_pillow():
         try:
             tags = ImageFileDirectory_v2(file.read(8))
             file.seek(tags.next)

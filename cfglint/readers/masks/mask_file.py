@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, List, Tuple
 import numpy as np
 
 from ...model.facts import Value
-from ..limits import TooLarge, Unreadable, read_within
-from ..scanning import Failure, FileResult
+from ..limits import TooLarge, Unreadable
+from ..scanning import Failure, File, FileResult
 from .png import PALETTE, PngCounts, count_png
 
 if TYPE_CHECKING:
@@ -34,12 +34,12 @@ class MaskCounts(FileResult):
     is_lossy: bool = False
 
 
-def count_mask(file: str) -> MaskCounts | Failure:
+def count_mask(file: File) -> MaskCounts | Failure:
     try:
-        data = read_within(file, MOST_BYTES)
+        data = file.read(MOST_BYTES)
     except Unreadable as error:
         return Failure("undecoded" if isinstance(error, TooLarge) else "unreadable", str(error))
-    except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError is for a name that no file can have.
+    except NotADirectoryError:
         return Failure("missing", "No such file or directory")
     except OSError as error:
         return Failure.of(error)

@@ -6,8 +6,8 @@ from typing import Callable, Iterator, List, Optional, Tuple
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from ..limits import XML_BYTES, XML_DEPTH, Unreadable, megabytes, read_within
-from ..scanning import Failure, FileResult
+from ..limits import XML_BYTES, XML_DEPTH, Unreadable, megabytes
+from ..scanning import Failure, File, FileResult
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 LARGEST_NUMBER = 2**31 - 1
@@ -33,9 +33,9 @@ class XmlFields(FileResult):
     faults: List[Tuple[str, Optional[int], str]]
 
 
-def read_xml(file: str) -> XmlFields | Failure:
+def read_xml(file: File) -> XmlFields | Failure:
     try:
-        content = read_within(file, XML_BYTES)
+        content = file.read(XML_BYTES)
         if b"<!ENTITY" in content or b"\0" in content or content.count(b"<") > XML_DEPTH:
             _check_limits(content)
         root = ElementTree.fromstring(content)

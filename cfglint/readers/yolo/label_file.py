@@ -8,7 +8,7 @@ from __future__ import annotations
 from ..limits import YOLO_BYTES, YOLO_LINES
 from ..line_files import visit_lines
 from ..lines import EXCERPT_LENGTH, as_whole_number
-from ..scanning import Failure
+from ..scanning import Failure, File
 from ..shapes import BadShape, Box, Shapes, are_coordinates, box_around
 
 NUMBERS_IN_BOX, FEWEST_IN_POLYGON = 4, 6
@@ -17,16 +17,16 @@ LOWEST, HIGHEST = -0.01, 1.01
 VISIBILITIES = {0, 1, 2}
 
 
-def read_labels(file: str) -> Shapes | Failure:
+def read_labels(file: File) -> Shapes | Failure:
     return _read(file, has_keypoints=False)
 
 
-def read_pose_labels(file: str) -> Shapes | Failure:
+def read_pose_labels(file: File) -> Shapes | Failure:
     """As `read_labels`, where whatever follows a box is its keypoints."""
     return _read(file, has_keypoints=True)
 
 
-def _read(file: str, has_keypoints: bool) -> Shapes | Failure:
+def _read(file: File, has_keypoints: bool) -> Shapes | Failure:
     shapes = Shapes()
     first_lines: dict[str | None, int] = {}
 
