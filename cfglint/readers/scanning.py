@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import io
 import os
-from typing import BinaryIO, Callable, NamedTuple, Optional, Protocol, Sequence, TypeVar
+from typing import BinaryIO, Callable, Iterator, NamedTuple, Optional, Protocol, Sequence, TypeVar
 
 import msgspec
 
@@ -78,4 +78,4 @@ class Scanning(Protocol):
         self, read_one: Callable[[File], T | Failure], files: Sequence[str], result: type[T]
     ) -> list[T | Failure]: ...
 
-    def map(self, function: Callable[[Item], T], items: Sequence[Item], kind: object) -> list[T]: ...
+    def map(self, function: Callable[[Item], T], items: Sequence[Item], kind: object) -> Iterator[T]: ...

@@ -95,10 +95,10 @@ class Scanner:
         list(self._start(read_nothing, None, folder, names, "looking at files", Any, is_local=True))
         return self._stamps[-1][2]
 
-    def map(self, function: Callable[[Item], T], items: Sequence[Item], kind: object = Any) -> list[T]:
+    def map(self, function: Callable[[Item], T], items: Sequence[Item], kind: object = Any) -> Iterator[T]:
         """`function` of every item, on every core, and never cached. `kind` is the type that it returns."""
         tasks = [partial(_packed, function, item) for item in items]
-        return [unpack(result, kind) for result in self._workers.start(tasks, may_be_quick=False)]
+        return (unpack(result, kind) for result in self._workers.start(tasks, may_be_quick=False))
 
     def start_images(self, facts: Facts, folder: str) -> None:
         """Begin reading, in the background, what `images` will return."""

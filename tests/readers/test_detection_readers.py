@@ -13,7 +13,8 @@ from cfglint.model.facts import Flag
 from cfglint.model.sources import CocoSource, PanopticSource, VocSource
 from cfglint.readers import limits
 from cfglint.readers.coco import reader as coco_reader
-from cfglint.readers.coco.annotations import Annotation, Annotations, Part
+from cfglint.readers.coco.annotations import Annotations, Part
+from cfglint.readers.coco.tables import Annotation
 from cfglint.readers.large_json import chunks as json_chunks
 from cfglint.scan.packing import pack, unpack
 from cfglint.scan.scanner import Scanner

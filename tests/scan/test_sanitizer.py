@@ -15,11 +15,11 @@ FLAGS = ["-shared", "-fPIC", "-O1", "-Wall", "-Werror", "-fsanitize=address,unde
 FUZZ = """
 import sys, _kernels
 sys.modules["cfglint.system._kernels"] = _kernels
-import test_exports, test_images, test_lists, test_png, test_polygons
+import test_coco_kernel, test_exports, test_images, test_lists, test_png
 assert test_png.png.kernel is _kernels
 rounds = int(sys.argv[1])
-print(test_png.fuzz(rounds), test_images.fuzz(rounds, "."), test_lists.fuzz(rounds, "."), test_polygons.fuzz(rounds))
-print(test_exports.fuzz(rounds, "."))
+print(test_png.fuzz(rounds), test_images.fuzz(rounds, "."), test_lists.fuzz(rounds, "."))
+print(test_coco_kernel.fuzz(rounds), test_exports.fuzz(rounds, "."))
 """
 
 

@@ -19,7 +19,7 @@ def test_results_come_in_order_from_as_many_processes_as_jobs(scan):
             all_three.wait(60)
         return [os.getpid(), np.full(50_000, number)]
 
-    results = scan(jobs=3).map(task, range(10))
+    results = list(scan(jobs=3).map(task, range(10)))
     assert [int(array.sum()) for _, array in results] == [50_000 * number for number in range(10)]
     assert len({pid for pid, _ in results} - {os.getpid()}) == 3
 
@@ -29,16 +29,16 @@ def test_a_slow_task_holds_up_no_others(scan):
     results = scan(jobs=2).map(
         lambda number: last_is_done.set() if number == 9 else number or last_is_done.wait(60), range(10)
     )
-    assert results == [True, *range(1, 9), None]
+    assert list(results) == [True, *range(1, 9), None]
 
 
 def test_one_job_starts_no_process(scan):
-    assert scan(jobs=1).map(lambda _: os.getpid(), range(3)) == [os.getpid()] * 3
+    assert list(scan(jobs=1).map(lambda _: os.getpid(), range(3))) == [os.getpid()] * 3
 
 
 def test_a_workers_exception_is_raised(scan):
     with pytest.raises(ZeroDivisionError):
-        scan(jobs=2).map(lambda number: 1 / number, [2, 1, 0])
+        list(scan(jobs=2).map(lambda number: 1 / number, [2, 1, 0]))
 
 
 def test_a_killed_workers_share_is_still_done(scan):
@@ -49,7 +49,7 @@ def test_a_killed_workers_share_is_still_done(scan):
             os.kill(os.getpid(), signal.SIGKILL)
         return number**2
 
-    assert scan(jobs=2).map(square, range(6)) == [0, 1, 4, 9, 16, 25]
+    assert list(scan(jobs=2).map(square, range(6))) == [0, 1, 4, 9, 16, 25]
 
 
 def test_the_work_is_done_even_if_no_process_can_start(scan, monkeypatch):
@@ -57,7 +57,7 @@ def test_the_work_is_done_even_if_no_process_can_start(scan, monkeypatch):
         raise BlockingIOError(errno.EAGAIN, "the user has too many processes")
 
     monkeypatch.setattr(os, "fork", refuse)
-    assert scan(jobs=2).map(abs, [-1, -2, -3]) == [1, 2, 3]
+    assert list(scan(jobs=2).map(abs, [-1, -2, -3])) == [1, 2, 3]
 
 
 def test_workers_end_with_a_killed_parent():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Dict, Iterable, List, Sequence
+from typing import Any, Dict, Iterable, List
 
 import msgspec
 import numpy as np
@@ -16,26 +16,19 @@ from ..defects import EXAMPLES_KEPT, Defects
 from ..large_json.chunks import as_records
 from . import masks as coco_masks
 from . import polygons as coco_polygons
+from .tables import Annotation, Table
 
 ID_FIELDS = ("id", "image_id", "category_id")
 # "rle" has the height and width of each RLE, and "rle_rows" says whose they are.
 COLUMNS: dict[str, type[np.generic]] = {
-    **dict.fromkeys([*ID_FIELDS, "rle", "rle_rows"], np.int64),
+    **dict.fromkeys([*ID_FIELDS, "rle_rows"], np.int64),
+    "rle": np.int32,
     "bbox": np.float64,
     "flags": np.uint16,
 }
+MASK_FLAGS = np.uint16(Flag.NO_SEGMENTATION | Flag.RLE)
+NO_SIZE = (-1, -1)
 FALSE_AS_TEXT = ("0", "0.0", "false", "no", "none")
-
-
-class Annotation(msgspec.Struct, gc=False):
-    id: Any = UNSET
-    image_id: Any = UNSET
-    category_id: Any = UNSET
-    bbox: Any = UNSET
-    area: Any = UNSET
-    iscrowd: Any = None
-    ignore: Any = None
-    segmentation: coco_masks.Segmentation = None
 
 
 class SegmentList(msgspec.Struct, gc=False):
@@ -70,7 +63,7 @@ class Annotations:
         self._columns[name] += np.ascontiguousarray(values, COLUMNS[name]).reshape(-1).data
 
     @classmethod
-    def gather(cls, batches: Iterable[list[Annotation]]) -> Part:
+    def gather(cls, batches: Iterable[Table | list[Annotation]]) -> Part:
         own = cls("")
         for batch in batches:
             own.add(batch)
@@ -85,7 +78,7 @@ class Annotations:
         for name, column in columns.items():
             self._extend(name, column)
         for defect in part.defects:
-            self._add_defect(defect.kind, defect.rows, defect.examples)
+            self.defects.add_rows(defect.kind, self.file, [self._rows + row for row in defect.rows], defect.examples)
         self._rows += len(columns["flags"])
 
     def add_segments(self, batch: list[SegmentList]) -> None:
@@ -105,64 +98,78 @@ class Annotations:
                     segments.append(segment)
         self.add(segments)
 
-    def add(self, batch: list[Annotation]) -> None:
+    def add(self, batch: Table | list[Annotation]) -> None:
+        table = Table.of(batch)
+        if table.records:
+            self._work_out(table)
+        rows = table.rows
+        flags, boxes = rows["flags"], rows["bbox"]
+        flags[rows["area"] <= 0] |= Flag.NO_AREA.value
+        flags[(boxes[:, 2] < 1) | (boxes[:, 3] < 1)] |= Flag.TINY.value
+        for name in (*ID_FIELDS, "bbox", "flags"):
+            self._extend(name, rows[name])
+        with_rle = np.flatnonzero(rows["rle"][:, 0] >= 0)
+        self._extend("rle", rows["rle"][with_rle])
+        self._extend("rle_rows", self._rows + with_rle)
+        self._rows += len(rows)
+
+    def _work_out(self, table: Table) -> None:
+        """Fills in the rows of the table's records, and notes their defects."""
+        rows, places, batch = table.rows, table.places, table.records
         ids = [entry.id for entry in batch], [entry.image_id for entry in batch], [entry.category_id for entry in batch]
         for field, codes in zip(ID_FIELDS, map(self.codes.encode, ids)):
-            self._extend(field, codes)
-            self._note(batch, field, positions(codes == NO_ID))
+            rows[field][places] = codes
+            self._note(table, field, positions(codes == NO_ID))
         boxes, bad_boxes = quadruples([entry.bbox for entry in batch])
         areas, bad_areas = numbers([entry.area for entry in batch])
-        self._note(batch, "bbox", bad_boxes)
-        self._note(batch, "bbox", [place for place in bad_boxes if _is_quoted_box(batch[place].bbox)], "quoted-bbox")
-        self._note(batch, "area", bad_areas)
-        flags = self._switches(batch) | self._masks(batch, boxes)
-        flags[areas <= 0] |= Flag.NO_AREA.value
-        flags[(boxes[:, 2] < 1) | (boxes[:, 3] < 1)] |= Flag.TINY.value
-        self._extend("bbox", boxes)
-        self._extend("flags", flags)
-        self._rows += len(batch)
+        rows["bbox"][places], rows["area"][places] = boxes, areas
+        self._note(table, "bbox", bad_boxes)
+        self._note(table, "bbox", [place for place in bad_boxes if _is_quoted_box(batch[place].bbox)], "quoted-bbox")
+        self._note(table, "area", bad_areas)
+        rows["flags"][places] &= MASK_FLAGS
+        self._work_out_masks(table)
+        rows["flags"][places] |= self._switches(table)
+        misses = coco_polygons.miss_boxes(rows["extent"][places], boxes)
+        self._note(table, "bbox", positions(misses), "polygon-off-box")
 
-    def _note(self, batch: list[Annotation], field: str, places: Sequence[int], kind: str | None = None) -> None:
+    def _note(self, table: Table, field: str, places: list[int], kind: str | None = None) -> None:
+        """`places` are among the table's records."""
         if places:
-            examples = [described(field, getattr(batch[place], field)) for place in places[:EXAMPLES_KEPT]]
-            self._add_defect(kind or f"annotation-{field}", places, examples)
+            examples = [described(field, getattr(table.records[place], field)) for place in places[:EXAMPLES_KEPT]]
+            rows = self._rows + table.places[places]
+            self.defects.add_rows(kind or f"annotation-{field}", self.file, rows.tolist(), examples)
 
-    def _add_defect(self, kind: str, places: Sequence[int], examples: list[str]) -> None:
-        """`places` count from the first row that isn't added yet."""
-        self.defects.add_rows(kind, self.file, [self._rows + place for place in places], examples)
-
-    def _switches(self, batch: list[Annotation]) -> NDArray[np.uint16]:
+    def _switches(self, table: Table) -> NDArray[np.uint16]:
+        batch = table.records
         flags = np.zeros(len(batch), np.uint16)
         crowds, ignores = [entry.iscrowd for entry in batch], [entry.ignore for entry in batch]
         for field, flag, values in (("iscrowd", Flag.CROWD, crowds), ("ignore", Flag.IGNORE, ignores)):
             places = positions(truths(values)) if any(values) else []
             flags[places] |= flag.value
             misread = [place for place in places if str(values[place]).strip().lower() in FALSE_AS_TEXT]
-            self._note(batch, field, misread, "false-as-text")
+            self._note(table, field, misread, "false-as-text")
         if set(map(type, crowds)) - {int, bool}:
             flags[[not _converts_to_int(value) for value in crowds]] |= Flag.CROWD_UNSAID.value
         return flags
 
-    def _masks(self, batch: list[Annotation], boxes: NDArray[np.float64]) -> NDArray[np.uint16]:
-        segmentations = [entry.segmentation for entry in batch]
-        flags = np.where(truths(segmentations), 0, Flag.NO_SEGMENTATION.value).astype(np.uint16)
-        places, extents = coco_polygons.survey(segmentations)
-        self._note(batch, "bbox", positions(coco_polygons.miss_boxes(extents, boxes)), "polygon-off-box")
-        if not places:
-            return flags
-        verdicts = coco_masks.verdicts([segmentations[place] for place in places])
-        flags[places] = [verdict.flags for verdict in verdicts]
-        sizes: list[int] = []
-        rows = []
-        for place, verdict in zip(places, verdicts):
+    def _work_out_masks(self, table: Table) -> None:
+        """Sets the extent, the RLE's size and the flags of each row whose segmentation the kernel hasn't read."""
+        rows, unread = table.rows, positions(~table.rows["is_mask_plain"][table.places])
+        if not unread:
+            return
+        places = table.places[unread]
+        segmentations = [coco_masks.parsed(table.records[place].segmentation) for place in unread]
+        doubtful, rows["extent"][places] = coco_polygons.survey(segmentations)
+        rows["flags"][places] = np.where(truths(segmentations), 0, Flag.NO_SEGMENTATION.value)
+        rows["rle"][places] = NO_SIZE
+        if not doubtful:
+            return
+        places, verdicts = places[doubtful], coco_masks.verdicts([segmentations[place] for place in doubtful])
+        rows["flags"][places] = [verdict.flags for verdict in verdicts]
+        rows["rle"][places] = [verdict.size or NO_SIZE for verdict in verdicts]
+        for place, verdict in zip(places.tolist(), verdicts):
             if verdict.defect:
-                self._add_defect(verdict.defect, [place], [verdict.why])
-            if verdict.size:
-                sizes += verdict.size
-                rows.append(self._rows + place)
-        self._extend("rle", sizes)
-        self._extend("rle_rows", rows)
-        return flags
+                self.defects.add(verdict.defect, self.file, verdict.why, row=self._rows + place)
 
 
 def _converts_to_int(value: Any) -> bool:

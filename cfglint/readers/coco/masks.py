@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from itertools import chain
 from typing import Any, Dict, List, Mapping, NamedTuple, Sequence, Union
@@ -10,9 +11,10 @@ from msgspec import Raw
 
 from ...model.facts import Flag
 from ..columns import shown
-from .polygons import SHORTEST_POLYGON, parsed
+from .polygons import SHORTEST_POLYGON
 from .rle import NO_RLE, pixel_totals
 
+# Polygons stay text until they are needed.
 Segmentation = Union[List[Raw], Dict[str, Any], str, float, bool, None]
 LONGEST_UNDECODABLE = 4
 
@@ -28,6 +30,13 @@ class Verdict(NamedTuple):
     defect: str | None = None
     why: str = ""
     size: tuple[int, int] | None = None
+
+
+def parsed(segmentation: Any) -> Any:
+    """A `Segmentation` in plain values."""
+    if type(segmentation) is list and segmentation and isinstance(segmentation[0], Raw):
+        return [json.loads(bytes(polygon)) for polygon in segmentation]
+    return segmentation
 
 
 def verdicts(segmentations: Sequence[Any]) -> list[Verdict]:
@@ -46,7 +55,7 @@ def _verdict(segmentation: Any) -> Verdict:
         return _of_rle(segmentation, _sum_of(segmentation.get("counts")))
     if not isinstance(segmentation, list):
         return Verdict(Flag.RLE, "malformed-mask", f'"segmentation": {shown(segmentation)}')
-    return _of_polygons(list(map(parsed, segmentation)))
+    return _of_polygons(segmentation)
 
 
 def _of_polygons(polygons: list[Any]) -> Verdict:

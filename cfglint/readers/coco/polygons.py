@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import math
 from itertools import chain
 from typing import Any, Sequence
 
 import numpy as np
-from msgspec import Raw
 from numpy.typing import NDArray
 
-from ...system.optional import kernel
 from ..columns import positions
 
 SHORTEST_POLYGON = 6
@@ -27,7 +24,7 @@ def survey(segmentations: Sequence[Any]) -> tuple[list[int], NDArray[np.float64]
     """
     polygons = [value if type(value) is list else () for value in segmentations]
     counts = np.fromiter(map(len, polygons), np.intp, len(polygons))
-    table = outlines(list(chain.from_iterable(polygons)))
+    table = np.array(list(map(_outline, chain.from_iterable(polygons))), float).reshape(-1, len(NO_OUTLINE))
     numbers, lows, highs = table[:, 0], table[:, 1:3], table[:, 3:]
     is_fractions = (lows >= 0).all(axis=1) & (highs <= 1).all(axis=1)
     table[(numbers < SHORTEST_POLYGON) | (numbers % 2 == 1) | is_fractions] = np.nan
@@ -40,27 +37,16 @@ def survey(segmentations: Sequence[Any]) -> tuple[list[int], NDArray[np.float64]
 
 def miss_boxes(extents: NDArray[np.float64], boxes: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which extents lie mostly outside their x, y, width, height box, and it mostly outside them."""
+    spans, sides = extents.T.copy(), boxes.T.copy()  # NumPy is slow on many short rows.
     with np.errstate(all="ignore"):
-        starts, ends = boxes[:, :2] - BOX_SLACK, boxes[:, :2] + boxes[:, 2:] + BOX_SLACK
-        shared = (np.minimum(extents[:, 2:], ends) - np.maximum(extents[:, :2], starts)).clip(0)
-        own, box, both = (
-            sides[:, 0] * sides[:, 1] for sides in (extents[:, 2:] - extents[:, :2], boxes[:, 2:], shared)
-        )
+        starts, ends = sides[:2] - BOX_SLACK, sides[:2] + sides[2:] + BOX_SLACK
+        shared = np.maximum(np.minimum(spans[2:], ends) - np.maximum(spans[:2], starts), 0)
+        own, box, both = (width * height for width, height in (spans[2:] - spans[:2], sides[2:], shared))
         return np.asarray(2 * both < np.minimum(own, box))
 
 
-def outlines(polygons: list[Any]) -> NDArray[np.float64]:
-    """How many numbers each has, and their x1, y1, x2, y2. It has none unless it is a flat list of finite numbers."""
-    if kernel and polygons and isinstance(polygons[0], Raw):
-        return np.frombuffer(kernel.outline_polygons(polygons)).reshape(-1, len(NO_OUTLINE))
-    return np.array([_outline(parsed(polygon)) for polygon in polygons], float).reshape(-1, len(NO_OUTLINE))
-
-
-def parsed(polygon: Any) -> Any:
-    return json.loads(bytes(polygon)) if isinstance(polygon, Raw) else polygon
-
-
 def _outline(polygon: Any) -> tuple[float, ...]:
+    """How many numbers it has, and their x1, y1, x2, y2. It has none unless it is a flat list of finite numbers."""
     if type(polygon) is not list or not polygon or not {*map(type, polygon)} <= {int, float}:
         return NO_OUTLINE
     try:

@@ -30,7 +30,8 @@ from ..formats import COCO, told_apart
 from ..large_json.chunks import LongList, members
 from ..limits import JSON_BYTES, Unreadable, open_within
 from ..scanning import Scanning
-from .annotations import Annotation, Annotations, Part, SegmentList
+from . import tables
+from .annotations import Annotations, Part, SegmentList
 from .images import Image, ImageList
 
 LARGEST_SIDE = 2**31 - 1
@@ -107,7 +108,7 @@ def _parse(source: CocoSource, scanner: Scanning) -> tuple[list[str], ImageList,
     path, naming = source.path, source.naming
     records: dict[str, type[msgspec.Struct]] = {
         "images": Image,
-        "annotations": SegmentList if source.has_segments else Annotation,
+        "annotations": SegmentList if source.has_segments else tables.Annotation,
         "categories": Category,
     }
     is_list, images, annotations, categories = {}, ImageList(path, naming), Annotations(path), []
@@ -132,9 +133,10 @@ def _parse(source: CocoSource, scanner: Scanning) -> tuple[list[str], ImageList,
     return list(is_list)[:100], images, annotations, categories
 
 
-def _annotations(source: CocoSource, batches: Iterable[list[Any]], scanner: Scanning) -> Annotations:
+def _annotations(source: CocoSource, batches: Iterable[Any], scanner: Scanning) -> Annotations:
     annotations, is_panoptic = Annotations(source.path), source.has_segments
     if isinstance(batches, LongList) and not is_panoptic:
+        batches.decode = tables.decode
         parallel_map = partial(scanner.map, kind=Tuple[Part, int])
         for part in batches.spread(Annotations.gather, parallel_map, (scanner.jobs - 1) * PARTS_PER_JOB):
             annotations.add_part(part)

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, Callable, Iterable, Iterator, List, Mapping, T
 
 import msgspec
 
-from .parser import CHUNK_BYTES, Parser
+from .parser import CHUNK_BYTES, Decode, Parser
 
 S = TypeVar("S", bound=msgspec.Struct)
 T = TypeVar("T")
@@ -19,20 +19,23 @@ class Skipped(msgspec.Struct, gc=False):
 
 
 class LongList:
-    """A list that is longer than a chunk. Iterating gives batches of the records that haven't been read yet."""
+    """A list that is longer than a chunk. Iterating gives batches of the records that haven't been read yet.
+
+    A batch is a list of records, or whatever `decode` gives, if that is replaced.
+    """
 
     def __init__(self, parser: Parser, record: type[msgspec.Struct]) -> None:
         self._parser, self._record, self._start, self._has_ended = parser, record, parser.position, False
-        self._decoder = msgspec.json.Decoder(List[record])  # type: ignore[valid-type]
+        self.decode: Decode = msgspec.json.Decoder(List[record]).decode  # type: ignore[valid-type]
 
-    def __iter__(self) -> Iterator[list[Any]]:
+    def __iter__(self) -> Iterator[Any]:
         while not self._has_ended:
-            yield from self._parser.typed_batches(self._decoder)
+            yield from self._parser.typed_batches(self.decode)
             items, self._has_ended = self._parser.plain(b"[", self._parser.position == self._start)
             yield as_records(items, self._record)
 
     def spread(
-        self, gather: Callable[[Iterator[list[Any]]], T], parallel_map: Callable[..., list[Any]], parts: int
+        self, gather: Callable[[Iterator[Any]], T], parallel_map: Callable[..., Iterable[Any]], parts: int
     ) -> Iterator[T]:
         """What `gather` makes of the batches of each of the list's first parts, worked out by `parallel_map`.
 
@@ -49,12 +52,13 @@ class LongList:
 
         def read_part(span: tuple[int, int]) -> tuple[T, int]:
             own = Parser(parser.file, parser.chunk_bytes, *span)
-            return gather(own.typed_batches(self._decoder)), own.position
+            return gather(own.typed_batches(self.decode)), own.position
 
-        results = parallel_map(read_part, list(zip(starts, [*starts[1:], parser.end])))
-        while results and starts.pop(0) == parser.position:
-            gathered, parser.position = results.pop(0)
+        ends = [*starts[1:], parser.end]
+        for end, (gathered, parser.position) in zip(ends, parallel_map(read_part, list(zip(starts, ends)))):
             yield gathered
+            if parser.position != end:
+                return
 
 
 def members(

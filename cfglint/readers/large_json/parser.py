@@ -6,13 +6,15 @@ import json
 import os
 import re
 from contextlib import suppress
-from typing import Any, BinaryIO, Iterator
+from typing import Any, BinaryIO, Callable, Iterator
 
 import msgspec
 import numpy as np
 
 from ..limits import JSON_DEPTH, JSON_RECORD_BYTES, Unreadable, megabytes
 
+# Makes a batch of a JSON list, or raises as msgspec does. Only a batch of no records is false.
+Decode = Callable[[bytes], Any]
 CHUNK_BYTES = 1 << 18
 SPACE = b" \t\n\r"
 CLOSERS = {b"{": b"}", b"[": b"]"}
@@ -52,17 +54,17 @@ class Parser:
         match = BETWEEN_OBJECTS.search(self._read(offset, self.chunk_bytes))
         return offset + match.start() + len(b"},") if match else None
 
-    def typed_batches(self, decoder: msgspec.json.Decoder[list[Any]]) -> Iterator[list[Any]]:
-        """Batches of the list's records, up to its last one or to a chunk that msgspec won't take."""
+    def typed_batches(self, decode: Decode) -> Iterator[Any]:
+        """Batches of the list's records, up to its last one or to a chunk that `decode` won't take."""
         while chunk := self._peek(self.chunk_bytes):
-            batch = self._typed(decoder, chunk, _likely_boundary(chunk))
+            batch = self._typed(decode, chunk, _likely_boundary(chunk))
             with suppress(Unreadable):
-                batch = batch or self._typed(decoder, chunk, _last_boundary(chunk, commas_only=True))
+                batch = batch or self._typed(decode, chunk, _last_boundary(chunk, commas_only=True))
             if not batch:
                 return
             yield batch
 
-    def _typed(self, decoder: msgspec.json.Decoder[list[Any]], chunk: bytes, comma: int | None) -> list[Any]:
+    def _typed(self, decode: Decode, chunk: bytes, comma: int | None) -> Any:
         """The records before a comma. They decode only if it really is one of this list's, so it may be a guess."""
         if comma is None:
             return []
@@ -70,7 +72,7 @@ class Parser:
         try:
             if not text.isascii():
                 text.decode()  # msgspec doesn't check the strings that it skips.
-            batch = decoder.decode(text)
+            batch = decode(text)
         except (msgspec.DecodeError, ValueError, RecursionError):
             return []
         self.position += comma + 1 if batch else 0

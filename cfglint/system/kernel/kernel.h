@@ -4,6 +4,6 @@
 
 PyObject *count_rows(PyObject *module, PyObject *arguments);
 PyObject *may_repeat(PyObject *module, PyObject *arguments);
-PyObject *outline_polygons(PyObject *module, PyObject *texts);
 PyObject *split_labels(PyObject *module, PyObject *arguments);
 PyObject *survey(PyObject *module, PyObject *arguments);
+PyObject *tabulate_annotations(PyObject *module, PyObject *arguments);

@@ -1,0 +1,160 @@
+/* The parts of json.h that aren't worth inlining. */
+#include "json.h"
+
+#include <math.h>
+
+enum { WORD_DIGITS = 19, LONGEST_NUMBER = 80, DEEPEST = 32 };
+
+/* Appends any digits to `*number`, which wraps around after WORD_DIGITS. */
+static inline const char *read_digits(const char *at, uint64_t *number)
+{
+    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    uint64_t digits, stops;
+    for (; !(stops = non_digits(digits = word_at(at) ^ EACH_BYTE('0'))); at += 8)
+        *number = *number * scales[8] + joined(digits, 8);
+    const int count = __builtin_ctzll(stops) / 8;
+    if (count)
+        *number = *number * scales[count] + joined(digits, count);
+    return at + count;
+}
+
+static inline const char *read_whole_part(const char *start, uint64_t *number)
+{
+    const char *const end = read_digits(start, number);
+    return end == start || (*start == '0' && end > start + 1) ? NULL : end;
+}
+
+static int goes_on(const char *end)
+{
+    return *end == '.' || (*end | 0x20) == 'e';
+}
+
+const char *read_natural(const char *start, int64_t *value)
+{
+    uint64_t number = 0;
+    const char *const end = read_whole_part(start, &number);
+    if (!end || goes_on(end) || end - start > WORD_DIGITS || number > INT64_MAX)
+        return NULL;
+    *value = number;
+    return end;
+}
+
+static const char *read_by_python(const char *start, const char *end, double *value)
+{
+    char text[LONGEST_NUMBER + 1] = {0};
+    if (end - start > LONGEST_NUMBER)
+        return NULL;
+    memcpy(text, start, end - start);
+    *value = PyOS_string_to_double(text, NULL, NULL);
+    if (!PyErr_Occurred())
+        return isfinite(*value) ? end : NULL;
+    PyErr_Clear();
+    return NULL;
+}
+
+#ifdef __SIZEOF_INT128__
+enum { MOST_DIGITS = WORD_DIGITS };
+
+/* digits / 10 ** places, for more digits than a double holds. The quotient is worked out to 63 bits or more, the last
+ * of which tells of any remainder, so that it is rounded only once. */
+static double long_quotient(uint64_t digits, int places)
+{
+    const int half = places / 2;
+    const uint64_t divisor = (uint64_t)(int64_t)POWERS[half] * (int64_t)POWERS[places - half];
+    const int up = __builtin_clzll(digits | 1), further = 63 - __builtin_clzll(divisor);
+    const unsigned __int128 dividend = (unsigned __int128)(digits << up) << further;
+    const uint64_t quotient = dividend / divisor, is_inexact = quotient * divisor != (uint64_t)dividend;
+    return (double)(int64_t)(quotient >> 1 | (quotient & 1) | is_inexact) * 2 / (1ull << up) / (1ull << further);
+}
+#else
+enum { MOST_DIGITS = EXACT_DIGITS };
+#define long_quotient(digits, places) NAN
+#endif
+
+const char *read_any_number(const char *start, double *value)
+{
+    const char *const first = start + (*start == '-');
+    uint64_t digits = 0;
+    const char *const point = read_whole_part(first, &digits), *end = point;
+    if (!point || (*point == '.' && (end = read_digits(point + 1, &digits)) == point + 1))
+        return NULL;
+    if ((*end | 0x20) == 'e') {
+        const char *const exponent = end + 1 + (end[1] == '+' || end[1] == '-');
+        end = read_digits(exponent, &digits);
+        return end == exponent ? NULL : read_by_python(start, end, value);
+    }
+    const Py_ssize_t places = end - point - (end > point), count = point - first + places;
+    if (count > MOST_DIGITS)
+        return read_by_python(start, end, value);
+    *value = count > EXACT_DIGITS ? long_quotient(digits, places) : (int64_t)digits / POWERS[places];
+    if (first > start && (digits || places)) /* "-0" is an integer, which has no negative zero. */
+        *value = -*value;
+    return end;
+}
+
+static const char *skip_escape(const char *at, int *has_doubt)
+{
+    if (at[1] != 'u')
+        return at[1] && strchr("\"\\/bfnrt", at[1]) ? at + 2 : NULL;
+    unsigned code = 0;
+    for (int place = 2; place < 6; place++) {
+        if (!Py_ISXDIGIT(at[place]))
+            return NULL;
+        code = code * 16 + (is_digit(at[place]) ? at[place] - '0' : (at[place] | 0x20) - 'a' + 10);
+    }
+    *has_doubt |= code < 0x80 || (code >= 0xD800 && code < 0xE000);
+    return at + 6;
+}
+
+/* The caller has checked that the text is UTF-8. */
+const char *skip_string(const char *at, int *has_doubt)
+{
+    if (*at++ != '"')
+        return NULL;
+    while (*at != '"') {
+        if ((unsigned char)*at < ' ')
+            return NULL;
+        if (*at != '\\')
+            at++;
+        else if (!(at = skip_escape(at, has_doubt)))
+            return NULL;
+    }
+    return at + 1;
+}
+
+static const char *skip_entries(const char *at, char closer, int depth, int *has_doubt)
+{
+    if (*(at = after_space(at + 1)) == closer)
+        return at + 1;
+    while (at && depth < DEEPEST) {
+        if (closer == '}' && !(at = after_mark(skip_string(at, has_doubt), ':')))
+            return NULL;
+        if (!(at = skip_value(at, depth + 1, has_doubt)))
+            return NULL;
+        if (*(at = after_space(at)) == closer)
+            return at + 1;
+        at = after_mark(at, ',');
+    }
+    return NULL;
+}
+
+const char *skip_value(const char *at, int depth, int *has_doubt)
+{
+    double ignored;
+    switch (*at) {
+    case '"':
+        return skip_string(at, has_doubt);
+    case '[':
+        return skip_entries(at, ']', depth, has_doubt);
+    case '{':
+        return skip_entries(at, '}', depth, has_doubt);
+    case 't':
+        return AFTER_WORD(at, "true");
+    case 'f':
+        return AFTER_WORD(at, "false");
+    case 'n':
+        return AFTER_WORD(at, "null");
+    default:
+        return read_number(at, &ignored);
+    }
+}
