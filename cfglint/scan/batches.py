@@ -19,7 +19,7 @@ BatchReader = Callable[[str, Sequence[str]], Tuple[Any, Survey, bool]]
 SMALLEST, LARGEST, FEWEST = 4, 4096, 32
 # A batch of `read_each` holds its small files in memory. A larger file takes longer to read than to find.
 LARGEST_READ_AHEAD, MOST_READ_AHEAD = 512, 256 << 10
-UNSETTLED = bytes(hashlib.sha256().digest_size)
+DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def batch_size(files: int, largest: int) -> int:
@@ -51,13 +51,13 @@ class Batch:
 
     def fresh(self) -> bytes:
         found, survey, is_lasting = self.read(self.folder, self.names)
-        result = (survey.digest if survey.has_settled else UNSETTLED) + pack(found)
+        result = survey.digest + pack(found)
         if self.prefix and is_lasting and survey.has_settled:
             self.store.put(self._key, result)
         return result
 
     def result(self) -> bytes:
-        """The digest of the files' stamps, or `UNSETTLED`, and then what the reader found, packed."""
+        """The digest of the files' stamps, and then what the reader found, packed."""
         return self.cached() or self.fresh()
 
 

@@ -24,7 +24,7 @@ from ..system.names import part
 from ..system.stamps import Survey, cache_key, code_identity
 from ..system.store import Store
 from ..system.workers import Workers
-from .batches import LARGEST, LARGEST_READ_AHEAD, UNSETTLED, Batch, BatchReader, batch_size, read_each, read_nothing
+from .batches import DIGEST_BYTES, LARGEST, LARGEST_READ_AHEAD, Batch, BatchReader, batch_size, read_each, read_nothing
 from .copies import Positions, Scanned, compared
 from .images import decode_batch, join_batches, read_batch
 from .packing import pack, unpack
@@ -52,7 +52,7 @@ class Scanner:
         self._facts: dict[str, Facts] = {}
         self._images: dict[tuple[int, str], tuple[Facts, Iterator[Any] | Scanned]] = {}
         self._compared: tuple[object, list[Images]] | None = None
-        self._stamps: list[tuple[str, Sequence[str], bytes | None]] = []
+        self._stamps: list[tuple[str, Sequence[str], bytes]] = []
         self._may_cache = False
         in_flight.cap()  # A bad setting is refused on a quick disk too.
 
@@ -84,8 +84,8 @@ class Scanner:
         self.skip_cache()
         return self._each(read_one, files, result, "reading files")
 
-    def stamps(self, folder: str, names: Sequence[str]) -> bytes | None:
-        """A digest that changes when any of these files does; None if one is so young that it might not.
+    def stamps(self, folder: str, names: Sequence[str]) -> bytes:
+        """A digest of these files' stamps.
 
         A list that this run has read is not visited again: the digest is of the files as they were then.
         """
@@ -199,9 +199,9 @@ class Scanner:
         """What each batch found. Their digests are kept for `stamps`."""
         digests = []
         for result in results:
-            digests.append(result[: len(UNSETTLED)])
-            yield unpack(memoryview(result)[len(UNSETTLED) :], kind)
-        digest = None if UNSETTLED in digests else hashlib.sha256(b"".join(digests)).digest()
+            digests.append(result[:DIGEST_BYTES])
+            yield unpack(memoryview(result)[DIGEST_BYTES:], kind)
+        digest = hashlib.sha256(b"".join(digests)).digest()
         self._stamps.append((folder, names, digest))
 
 

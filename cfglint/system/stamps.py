@@ -47,9 +47,9 @@ class Survey:
             parts = in_flight.in_parts(rows, len(names))
         table = np.concatenate([np.empty((0, COLUMNS), np.int64), *(table for table, _ in parts)])
         self.contents = [content for _, contents in parts for content in contents]
-        self._stamps = table[:, :4]
+        self.stamps = table[:, :4]
         self.lengths, self.headers, self.fingerprints = table[:, 0], table[:, 4:7], table[:, 7]
-        self.digest = hashlib.sha256(self._stamps.tobytes()).digest()
+        self.digest = hashlib.sha256(self.stamps.tobytes()).digest()
         self.has_settled = bool((started - table[:, 2] > store.SETTLING_NS).all())
 
     @property
@@ -59,7 +59,7 @@ class Survey:
     @property
     def identities(self) -> NDArray[np.int64]:
         """Each stamp as one number, which all the paths and links to one file share."""
-        return self._stamps @ MIXERS
+        return self.stamps @ MIXERS
 
 
 @contextlib.contextmanager
