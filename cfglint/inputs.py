@@ -5,9 +5,11 @@ from __future__ import annotations
 import codecs
 import os
 import re
+from itertools import compress
 from typing import TYPE_CHECKING, Iterable, Iterator, Sequence
 
 from .errors import CfglintError
+from .system import in_flight
 from .system.text import read_source
 
 if TYPE_CHECKING:
@@ -49,13 +51,16 @@ def refuse_inputs(output: str | None, inputs: Iterable[str]) -> None:
     if not output or not os.path.isfile(output):
         return
     target = os.stat(output)
-    for file in inputs:
+    files = list(inputs)
+
+    def is_target(file: str) -> bool:
         try:
-            is_target = os.path.samestat(target, os.stat(file))
+            return os.path.samestat(target, os.stat(file))
         except (OSError, ValueError):
-            continue
-        if is_target:
-            raise CfglintError(f"--output would replace {file}, which is an input; name another file")
+            return False
+
+    for file in compress(files, in_flight.each(is_target, files)):
+        raise CfglintError(f"--output would replace {file}, which is an input; name another file")
 
 
 def refuse_if_quoted(output: str | None, config: str) -> None:

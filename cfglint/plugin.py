@@ -38,6 +38,7 @@ from .source.definition import Definition, Signature
 from .source.installation import Installation, Requirement
 from .source.rehearsal import Refusal
 from .source.syntax import SyntaxFault
+from .system.in_flight import each as each_file
 from .wording import count, listing, near_match, quoted
 
 __all__ = [
@@ -123,6 +124,7 @@ __all__ = [
     "Widths",
     "count",
     "doubt_about",
+    "each_file",
     "head",
     "listing",
     "near_match",

@@ -11,8 +11,9 @@ import numpy as np
 
 from ..model.facts import Facts
 from ..model.sources import ClassFolderSource
+from ..system import in_flight
 from .defects import Defects
-from .folders import files_under, is_visible_file, note_if_dead
+from .folders import DeadLink, Tree, kind_of, trees
 from .scanning import Scanning
 
 IMAGE_EXTENSIONS = (
@@ -27,7 +28,7 @@ def read(source: ClassFolderSource, scanner: Scanning) -> Facts:
     try:
         if source.is_labelled:
             return _read_classes(root, extensions, defects)
-        images = _images(root, "", extensions, defects)
+        images = _images(root, trees([(root, "")])[0], extensions, defects)
     except OSError as error:
         return Facts.unreadable(error.filename or root, error)
     return Facts(unit="label", images=images, defects=defects.found())
@@ -36,21 +37,24 @@ def read(source: ClassFolderSource, scanner: Scanning) -> Facts:
 def _read_classes(root: str, extensions: tuple[str, ...], defects: Defects) -> Facts:
     with os.scandir(root) as scan:
         entries = sorted(scan, key=lambda entry: entry.name)
+    kinds = in_flight.each(kind_of, entries)
+    classes = [(entry.path, entry.name + "/") for entry, kind in zip(entries, kinds) if kind == "folder"]
+    tree_of = dict(zip((path for path, _ in classes), trees(classes)))
     names: list[str] = []
     size_of_class: dict[str, int] = {}
     emptied = []
-    for entry in entries:
-        if entry.is_dir():
+    for entry, kind in zip(entries, kinds):
+        if kind == "folder":
             passed_over = defects.counts["extension-not-listed"]
-            images = _images(entry.path, entry.name + "/", extensions, defects)
+            images = _images(entry.path, tree_of[entry.path], extensions, defects)
             if not images and defects.counts["extension-not-listed"] > passed_over:
                 emptied.append(entry.name)
             names += images
             size_of_class[entry.name] = len(images)
-        elif is_visible_file(entry) and entry.name.lower().endswith(extensions):
+        elif kind == "file" and entry.name.lower().endswith(extensions):
             defects.add("image-outside-class", root, entry.name)
-        else:
-            note_if_dead(entry, (), defects)
+        elif isinstance(kind, DeadLink):
+            kind.note((), defects)
     labels = np.arange(len(size_of_class), dtype=np.int32)
     return Facts(
         unit="label",
@@ -64,9 +68,9 @@ def _read_classes(root: str, extensions: tuple[str, ...], defects: Defects) -> F
     )
 
 
-def _images(folder: str, prefix: str, extensions: tuple[str, ...], defects: Defects) -> list[str]:
+def _images(folder: str, tree: Tree, extensions: tuple[str, ...], defects: Defects) -> list[str]:
     images = []
-    for name in files_under(folder, extensions, defects, prefix):
+    for name in tree.files(extensions, defects):
         if name.lower().endswith(extensions):
             images.append(name)
         elif name.lower().endswith(IMAGE_EXTENSIONS):

@@ -3,9 +3,10 @@ from __future__ import annotations
 import os
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 from typing import Iterator, Sequence
 
-from cfglint.plugin import Dataset, Facts, Fix, Job, MaskSource, Node, Problem, count, listing, rule
+from cfglint.plugin import Dataset, Facts, Fix, Job, MaskSource, Node, Problem, count, each_file, listing, rule
 
 from ..common import grouped, severity_of_loss, split_word
 from ..shared.masks import can_set, mask_sets
@@ -67,15 +68,16 @@ def _assign(key: Node, suffix: str) -> Fix | None:
 def _passed_over(dataset: Dataset, source: MaskSource, facts: Facts) -> Problem | None:
     """Images that the scan leaves out, though their masks are there and unused."""
     key, used = dataset.node["img_suffix"], set(facts.files or ())
-    lost = []
+    unused = []
     for name in facts.passed_over:
         stem, extension = os.path.splitext(name)
         tag = key.value.rpartition(".")[0]
         tag = tag if stem.endswith(tag) else ""
         mask = os.path.join(source.masks or "", stem[: len(stem) - len(tag)] + source.mask_suffix)
-        image = os.path.join(dataset.image_folder or "", name)
-        if mask not in used and os.path.isfile(mask) and not os.path.samefile(mask, image):
-            lost.append((image, tag + extension))
+        if mask not in used:
+            unused.append((os.path.join(dataset.image_folder or "", name), mask, tag + extension))
+    have_masks = each_file(lambda names: _is_mask_of(*names[:2]), unused)
+    lost = [(image, suffix) for image, _, suffix in compress(unused, have_masks)]
     if not lost:
         return None
     suffixes, total = Counter(suffix for _, suffix in lost), len(lost) + len(facts.images)
@@ -90,6 +92,10 @@ def _passed_over(dataset: Dataset, source: MaskSource, facts: Facts) -> Problem 
         about=[dataset.node],
         fix=_assign(key, only_suffix) if only_suffix else None,
     )
+
+
+def _is_mask_of(image: str, mask: str) -> bool:
+    return os.path.isfile(mask) and not os.path.samefile(mask, image)
 
 
 def _listed_with_extension(dataset: Dataset, source: MaskSource, facts: Facts) -> Problem | None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import os
 from contextlib import suppress
-from itertools import islice
+from itertools import compress, islice
 from pathlib import PureWindowsPath
 from typing import Iterator
 
-from cfglint.plugin import Dataset, Job, listing
+from cfglint.plugin import Dataset, Job, each_file, listing
 
 from .hints import first_missing
 
@@ -62,7 +62,8 @@ def _folders_under(top: str) -> Iterator[str]:
         yield folder
         if depth < DEEPEST:
             with suppress(OSError, ValueError), os.scandir(folder) as entries:
-                inside = [entry.path for entry in islice(entries, MOST_ENTRIES) if entry.is_dir()]
+                listed = list(islice(entries, MOST_ENTRIES))
+                inside = [entry.path for entry in compress(listed, each_file(os.DirEntry.is_dir, listed))]
                 waiting += [(os.path.normpath(path), depth + 1) for path in sorted(inside)]
 
 

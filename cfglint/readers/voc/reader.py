@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import os
 import re
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...model.facts import Facts, Flag
 from ...model.sources import VocSource
+from ...system import in_flight
 from ..columns import Keys
 from ..defects import Defects
 from ..folders import visible_files
@@ -45,13 +47,16 @@ def _read(source: VocSource, folder: str, scanner: Scanning) -> Facts:
         return Facts.unreadable(source.path, error, getattr(error, "line", None))
     prefix = os.path.join(folder, "")
     named = [f"{name}.xml" if name.startswith("/") else f"{prefix}{name}.xml" for name in ids]
+    results = scanner.map_files(read_xml, named, XmlFields)
+    missing = [name for name, fields in zip(ids, results) if isinstance(fields, Failure) and fields.defect == "missing"]
+    slips = dict(zip(missing, in_flight.each(partial(_slip, folder=folder), missing)))
     images, files, parsed = [], [], []
-    for line, (name, file, fields) in enumerate(zip(ids, named, scanner.map_files(read_xml, named, XmlFields)), 1):
+    for line, (name, file, fields) in enumerate(zip(ids, named, results), 1):
         if not isinstance(fields, Failure):
             images.append(f"{fields.folder}/{name}.jpg" if source.images_by_folder and fields.folder else f"{name}.jpg")
             files.append(file)
             parsed.append(fields)
-        elif fields.defect == "missing" and (slip := _slip(name, folder)):
+        elif slip := slips.get(name):
             defects.add("split-line", source.path, f"line {line:,} {slip}", line)
         else:
             defects.add(fields.defect, file, f"{file}: {fields.reason}", fields.line)

@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from ..class_folders import IMAGE_EXTENSIONS
+from ...system import in_flight
 from ..folders import visible_files
 from ..limits import YOLO_LIST_BYTES, Unreadable, read_within
 
@@ -111,7 +112,7 @@ def _listed(file: str) -> list[str]:
         places = [os.path.join(beside, image), image, os.path.join(beside, re.sub("^data/", "", image))]
         return os.path.normpath(next(filter(is_present, places), places[0]))
 
-    return list(map(located, images))
+    return in_flight.each(located, images)
 
 
 def names_near(path: str) -> tuple[str, ...]:
