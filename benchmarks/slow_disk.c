@@ -5,7 +5,6 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,15 +14,6 @@
 static struct {
     atomic_long trips, in_flight, most_in_flight;
 } uncounted, *counts = &uncounted;
-
-__attribute__((constructor)) static void share_counts(void) {
-    const char *name = getenv("SLOW_DISK_COUNTS");
-    FILE *file = name ? fopen(name, "r+") : NULL;
-    if (!file) return;
-    void *shared = mmap(NULL, sizeof *counts, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(file), 0);
-    if (shared != MAP_FAILED) counts = shared;
-    fclose(file);
-}
 
 static void round_trip(const char *path) {
     const char *dot = path ? strrchr(path, '.') : NULL;
@@ -59,4 +49,12 @@ long syscall(long number, ...) {
     if (!real) real = dlsym(RTLD_NEXT, "syscall");
     if (number == SYS_openat || number == SYS_newfstatat || number == SYS_statx) round_trip((const char *)a[1]);
     return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+__attribute__((constructor)) static void share_counts(void) {
+    const char *name = getenv("SLOW_DISK_COUNTS");
+    const long read_and_write = 2, file = name ? open(name, read_and_write, 0) : -1;
+    void *shared = mmap(NULL, sizeof *counts, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (shared != MAP_FAILED) counts = shared;
+    close(file);
 }

@@ -17,4 +17,5 @@ MAKERS = {
     "box-list": boxes.make_box_list,
     "folders": classifiers.make_folders,
     "data-list": classifiers.make_data_list,
+    "tiles": masks.make_tiles,
 }

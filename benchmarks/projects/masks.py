@@ -1,4 +1,4 @@
-"""A segmentation project, laid out as Cityscapes is."""
+"""Segmentation projects, laid out as Cityscapes is."""
 
 from __future__ import annotations
 
@@ -18,7 +18,16 @@ def png_chunk(kind: bytes, body: bytes) -> bytes:
 
 
 def make_masks(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, int]:
-    n, w, h = max(1, round(2975 * scale)), 2048, 1024
+    return _write(root, max(1, round(2975 * scale)), 2048, 1024, rng)
+
+
+def make_tiles(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, int]:
+    """Many small masks, so that reaching the files takes longer than decoding them."""
+    return _write(root, max(1, round(20_000 * scale)), 256, 256, rng)
+
+
+def _write(root: Path, n: int, w: int, h: int, rng: np.random.Generator) -> tuple[int, int]:
+    zoom = h / 1024
     link_images(root / "data/images", [f"{i:06d}_leftImg8bit.png" for i in range(n)], (w, h))
     (root / "data/labels").mkdir()
     circle = np.exp(2j * np.pi * np.arange(24) / 24).view(float).reshape(24, 2)
@@ -26,7 +35,7 @@ def make_masks(root: Path, scale: float, rng: np.random.Generator) -> tuple[int,
         scene, encoded = Image.new("L", (w, h - 2)), io.BytesIO()
         for radius in np.sort(rng.lognormal(4.2, 0.75, rng.integers(26, 40)))[::-1]:
             ring = circle * rng.uniform(0.6, 1, (24, 1)) * rng.uniform(0.4, 1.6, 2)
-            points = ring * radius + [rng.uniform(0, w), rng.normal(450, 220)]
+            points = ring * radius * zoom + [rng.uniform(0, w), rng.normal(450, 220) * zoom]
             ImageDraw.Draw(scene).polygon(points.ravel().tolist(), fill=int(rng.choice([*range(19), 255, 255])))
         scene.save(encoded, "PNG", compress_level=0)  # Keep Pillow's row filters; deflate each scene only once.
         png, at, stream = encoded.getvalue(), 33, b""

@@ -7,11 +7,13 @@ computing, twice in a row. So no file system need be recognised, and one list ma
 from __future__ import annotations
 
 import contextlib
+import math
 import os
+import queue
 import resource
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Callable, Iterator, Sequence, TypeVar
 
 from ..errors import CfglintError
@@ -19,10 +21,11 @@ from ..errors import CfglintError
 T = TypeVar("T")
 Item = TypeVar("Item")
 # Others share the metadata server.
-DEFAULT_CAP = 64
+DEFAULT_CAP = 128
 # A file in the page cache waits for nothing, and a round trip on a quick network takes about three times this.
 SLOW_SECONDS = 50e-6
 SLOW_PARTS = 2
+IDLE_SECONDS = 0.5
 GROWTH, LARGEST_PART = 8, 256
 # What each thread is allowed of the process's limits: the kernel opens files in groups, and glibc reserves a heap.
 NEEDS = {resource.RLIMIT_NOFILE: 16, resource.RLIMIT_AS: 256 << 20}
@@ -34,9 +37,32 @@ class _Process:
 
     sharers: int = 1
     slow_parts: int = 0
+    helpers: list[threading.Thread] = field(default_factory=list)
+    calls: queue.SimpleQueue[Callable[[], None]] = field(default_factory=queue.SimpleQueue)
+
+    def call_helpers(self, work: Callable[[], None], count: int) -> None:
+        """Have up to `count` threads run `work`. Unlike a standard pool's, they end when idle, and forks start anew."""
+        self.helpers = [helper for helper in self.helpers if helper.is_alive()]
+        for _ in range(min(count, len(self.helpers))):
+            self.calls.put(work)
+        with contextlib.suppress(RuntimeError):  # The user is out of threads.
+            while len(self.helpers) < count:
+                helper = threading.Thread(target=self._help, args=(work,), daemon=True)
+                helper.start()
+                self.helpers.append(helper)
+
+    def _help(self, work: Callable[[], None]) -> None:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                work()
+                work = self.calls.get(timeout=IDLE_SECONDS)
+
+    def forget_helpers(self) -> None:
+        self.helpers, self.calls = [], queue.SimpleQueue()
 
 
 _process = _Process()
+os.register_at_fork(after_in_child=_process.forget_helpers)
 
 
 def cap() -> int:
@@ -92,29 +118,27 @@ def _most_threads() -> int:
 
 
 def _in_threads(operation: Callable[[int, int], T], start: int, stop: int) -> list[T]:
-    """What the threads leave undone, by an exception or by not starting, is done in this one, and so raises here."""
+    """A part that raises in a thread is done again in this one, and so raises here."""
     most = _most_threads()
-    size = max(1, min(LARGEST_PART, -((start - stop) // most)))
+    size = max(1, min(LARGEST_PART, math.ceil((stop - start) / most)))
     parts = [(first, min(stop, first + size)) for first in range(start, stop, size)]
     waiting = parts[::-1]
     done: dict[tuple[int, int], T] = {}
+    ended: queue.SimpleQueue[None] = queue.SimpleQueue()
 
     def work() -> None:
-        with contextlib.suppress(Exception):  # The last `pop` raises too.
+        with contextlib.suppress(IndexError):  # Only `pop` can tell, since other threads pop too.
             while True:
                 part = waiting.pop()
-                done[part] = operation(*part)
+                with contextlib.suppress(Exception):
+                    done[part] = operation(*part)
+                ended.put(None)
 
-    threads = []
     try:
-        with contextlib.suppress(RuntimeError):  # The user is out of threads.
-            for _ in range(min(most, len(parts)) - 1):
-                thread = threading.Thread(target=work, daemon=True)
-                thread.start()
-                threads.append(thread)
+        _process.call_helpers(work, min(most, len(parts)) - 1)
         work()
-        for thread in threads:
-            thread.join()
+        for _ in parts:
+            ended.get()
     finally:
         waiting.clear()  # After Ctrl-C.
-    return [done[part] if part in done else operation(*part) for part in parts]
+    return [done.pop(part) if part in done else operation(*part) for part in parts]
