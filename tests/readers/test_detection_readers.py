@@ -65,7 +65,7 @@ JOINED_FROM_PARTS = ["words-as-ids", "mixed-image-ids", "no-image_id", "no-area"
 @pytest.mark.parametrize(("jobs", "faults"), [(1, COCO_FAULTS), (2, JOINED_FROM_PARTS)])
 def test_chunks_and_processes_change_nothing(jobs, faults, monkeypatch):
     """A short file is read by Python's json alone. With two processes, the fault falls to the second."""
-    monkeypatch.setattr(json_chunks, "CHUNKS_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(json_chunks, "CHUNKS_IN_A_PART", 2)
     for name in faults:
         annotations = COCO_FAULTS[name]["annotations"]
         document = {**COCO_FAULTS[name], "annotations": annotations[20::-1] + annotations[40:50]}

@@ -30,17 +30,17 @@ LAYOUTS = st.sampled_from([{"separators": (",", ":")}, {}, {"indent": 1}, {"sepa
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("json") / "file.json"
 
-    def chunked(content, chunk_bytes, parts=1):
+    def chunked(content, chunk_bytes, in_parts=False):
         path.write_bytes(content)
         with open(path, "rb") as file:
             found = members(file, {"items": Record}, chunk_bytes)
-            return spelled({key: batches and records_of(batches, parts) for key, batches in found})
+            return spelled({key: batches and records_of(batches, in_parts) for key, batches in found})
 
     return chunked
 
 
-def records_of(batches, parts):
-    spread = batches.spread(list, lambda *call: list(map(*call)), parts) if isinstance(batches, LongList) else ()
+def records_of(batches, in_parts):
+    spread = batches.spread(list, map) if in_parts and isinstance(batches, LongList) else ()
     return [record for part in [*spread, batches] for batch in part for record in batch]
 
 
@@ -73,12 +73,12 @@ def long_document(chance, length):
     return json.dumps(dict(parts), ensure_ascii=False, indent=chance.choice([None, 0])).encode()
 
 
-@pytest.mark.parametrize("parts", [2, 3])
-def test_a_list_read_in_parts_is_the_same_list(read, parts):
-    chance = random.Random(parts)
+@pytest.mark.parametrize("seed", [2, 3])
+def test_a_list_read_in_parts_is_the_same_list(read, seed):
+    chance = random.Random(seed)
     for _ in range(10):
         content = long_document(chance, 300)
-        assert read(content, 120, parts) == as_json_reads(content)
+        assert read(content, 120, in_parts=True) == as_json_reads(content)
 
 
 def test_damage_is_refused_exactly_when_json_refuses_it(read):

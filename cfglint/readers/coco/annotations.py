@@ -19,11 +19,14 @@ from . import polygons as coco_polygons
 from .tables import Annotation, Table
 
 ID_FIELDS = ("id", "image_id", "category_id")
-# "rle" has the height and width of each RLE, and "rle_rows" says whose they are.
+# "rle" has the height and width of each RLE, and "rle_rows" says whose they are. "left" and "top" are where a
+# box would start within an image of any size, or NaN if it would be outside.
 COLUMNS: dict[str, type[np.generic]] = {
     **dict.fromkeys([*ID_FIELDS, "rle_rows"], np.int64),
     "rle": np.int32,
-    "bbox": np.float64,
+    "corners": np.float32,
+    "left": np.float64,
+    "top": np.float64,
     "flags": np.uint16,
 }
 MASK_FLAGS = np.uint16(Flag.NO_SEGMENTATION | Flag.RLE)
@@ -103,11 +106,16 @@ class Annotations:
         if table.records:
             self._work_out(table)
         rows = table.rows
-        flags, boxes = rows["flags"], rows["bbox"]
+        flags, (x, y, width, height) = rows["flags"], rows["bbox"].T
         flags[rows["area"] <= 0] |= Flag.NO_AREA.value
-        flags[(boxes[:, 2] < 1) | (boxes[:, 3] < 1)] |= Flag.TINY.value
-        for name in (*ID_FIELDS, "bbox", "flags"):
+        flags[(width < 1) | (height < 1)] |= Flag.TINY.value
+        for name in (*ID_FIELDS, "flags"):
             self._extend(name, rows[name])
+        with np.errstate(all="ignore"):
+            corners = x, y, x + width, y + height
+            self._extend("corners", np.array(corners, np.float32).T)
+            for name, start, end in zip(("left", "top"), np.maximum(corners[:2], 0), corners[2:]):
+                self._extend(name, np.where(end > start, start, np.nan))
         with_rle = np.flatnonzero(rows["rle"][:, 0] >= 0)
         self._extend("rle", rows["rle"][with_rle])
         self._extend("rle_rows", self._rows + with_rle)

@@ -35,8 +35,6 @@ from .annotations import Annotations, Part, SegmentList
 from .images import Image, ImageList
 
 LARGEST_SIDE = 2**31 - 1
-# Of a long list, for each job after the first. Spare parts let a quick core take over from a slow one.
-PARTS_PER_JOB = 8
 
 
 class Category(msgspec.Struct):
@@ -61,10 +59,9 @@ def read(source: CocoSource, scanner: Scanning) -> Facts:
     sizes = numbers([*images.sizes, np.nan, np.nan])[0].reshape(-1, 2)
     stated_sizes = np.nan_to_num(sizes[:-1]).clip(0, LARGEST_SIDE).astype(np.int32)
     sizes[defects.samples("image-size")] = np.nan
-    row_sizes = sizes.take(sample, axis=0)
 
     flags = annotations.column("flags")
-    boxes, is_outside = _boxes(annotations, row_sizes)
+    is_outside = _are_outside(annotations, sizes, sample)
     is_outside[defects.rows("annotation-bbox")] = False
     flags[is_outside] |= Flag.OUTSIDE.value
 
@@ -83,7 +80,7 @@ def read(source: CocoSource, scanner: Scanning) -> Facts:
     are_ids_whole = (ids >= LOWEST_PLAIN_ID).all()
     for earlier, row in _repeated_ids(ids, sample, is_panoptic):
         defects.add("repeated-id", file, images.names[sample[earlier]], row=row)
-    _check_rle_sizes(annotations, row_sizes, defects)
+    _check_rle_sizes(annotations, sizes, sample, defects)
     return Facts(
         images=images.names,
         sizes=stated_sizes,
@@ -92,7 +89,7 @@ def read(source: CocoSource, scanner: Scanning) -> Facts:
         sample=sample,
         value=value,
         flags=flags,
-        boxes=boxes,
+        boxes=annotations.column("corners").reshape(-1, 4),
         ids=ids if are_ids_whole else None,
         defects=defects.found(),
         top_level_keys=list(map(printable, keys)),
@@ -137,9 +134,9 @@ def _annotations(source: CocoSource, batches: Iterable[Any], scanner: Scanning) 
     annotations, is_panoptic = Annotations(source.path), source.has_segments
     if isinstance(batches, LongList) and not is_panoptic:
         batches.decode = tables.decode
-        parallel_map = partial(scanner.map, kind=Tuple[Part, int])
-        for part in batches.spread(Annotations.gather, parallel_map, (scanner.jobs - 1) * PARTS_PER_JOB):
-            annotations.add_part(part)
+        if scanner.jobs > 1:
+            for part in batches.spread(Annotations.gather, partial(scanner.map, kind=Tuple[Part, int])):
+                annotations.add_part(part)
     add = annotations.add_segments if is_panoptic else annotations.add
     for batch in batches:
         add(batch)
@@ -161,15 +158,11 @@ def _check_image_ids(images: ImageList, annotations: Annotations, sample: NDArra
                 defects.add("mixed-image-ids", images.file, example, sample=own)
 
 
-def _boxes(annotations: Annotations, sizes: NDArray[np.float64]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """Each row's corners, and whether it lies wholly outside its image. `sizes` are NaN where they aren't known."""
-    boxes = annotations.column("bbox").reshape(-1, 4)
-    overlaps = np.ones(len(boxes), bool)
-    with np.errstate(all="ignore"):
-        boxes[:, 2:] += boxes[:, :2]
-        for axis in (0, 1):
-            overlaps &= np.minimum(boxes[:, axis + 2], sizes[:, axis]) > np.maximum(boxes[:, axis], 0)
-        return boxes.astype(np.float32), ~overlaps & ~np.isnan(sizes[:, 0])
+def _are_outside(annotations: Annotations, sizes: NDArray[np.float64], sample: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Whether each row's box lies wholly outside its image. The images' `sizes` are NaN where they aren't known."""
+    overlaps = sizes[:, 0].take(sample) > annotations.column("left")
+    overlaps &= sizes[:, 1].take(sample) > annotations.column("top")
+    return np.asarray(~overlaps & ~np.isnan(sizes[:, 0]).take(sample))
 
 
 def _check_categories(categories: list[Category], file: str, is_panoptic: bool, defects: Defects) -> None:
@@ -190,7 +183,8 @@ def _values(declared: list[tuple[Value, str]], annotations: Annotations) -> tupl
     values = Keys()
     values.of([category_id for category_id, _ in declared])
     codes = annotations.column("category_id")
-    used = np.unique(codes)
+    ordered = np.sort(codes)
+    used = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])  # `np.unique` takes ten times as long.
     index_of_used = values.of([as_value(category_id) for category_id in annotations.codes.decode(used)])
     return list(values.index), index_of_used[places_in(used, codes)]
 
@@ -225,9 +219,11 @@ def _repeated_ids(ids: NDArray[np.int64], sample: NDArray[np.int32], is_panoptic
     return list(zip(earlier[repeats].tolist(), later[repeats].tolist()))
 
 
-def _check_rle_sizes(annotations: Annotations, sizes: NDArray[np.float64], defects: Defects) -> None:
+def _check_rle_sizes(
+    annotations: Annotations, sizes: NDArray[np.float64], sample: NDArray[np.int32], defects: Defects
+) -> None:
     rows, own = annotations.column("rle_rows"), annotations.column("rle").reshape(-1, 2)
-    expected = sizes[rows, ::-1]
+    expected = sizes.take(sample[rows], axis=0)[:, ::-1]
     differs = (own != expected).any(axis=1) & ~np.isnan(expected[:, 0])
     for row, size, (height, width) in zip(*(column[differs].tolist() for column in (rows, own, expected))):
         example = f'RLE whose "size" is {size}, where the image\'s [height, width] is [{height:g}, {width:g}]'

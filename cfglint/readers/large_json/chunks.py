@@ -11,7 +11,7 @@ from .parser import CHUNK_BYTES, Decode, Parser
 
 S = TypeVar("S", bound=msgspec.Struct)
 T = TypeVar("T")
-CHUNKS_WORTH_A_PROCESS = 32
+CHUNKS_IN_A_PART = 16
 
 
 class Skipped(msgspec.Struct, gc=False):
@@ -34,19 +34,14 @@ class LongList:
             items, self._has_ended = self._parser.plain(b"[", self._parser.position == self._start)
             yield as_records(items, self._record)
 
-    def spread(
-        self, gather: Callable[[Iterator[Any]], T], parallel_map: Callable[..., Iterable[Any]], parts: int
-    ) -> Iterator[T]:
+    def spread(self, gather: Callable[[Iterator[Any]], T], parallel_map: Callable[..., Iterable[Any]]) -> Iterator[T]:
         """What `gather` makes of the batches of each of the list's first parts, worked out by `parallel_map`.
 
         Where a part starts is a guess, which holds if the part before it decodes up to there. Records that aren't
         covered by parts that hold are left to be iterated.
         """
         parser = self._parser
-        length = parser.end - parser.position
-        parts = min(parts, length // (CHUNKS_WORTH_A_PROCESS * parser.chunk_bytes))
-        guesses = (parser.boundary_near(parser.position + length * part // parts) for part in range(1, parts))
-        starts = sorted({parser.position, *filter(None, guesses)})
+        starts = [parser.position, *parser.likely_starts(CHUNKS_IN_A_PART * parser.chunk_bytes)]
         if len(starts) < 2:
             return
 

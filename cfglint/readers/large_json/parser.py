@@ -15,12 +15,11 @@ from ..limits import JSON_DEPTH, JSON_RECORD_BYTES, Unreadable, megabytes
 
 # Makes a batch of a JSON list, or raises as msgspec does. Only a batch of no records is false.
 Decode = Callable[[bytes], Any]
-CHUNK_BYTES = 1 << 18
+CHUNK_BYTES = 1 << 19
 SPACE = b" \t\n\r"
 CLOSERS = {b"{": b"}", b"[": b"]"}
 LIST_MEMBER = re.compile(rb'[ \t\n\r]*("[^"\\\x00-\x1f\x80-\xff]*")[ \t\n\r]*:[ \t\n\r]*\[')
-BETWEEN_OBJECTS = re.compile(rb"\},[ \t\n\r]*(\{|\Z)")
-GUESS_WINDOW = 1 << 13
+LONGEST_OPENING = 200
 DEPTH_STEP = np.zeros(256, np.int8)
 DEPTH_STEP[list(b"[{")], DEPTH_STEP[list(b"]}")] = 1, -1
 STRUCTURE = np.isin(np.arange(256), list(b'[]{}",'))
@@ -50,9 +49,19 @@ class Parser:
         self.position += member.end() if member else 0
         return member[1][1:-1].decode() if member else None
 
-    def boundary_near(self, offset: int) -> int | None:
-        match = BETWEEN_OBJECTS.search(self._read(offset, self.chunk_bytes))
-        return offset + match.start() + len(b"},") if match else None
+    def likely_starts(self, step: int) -> list[int]:
+        """Places in the rest of the file, about a step apart, where a record seems to start.
+
+        One that opens with the same key as the next record is the least likely to be an object within a record.
+        """
+        openings = _opening(self._peek(self.chunk_bytes)).lstrip(SPACE), b"{"
+        patterns = [re.compile(rb"\},[ \t\n\r]*" + re.escape(opening)) for opening in openings]
+        starts = []
+        for offset in range(self.position + step, self.end - step // 2, step):
+            window = self._read(offset, self.chunk_bytes)
+            if match := patterns[0].search(window) or patterns[1].search(window):
+                starts.append(offset + match.start() + len(b"},"))
+        return starts
 
     def typed_batches(self, decode: Decode) -> Iterator[Any]:
         """Batches of the list's records, up to its last one or to a chunk that `decode` won't take."""
@@ -155,10 +164,15 @@ class Parser:
         return Unreadable(f"{reason} (line {line:,}, column {offset - line_start + 1:,})", line)
 
 
+def _opening(chunk: bytes) -> bytes:
+    """The white space, the brace and the first key with which the chunk's first record seems to start."""
+    return chunk[: chunk.find(b":", 0, LONGEST_OPENING) + 1]
+
+
 def _likely_boundary(chunk: bytes) -> int | None:
-    """The last comma that seems to stand between two objects."""
-    found = [match.start() + 1 for match in BETWEEN_OBJECTS.finditer(chunk, max(0, len(chunk) - GUESS_WINDOW))]
-    return found[-1] if found else None
+    """The last comma between an object and one that opens as the chunk's first does."""
+    found = chunk.rfind(b"}," + _opening(chunk))
+    return found + 1 if found >= 0 else None
 
 
 def _last_boundary(chunk: bytes, commas_only: bool = False) -> int | None:

@@ -5,16 +5,18 @@
 
 enum { WORD_DIGITS = 19, LONGEST_NUMBER = 80, DEEPEST = 32 };
 
+static const uint64_t TENS[WORD_DIGITS] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                           1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+
 /* Appends any digits to `*number`, which wraps around after WORD_DIGITS. */
 static inline const char *read_digits(const char *at, uint64_t *number)
 {
-    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
     uint64_t digits, stops;
     for (; !(stops = non_digits(digits = word_at(at) ^ EACH_BYTE('0'))); at += 8)
-        *number = *number * scales[8] + joined(digits, 8);
-    const int count = __builtin_ctzll(stops) / 8;
+        *number = *number * TENS[8] + joined(digits, 8);
+    const unsigned count = first_byte(stops);
     if (count)
-        *number = *number * scales[count] + joined(digits, count);
+        *number = *number * TENS[count] + joined(digits, count);
     return at + count;
 }
 
@@ -55,16 +57,17 @@ static const char *read_by_python(const char *start, const char *end, double *va
 #ifdef __SIZEOF_INT128__
 enum { MOST_DIGITS = WORD_DIGITS };
 
-/* digits / 10 ** places, for more digits than a double holds. The quotient is worked out to 63 bits or more, the last
+/* digits / 10 ** places, for more digits than a double holds. The quotient is worked out to 62 bits or more, the last
  * of which tells of any remainder, so that it is rounded only once. */
 static double long_quotient(uint64_t digits, int places)
 {
-    const int half = places / 2;
-    const uint64_t divisor = (uint64_t)(int64_t)POWERS[half] * (int64_t)POWERS[places - half];
-    const int up = __builtin_clzll(digits | 1), further = 63 - __builtin_clzll(divisor);
+    const int up = __builtin_clzll(digits | 1), further = 62 - __builtin_clzll(TENS[places] | 2);
     const unsigned __int128 dividend = (unsigned __int128)(digits << up) << further;
-    const uint64_t quotient = dividend / divisor, is_inexact = quotient * divisor != (uint64_t)dividend;
-    return (double)(int64_t)(quotient >> 1 | (quotient & 1) | is_inexact) * 2 / (1ull << up) / (1ull << further);
+    const uint64_t quotient = dividend / TENS[places], is_inexact = quotient * TENS[places] != (uint64_t)dividend;
+    const uint64_t scale_bits = (uint64_t)(1023 - up - further) << 52;
+    double scale;
+    memcpy(&scale, &scale_bits, sizeof scale);
+    return (quotient | is_inexact) * scale;
 }
 #else
 enum { MOST_DIGITS = EXACT_DIGITS };

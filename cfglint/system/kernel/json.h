@@ -54,8 +54,14 @@ static inline uint64_t non_digits(uint64_t digits)
     return ((digits + EACH_BYTE(0x80 - 10)) | digits) & EACH_BYTE(0x80);
 }
 
+/* Which of a word's bytes is the first that isn't zero, or else the last. */
+static inline unsigned first_byte(uint64_t word)
+{
+    return (unsigned)__builtin_ctzll(word | 1ull << 63) / 8;
+}
+
 /* The number that the first one to eight of these digits spell. They are joined in twos, fours and eights. */
-static inline uint32_t joined(uint64_t digits, int count)
+static inline uint32_t joined(uint64_t digits, unsigned count)
 {
     digits <<= 64 - 8 * count;
     digits = (digits * (10 << 8 | 1)) >> 8 & 0x00FF00FF00FF00FFu;
@@ -68,10 +74,14 @@ static inline uint32_t joined(uint64_t digits, int count)
 static inline const char *read_number(const char *at, double *value)
 {
     const uint64_t digits = word_at(at) ^ EACH_BYTE('0'), stops = non_digits(digits), later = stops & (stops - 1);
-    if (!later)
+    const unsigned point = first_byte(stops), end = first_byte(later), places = end - point - 1;
+    if (!stops || !point || (*at == '0' && point > 1))
         return read_any_number(at, value);
-    const int point = __builtin_ctzll(stops) / 8, end = __builtin_ctzll(later) / 8, places = end - point - 1;
-    if (at[point] != '.' || !point || !places || (at[end] | 0x20) == 'e' || (*at == '0' && point > 1))
+    if (at[point] != '.' && (at[point] | 0x20) != 'e') {
+        *value = joined(digits, point);
+        return at + point;
+    }
+    if (at[point] != '.' || !later || !places || (at[end] | 0x20) == 'e')
         return read_any_number(at, value);
     const uint64_t whole_part = (stops ^ later) / 0x80 - 1;
     *value = joined((digits & whole_part) | (digits >> 8 & ~whole_part), end - 1) / POWERS[places];
