@@ -23,7 +23,7 @@ def make_masks(root: Path, scale: float, rng: np.random.Generator) -> tuple[int,
 
 def make_tiles(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, int]:
     """Many small masks, so that reaching the files takes longer than decoding them."""
-    return _write(root, max(1, round(20_000 * scale)), 256, 256, rng)
+    return _write(root, max(1, round(20_000 * scale)), 160, 160, rng)
 
 
 def _write(root: Path, n: int, w: int, h: int, rng: np.random.Generator) -> tuple[int, int]:

@@ -60,7 +60,7 @@ def visible_files(folder: str, endings: tuple[str, ...]) -> list[str]:
 
 
 def trees(folders: Sequence[tuple[str, str]]) -> list[Tree]:
-    """The visible files of each folder, after its prefix. Hidden and linked folders are entered, but no loop of them."""
+    """Each folder's visible files, after its prefix. Hidden and linked folders are entered, but no loop of them."""
     waiting = [_Place(Tree(), folder, prefix, frozenset()) for folder, prefix in folders]
     found = [place.tree for place in waiting]
     while waiting:

@@ -26,7 +26,7 @@ DEFAULT_CAP = 128
 SLOW_SECONDS = 50e-6
 SLOW_PARTS = 2
 IDLE_SECONDS = 0.5
-GROWTH, LARGEST_PART = 8, 256
+GROWTH, LARGEST_PART, LARGEST_IN_A_THREAD = 8, 256, 64
 # What each thread is allowed of the process's limits: the kernel opens files in groups, and glibc reserves a heap.
 NEEDS = {resource.RLIMIT_NOFILE: 16, resource.RLIMIT_AS: 256 << 20}
 
@@ -120,7 +120,7 @@ def _most_threads() -> int:
 def _in_threads(operation: Callable[[int, int], T], start: int, stop: int) -> list[T]:
     """A part that raises in a thread is done again in this one, and so raises here."""
     most = _most_threads()
-    size = max(1, min(LARGEST_PART, math.ceil((stop - start) / most)))
+    size = max(1, min(LARGEST_IN_A_THREAD, math.ceil((stop - start) / most)))
     parts = [(first, min(stop, first + size)) for first in range(start, stop, size)]
     waiting = parts[::-1]
     done: dict[tuple[int, int], T] = {}

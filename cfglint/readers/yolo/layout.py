@@ -6,8 +6,8 @@ import os
 import re
 from typing import NamedTuple
 
-from ..class_folders import IMAGE_EXTENSIONS
 from ...system import in_flight
+from ..class_folders import IMAGE_EXTENSIONS
 from ..folders import visible_files
 from ..limits import YOLO_LIST_BYTES, Unreadable, read_within
 

@@ -21,8 +21,10 @@ static int64_t nanoseconds(struct timespec time)
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
 }
 
-/* Making the same system call for a group of files in a row is quicker than finishing each file in turn. */
-enum { MOST_OPEN = 8 };
+/* Making the same system call for a group of files in a row is quicker than finishing each file in turn.
+ * A call holds open only a share of its files, since many threads make short calls at once on a slow disk.
+ */
+enum { MOST_OPEN = 32, SHARE_OPEN = 8 };
 
 /* `files` has minus the error number for a file that isn't open. Files of up to `most_bytes` are read whole. */
 typedef struct {
@@ -150,9 +152,10 @@ PyObject *survey(PyObject *module, PyObject *arguments)
         return PyErr_NoMemory();
     }
     Row *rows = (Row *)PyByteArray_AS_STRING(table);
+    const Py_ssize_t share = (count + SHARE_OPEN - 1) / SHARE_OPEN;
     Py_BEGIN_ALLOW_THREADS
     for (Py_ssize_t done = 0; done < count; done += group.count) {
-        names = fill(&group, names, count - done);
+        names = fill(&group, names, Py_MIN(count - done, share));
         survey_group(&group, rows + done, contents + done);
     }
     Py_END_ALLOW_THREADS

@@ -1,6 +1,6 @@
 /* Imitates a network file system: each open or stat of an image or an XML file waits for one round trip of 1 ms.
  *
- * measure.py compiles and preloads it. SLOW_DISK_COUNTS names a file of three int64, which all processes update.
+ * slow_disk.py compiles and preloads it. SLOW_DISK_COUNTS names a file of three int64, which all processes update.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
