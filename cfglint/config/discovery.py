@@ -10,6 +10,7 @@ from typing import Literal, Sequence
 from ..errors import CfglintError
 from ..results import Skipped
 from ..system.text import searchable
+from ..system.walking import walk
 
 # Evaluating a file runs it, so a folder's scripts, modules and data must not be mistaken for configs.
 JOB_KEYS = r"(?:model|data|(?:train|val|test)_dataloader)"
@@ -83,7 +84,7 @@ def _add_folder(top: str, found: Search) -> None:
 
     roots, seen, real_top = [top], set(), os.path.realpath(top)
     for root in roots:
-        for folder, folders, files in os.walk(root, onerror=note_unreadable):
+        for folder, folders, files in walk(root, onerror=note_unreadable):
             real = os.path.realpath(folder)
             is_above = real != real_top and os.path.commonpath([real, real_top]) == real
             if real in seen or is_above:

@@ -10,6 +10,7 @@ from typing import Iterator, NamedTuple
 
 from ..model.facts import Defect, Facts
 from ..system.text import searchable
+from ..system.walking import walk
 from .class_folders import IMAGE_EXTENSIONS
 from .limits import Unreadable
 
@@ -159,7 +160,7 @@ def _folders(root: str, depth: int) -> Iterator[tuple[str, list[str]]]:
     for _ in range(depth + 1):
         below = []
         for place in level:
-            _, folders, files = next(os.walk(place), ("", [], []))
+            _, folders, files = next(walk(place), ("", [], []))
             below += [os.path.join(place, name) for name in sorted(folders) if not name.startswith(".")]
             yield place, [name for name in files if not name.startswith(".")]
         level = below

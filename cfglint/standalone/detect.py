@@ -30,6 +30,7 @@ from ..readers.lists.box_list import NUMBERS_IN_BOX, parse_line
 from ..readers.masks.mask_file import MOST_BYTES
 from ..readers.voc.reader import may_nest
 from ..readers.yolo.layout import NAME_FILES, swapped
+from ..system.walking import walk
 from ..wording import quoted
 from .exports import export_in, only, refusal, unread
 
@@ -138,7 +139,7 @@ def _has_boxes(line: str) -> bool:
 
 def _xml_folder(root: str) -> str | None:
     for folder in (root, os.path.join(root, "Annotations"), os.path.join(root, "annotations")):
-        walked = islice(os.walk(folder), LOOKED_AT if may_nest(folder) else 1)
+        walked = islice(walk(folder), LOOKED_AT if may_nest(folder) else 1)
         files = (os.path.join(place, name) for place, _, names in walked for name in names if name.endswith(".xml"))
         if any(format_of(file) in (VOC, None) for file in islice(files, LOOKED_AT)):
             return folder
@@ -156,7 +157,7 @@ def _of_folder(path: str) -> tuple[str, str]:
     """The layout, and the folder or the file in it to read."""
     if _xml_folder(path):
         return "voc", path
-    _, folders, files = next(os.walk(path), ("", [], []))
+    _, folders, files = next(walk(path), ("", [], []))
     vocs = sorted(name for name in folders if _xml_folder(os.path.join(path, name, "Annotations")))
     if vocs:
         raise refusal(path, f"it holds VOC data in {quoted(vocs)}; name one such folder")
@@ -209,7 +210,7 @@ def _export(path: str, found: list[Found], pictures: list[str]) -> tuple[str, st
 
 
 def _pictures(folder: str) -> Iterator[str]:
-    for place, _, files in os.walk(folder):
+    for place, _, files in walk(folder):
         names = sorted(name for name in files if name.lower().endswith(IMAGE_EXTENSIONS) and not name.startswith("."))
         # Cityscapes keeps colour pictures beside its masks.
         names = [name for name in names if name.endswith(CITYSCAPES_SUFFIX)] or names

@@ -47,14 +47,14 @@ class Survey:
             parts = in_flight.in_parts(rows, len(names))
         table = np.concatenate([np.empty((0, COLUMNS), np.int64), *(table for table, _ in parts)])
         self.contents = [content for _, contents in parts for content in contents]
-        self.stamps = table[:, :4]
+        self.stamps: NDArray[np.int64] = table[:, :4]
         self.lengths, self.headers, self.fingerprints = table[:, 0], table[:, 4:7], table[:, 7]
         self.digest = hashlib.sha256(self.stamps.tobytes()).digest()
         self.has_settled = bool((started - table[:, 2] > store.SETTLING_NS).all())
 
     @property
     def is_missing(self) -> NDArray[np.bool_]:
-        return np.equal(self.lengths, -errno.ENOENT)
+        return np.asarray(self.lengths == -errno.ENOENT)
 
     @property
     def identities(self) -> NDArray[np.int64]:

@@ -15,6 +15,7 @@ from cfglint.readers.defects import Defects
 from cfglint.readers.folders import files_under
 from cfglint.scan import batches
 from cfglint.system import in_flight, stamps
+from cfglint.system.walking import walk
 
 
 class Disk:
@@ -140,3 +141,14 @@ def test_a_slow_disk_changes_no_report_and_gets_one_trip_a_file_under_the_cap(na
     for visit in slow_disk.SlowDisk(tmp_path).first_and_cached(sys.executable, project):
         assert 2 < visit.most_in_flight <= 12
         assert files <= visit.trips < 1.1 * files + 3 * sum(map(os.path.isdir, project.rglob("*")))
+
+
+def test_a_walk_is_the_standard_librarys(tmp_path):
+    (tmp_path / "a/b").mkdir(parents=True)
+    (tmp_path / "a/b/file").touch()
+    for name, target in {"to a folder": "a", "to a file": "a/b/file", "dead": "absent", "loop": "loop"}.items():
+        (tmp_path / name).symlink_to(target)
+    errors = []
+    assert list(walk(str(tmp_path))) == list(os.walk(tmp_path))
+    assert list(walk(str(tmp_path / "absent"), errors.append)) == []
+    assert list(map(type, errors)) == [FileNotFoundError]

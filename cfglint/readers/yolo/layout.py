@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from ...system import in_flight
+from ...system.walking import walk
 from ..class_folders import IMAGE_EXTENSIONS
 from ..folders import visible_files
 from ..limits import YOLO_LIST_BYTES, Unreadable, read_within
@@ -120,7 +121,7 @@ def names_near(path: str) -> tuple[str, ...]:
     folder = path if os.path.isdir(path) else os.path.dirname(path)
     above = re.sub(r"(^|/)(labels|images|obj_\w+_data)(/[^/]+)?$", r"\1", folder)
     for place in (folder, os.path.join(folder, "labels"), above):
-        names = next(os.walk(place or os.curdir), ("", [], []))[2]
+        names = next(walk(place or os.curdir), ("", [], []))[2]
         for file in sorted(os.path.join(place, name) for name in names if name.lower() in NAME_FILES):
             try:
                 return tuple(_lines(file))
