@@ -41,7 +41,7 @@ def add_folder(folder: Path, era: int | None) -> None:
     if not era:
         sys.exit(f"{folder.name} is new to the catalogue; give its --era")
     add_fingerprints(folder.name, [Path(file).read_bytes() for _, file in package_files(str(folder), folder.name)])
-    outline = PackageOutline(stated[1], outline_package(str(folder), folder.name, Store(enabled=False)))
+    outline = PackageOutline(stated[1], outline_package(str(folder), folder.name, Store(enabled=False)).modules)
     file = Path(catalogue_file(folder.name, MAJORS[era][folder.name]))
     file.write_bytes(gzip.compress(msgspec.json.encode(outline), mtime=0))
     print(f"{file.name}: {folder.name} {stated[1]}, {len(outline.modules)} modules")

@@ -37,12 +37,14 @@ class Node:
         written: whether the config sets it. A class's default is not written.
     """
 
-    __slots__ = ("_config", "_definition", "_registry", "parent", "path", "value", "written")
+    __slots__ = ("_children", "_config", "_definition", "_dicts", "_registry", "parent", "path", "value", "written")
 
     def __init__(self, config: Config, registry: Registry) -> None:
         self._config = config
         self._registry = registry
         self._definition: Any = UNKNOWN
+        self._children: dict[str | int, Node] = {}
+        self._dicts: list[Node] | None = None
         self.parent: Node | None = None
         self.path: KeyPath = ()
         self.value: Any = config.values
@@ -69,6 +71,8 @@ class Node:
         return (self._child(position, value, self.written) for position, value in enumerate(items))
 
     def __getitem__(self, key: str | int) -> Node:
+        if key in self._children:
+            return self._children[key]
         value = self.value
         if isinstance(value, dict):
             if key in value:
@@ -83,7 +87,11 @@ class Node:
         return self._child(key, UNKNOWN if value is UNKNOWN else None, False)
 
     def _child(self, key: str | int, value: Any, written: bool) -> Node:
-        child = object.__new__(Node)
+        """Each is made once, so that its class is looked up once."""
+        if key in self._children:
+            return self._children[key]
+        child = self._children[key] = object.__new__(Node)
+        child._children, child._dicts = {}, None
         child._config, child._registry, child._definition = self._config, self._registry, UNKNOWN
         child.parent, child.path, child.value, child.written = self, (*self.path, key), value, written
         return child
@@ -103,14 +111,16 @@ class Node:
 
     def walk(self) -> Iterator[Node]:
         """Every dict at or below this node, outermost first."""
-        if isinstance(self.value, dict):
-            yield self
-        elif not isinstance(self.value, (list, tuple)):
-            return
-        members = self.value.items() if isinstance(self.value, dict) else enumerate(self.value)
-        for key, value in members:
-            if isinstance(value, (dict, list, tuple)):
-                yield from self._child(key, value, self.written).walk()
+        if not isinstance(self.value, (dict, list, tuple)):
+            return iter(())
+        if self._dicts is None:
+            found = [self] if isinstance(self.value, dict) else []
+            members = self.value.items() if isinstance(self.value, dict) else enumerate(self.value)
+            for key, value in members:
+                if isinstance(value, (dict, list, tuple)):
+                    found += self._child(key, value, self.written).walk()
+            self._dicts = found
+        return iter(self._dicts)
 
     def is_within(self, other: Node) -> bool:
         """Whether this node is `other`, or lies below it."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING, Any, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
 
 from ..results import KeyPath, Location
 from ..system.text import read_source
@@ -18,10 +19,16 @@ if TYPE_CHECKING:
 DEEPEST = 20
 
 
+class _File(NamedTuple):
+    name: str
+    source: str
+    bases: tuple[_File, ...]
+
+
 class Origins:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self.root = self._trace_file(os.path.abspath(config.file)).copy()
+        self.root = _trace_file(self._read(os.path.abspath(config.file)), config.lazy).copy()
         for override in config.overrides:
             self._set(override.partition("=")[0].split("."), Location(override=override))
         for path, script in (config.edited or {}).items():
@@ -54,19 +61,14 @@ class Origins:
             level, depth = [base for file in level for base in self._config.bases.get(file, ())], depth + 1
         return depth
 
-    def _trace_file(self, file: str) -> Trace:
+    def _read(self, file: str) -> _File:
         is_own = file == os.path.abspath(self._config.file)
-        name = self._config.file if is_own else short_path(file)
-        bases = [self._trace_file(base) for base in self._config.bases.get(file, ())]
-        inherited = Trace(Location(name), {key: child for base in bases for key, child in base.children.items()})
+        bases = tuple(map(self._read, self._config.bases.get(file, ())))
         try:
             source = re.sub(r"\r\n?", "\n", self._config.source()) if is_own else read_source(file)
-            if file.endswith(".py"):
-                return Tracer(name, source, bases).run(self._config.lazy)
-            inherited.merge(_trace_document(name, source))
-        except (OSError, SyntaxError, ValueError, RecursionError):
-            pass  # It loaded in the training interpreter, whose Python may be newer. Its keys go without lines.
-        return inherited
+        except (OSError, ValueError):
+            source = ""
+        return _File(self._config.file if is_own else short_path(file), source, bases)
 
     def _set(self, keys: list[str], location: Location) -> None:
         trace = self.root
@@ -75,6 +77,25 @@ class Origins:
             key = int(part) if trace.is_list and part.isdigit() else part
             trace = trace.children.setdefault(key, (trace.child(key) or Trace(location)).copy())
         trace.children[last] = Trace(location)
+
+
+def _trace_file(file: _File, lazy: bool) -> Trace:
+    """A lazy config gets its bases' own objects, of which two names may share one. Any other gets copies."""
+    bases = [_trace_file(base, lazy) if lazy else _shared_base(base).copy() for base in file.bases]
+    inherited = Trace(Location(file.name), {key: child for base in bases for key, child in base.children.items()})
+    try:
+        if file.name.endswith(".py"):
+            return Tracer(file.name, file.source, bases).run(lazy)
+        inherited.merge(_trace_document(file.name, file.source))
+    except (SyntaxError, ValueError, RecursionError):
+        pass  # It loaded in the training interpreter, whose Python may be newer. Its keys go without lines.
+    return inherited
+
+
+@lru_cache(maxsize=64)
+def _shared_base(file: _File) -> Trace:
+    """The configs of a folder, and the drafts of a fix, have the same bases."""
+    return _trace_file(file, lazy=False)
 
 
 def _trace_document(file: str, source: str) -> Trace:

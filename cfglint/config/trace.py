@@ -46,10 +46,11 @@ class Trace:
         return self.children.get(key) or self.children.get(EVERY_ITEM)
 
     def at(self, location: Location) -> Trace:
-        return replace(self, location=location)
+        return Trace(location, self.children, self.is_list, self.variables, self.written, self.display)
 
     def copy(self) -> Trace:
-        return replace(self, children={key: child.copy() for key, child in self.children.items()})
+        children = {key: child.copy() for key, child in self.children.items()}
+        return Trace(self.location, children, self.is_list, self.variables, self.written, self.display)
 
     def merge(self, other: Trace) -> None:
         """Take `other`'s entries as mmengine does: dicts merge, and anything else is replaced."""

@@ -7,6 +7,7 @@ import os
 import pkgutil
 import sys
 from dataclasses import dataclass, field
+from functools import lru_cache
 from types import ModuleType
 from typing import Sequence
 
@@ -38,6 +39,12 @@ class Plugins:
 
 
 def load_built_in() -> Plugins:
+    shared = _built_in()
+    return Plugins(dict(shared.rules), list(shared.extensions))
+
+
+@lru_cache(maxsize=None)
+def _built_in() -> Plugins:
     plugins = Plugins()
     for module in core_rules, log_rules, dry_run_rules:
         plugins.collect(module)
@@ -59,7 +66,8 @@ def _installed() -> list[str]:
     """The modules that entry points name."""
     from importlib.metadata import distributions
 
-    points = (point for distribution in distributions() for point in distribution.entry_points)
+    likely = (found for found in distributions() if ENTRY_POINTS in (found.read_text("entry_points.txt") or ""))
+    points = (point for distribution in likely for point in distribution.entry_points)
     return sorted(point.value.partition(":")[0].strip() for point in points if point.group == ENTRY_POINTS)
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Mapping, Sequence
 
+from .observations import Observation as Observation
 from .wire import Message
 
 if TYPE_CHECKING:
@@ -254,10 +255,6 @@ class Undriven(Message):
 
 
 # What was seen.
-
-
-class Observation(Message):
-    pass
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ class Definition:
         file = self._index.file_of(self.module)
         return Location(file, self._outline.line) if file and self.readable else Location()
 
-    @property
+    @cached_property
     def is_upstream(self) -> bool:
         """Whether a known release of its framework has this class. A fork may have changed its code."""
         if not self._index.is_framework(self.package):
@@ -88,6 +88,8 @@ class Definition:
         """The class and its ancestors, in method resolution order."""
         self.__dict__["lineage"] = (self,)  # Ends the recursion if a class derives from itself.
         bases = [self._index.definition(base) for base in self._outline.bases]
+        if len(bases) == 1 and self not in bases[0].lineage:
+            return (self, *bases[0].lineage)
         lines = [line for line in [*(list(base.lineage) for base in bases), bases] if line]
         order = [self]
         while lines:
@@ -98,14 +100,18 @@ class Definition:
             lines = [rest for rest in ([item for item in line if item is not first] for line in lines) if rest]
         return tuple(order)
 
-    @property
+    @cached_property
     def is_complete(self) -> bool:
         """Whether every ancestor that could matter was read."""
         return all(ancestor.readable or ancestor.name in TAKE_NO_ARGUMENTS for ancestor in self.lineage)
 
     def is_a(self, *names: str) -> bool:
         """Whether it is, or derives from, one of these classes. A name may carry its package: `mmdet.DiceLoss`."""
-        return any(item.name in names or f"{item.package}.{item.name}" in names for item in self.lineage)
+        return not self._names.isdisjoint(names)
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset(name for item in self.lineage for name in (item.name, f"{item.package}.{item.name}"))
 
     def owner(self, member: str) -> Definition | None:
         """The nearest class in the lineage that defines this method or class attribute."""
@@ -132,9 +138,9 @@ class Definition:
 
     def mentions(self, *keys: str) -> bool:
         """Whether this class's own source holds one of these strings, or reads a `gt_*` attribute of that name."""
-        return any(key in self._outline.keys for key in keys)
+        return any(map(self._outline.keys.__contains__, keys))
 
-    @property
+    @cached_property
     def keys(self) -> frozenset[str]:
         """All that this class's own source `mentions` or `passes`."""
         return frozenset([*self._outline.keys, *self._outline.passes])
@@ -228,12 +234,18 @@ class Definition:
 
     def _source(self, method: str) -> Source | None:
         if method not in self._sources:
-            file, lines, module = self.location.file, self._outline.lines.get(method), self._index.module(self.module)
-            names = {*module.names, *module.constants, *module.classes, *module.functions} if module else set()
-            origins = module.names.items() if module else ()
-            framework_names = {name for name, origin in origins if self._index.is_framework(origin.partition(".")[0])}
-            self._sources[method] = Source(file, lines, names, framework_names) if file and lines else None
+            self._sources[method] = self._read_source(method)
         return self._sources[method]
+
+    def _read_source(self, method: str) -> Source | None:
+        lines, module = self._outline.lines.get(method), self._index.module(self.module)
+        file = self.location.file if lines else None
+        if not (file and lines and module):
+            return None
+        names = {*module.names, *module.constants, *module.classes, *module.functions}
+        origins = module.names.items()
+        framework_names = {name for name, origin in origins if self._index.is_framework(origin.partition(".")[0])}
+        return Source(file, lines, names, framework_names)
 
     def _constructors(self) -> Iterator[Definition]:
         """The classes whose `__init__` runs, in order. It ends at the first class that was not read."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import os
 import re
-from dataclasses import dataclass
 from typing import Any, Iterable
 
 from ..guest.values import UNKNOWN, decode
@@ -15,22 +14,12 @@ from ..wording import short_path
 from .definition import Definition
 from .environment import Environment
 from .outline import ModuleOutline
-from .packages import from_catalogue, outline_package
+from .packages import Package, from_catalogue, outline_package
 from .releases import LIBRARIES, MAJORS, era_of
 from .script_imports import imported_names
 
 ALIAS_DEPTH = 20
 PLUGIN_FILES_READ = 50
-
-
-@dataclass
-class Package:
-    """A package's modules. `folder` is None when the catalogue stands in for it."""
-
-    name: str
-    version: str | None
-    folder: str | None
-    modules: dict[str, ModuleOutline]
 
 
 class Index:
@@ -45,6 +34,7 @@ class Index:
         self._modules: dict[str, ModuleOutline | None] = {}
         self._definitions: dict[str, Definition] = {}
         self._later_imports: dict[str, list[str]] = {}
+        self._places: dict[str, str | None] = {}
         self._followed: set[str] = set()
 
     def is_framework(self, name: str) -> bool:
@@ -64,9 +54,8 @@ class Index:
         major = MAJORS[self.era].get(name)
         is_installed = folder is not None and os.path.isdir(folder) and self.environment.has(name)
         if folder and is_installed and (major is None or era_of(name, version) in (self.era, None)):
-            return Package(name, version, folder, outline_package(folder, name, self.store, self._jobs, major))
-        stored = None if major is None else from_catalogue(name, major)
-        return None if stored is None else Package(name, stored.version, None, stored.modules)
+            return outline_package(folder, name, self.store, self._jobs, major, version)
+        return None if major is None else from_catalogue(name, major)
 
     def follow(self, modules: Iterable[str]) -> None:
         """Allow reading these modules' top-level packages even where they are installed like libraries."""
@@ -112,7 +101,9 @@ class Index:
     def _is_project(self, top: str) -> bool:
         if top in self._followed:
             return True
-        place = self.environment._on_path(top) if top.isidentifier() else None
+        if top not in self._places:
+            self._places[top] = self.environment._on_path(top) if top.isidentifier() else None
+        place = self._places[top]
         return place is not None and "-packages" not in place and f"{os.sep}lib{os.sep}python3" not in place
 
     def _find(self, name: str) -> str | None:

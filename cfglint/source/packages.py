@@ -6,6 +6,7 @@ import gzip
 import hashlib
 import os
 from contextlib import closing
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Dict, Iterator, Tuple
 
@@ -17,7 +18,21 @@ from .outline import OUTLINE_VERSION, ModuleOutline, PackageOutline
 from .releases import CATALOGUE, PACKAGES, fingerprints_file
 
 NOT_CODE = ("configs", "__pycache__")
-_Cached = Dict[str, Tuple[Tuple[int, int, int], ModuleOutline]]
+_Stamps = Dict[str, Tuple[int, int, int]]
+_Cached = Tuple[_Stamps, Dict[str, ModuleOutline]]
+
+
+@dataclass(frozen=True, eq=False)
+class Package:
+    """A package's modules. `folder` is None when the catalogue stands in for it.
+
+    Every index gets the same object while its files are unchanged, so what is worked out from it can be kept.
+    """
+
+    name: str
+    version: str | None
+    folder: str | None
+    modules: dict[str, ModuleOutline]
 
 
 def package_files(folder: str, package: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -25,37 +40,44 @@ def package_files(folder: str, package: str) -> Iterator[tuple[str, os.DirEntry[
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
-        stem, extension = os.path.splitext(entry.name)
-        if extension == ".py" and stem.isidentifier() and entry.is_file():
+        stem, _, extension = entry.name.partition(".")
+        if extension == "py" and stem.isidentifier() and entry.is_file():
             yield package if stem == "__init__" else f"{package}.{stem}", entry
         elif entry.name.isidentifier() and entry.name not in NOT_CODE and entry.is_dir():
             yield from package_files(entry.path, f"{package}.{entry.name}")
 
 
 def outline_package(
-    folder: str, package: str, store: Store, jobs: int | None = 1, major: int | None = None
-) -> dict[str, ModuleOutline]:
+    folder: str, name: str, store: Store, jobs: int | None = 1, major: int | None = None, version: str | None = None
+) -> Package:
     """Only the files that changed since the last call are parsed, and not those that equal the catalogue's `major`."""
-    known = fingerprints_file(package)
+    known = fingerprints_file(name)
     identity = (OUTLINE_VERSION, os.path.realpath(folder), os.path.exists(known) and os.path.getsize(known))
     key = "source-" + hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
-    try:
-        cached = msgspec.msgpack.decode(store.get(key) or b"", type=_Cached)
-    except msgspec.DecodeError:
-        cached = {}
+    stored_stamps, stored = _decoded(store.get(key) or b"", name, version, folder)
     stamps, changed = {}, {}
-    for module, entry in package_files(folder, package):
+    for module, entry in package_files(folder, name):
         status = entry.stat()
         stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         stamps[module] = stamp if store.has_settled(status) else (0, 0, 0)
-        if module not in cached or cached[module][0] != stamp:
+        if stored_stamps.get(module) != stamp:
             changed[module] = entry.path
-    if changed:
-        released = None if major is None else from_catalogue(package, major)
-        for module, outline in _outline_files(changed, released.modules if released else {}, jobs).items():
-            cached[module] = (stamps[module], outline)
-        store.put(key, msgspec.msgpack.encode({module: cached[module] for module in stamps}))
-    return {module: cached[module][1] for module in stamps}
+    if not changed and len(stamps) == len(stored_stamps):
+        return stored
+    released = None if major is None or not changed else from_catalogue(name, major)
+    outlines = {**stored.modules, **_outline_files(changed, released.modules if released else {}, jobs)}
+    modules = {module: outlines[module] for module in stamps}
+    store.put(key, msgspec.msgpack.encode((stamps, modules)))
+    return Package(name, version, folder, modules)
+
+
+@lru_cache(maxsize=len(PACKAGES))
+def _decoded(entry: bytes, name: str, version: str | None, folder: str) -> tuple[_Stamps, Package]:
+    try:
+        stamps, modules = msgspec.msgpack.decode(entry, type=_Cached)
+    except msgspec.DecodeError:
+        stamps, modules = {}, {}
+    return stamps, Package(name, version, folder, modules)
 
 
 def _outline_files(
@@ -95,9 +117,10 @@ def catalogue_file(package: str, major: int) -> str:
 
 
 @lru_cache(maxsize=None)
-def from_catalogue(package: str, major: int) -> PackageOutline | None:
+def from_catalogue(package: str, major: int) -> Package | None:
     try:
         with gzip.open(catalogue_file(package, major)) as file:
-            return msgspec.json.decode(file.read(), type=PackageOutline)
+            stored = msgspec.json.decode(file.read(), type=PackageOutline)
     except FileNotFoundError:
         return None
+    return Package(package, stored.version, None, stored.modules)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Iterable, Iterator, NamedTuple, Sequence
 from weakref import WeakKeyDictionary
 
 from ..guest.values import Imported
@@ -13,6 +13,7 @@ from ..system.text import read_source
 from .definition import Definition
 from .index import Index
 from .outline import ModuleOutline
+from .packages import Package
 from .releases import FRAMEWORKS
 
 if TYPE_CHECKING:
@@ -29,8 +30,7 @@ KINDS = {
 }
 
 
-@dataclass(frozen=True)
-class Registration:
+class Registration(NamedTuple):
     name: str
     kind: str
     registry: str
@@ -67,8 +67,8 @@ class Table:
         return self._by_package[package]
 
 
-_package_tables: WeakKeyDictionary[Index, dict[str, Table]] = WeakKeyDictionary()
-_package_imports: WeakKeyDictionary[Index, dict[str, set[str]]] = WeakKeyDictionary()
+_package_tables: WeakKeyDictionary[Package, Table] = WeakKeyDictionary()
+_package_imports: WeakKeyDictionary[Package, set[str]] = WeakKeyDictionary()
 
 
 class Registry:
@@ -132,12 +132,11 @@ class Registry:
         package = self.index.package(name) if self.index.is_framework(name) else None
         if package is None or package.folder is None:
             return True
-        reached = _package_imports.setdefault(self.index, {})
-        if name not in reached:
+        if package not in _package_imports:
             roots = [module for module in package.modules if module.count(".") < 2]
             locations = re.findall(rf"['\"]({name}[\w.]+)['\"]", read_source(f"{package.folder}/registry.py"))
-            reached[name] = set(imported_by(self.index, [*roots, *locations], within=name))
-        if definition.module in reached[name]:
+            _package_imports[package] = set(imported_by(self.index, [*roots, *locations], within=name))
+        if definition.module in _package_imports[package]:
             return True
         outlines = self.project_modules.values()
         roots = [
@@ -147,11 +146,12 @@ class Registry:
         return definition.module in imported_by(self.index, roots, within=name)
 
     def table(self, name: str) -> Table:
-        tables = _package_tables.setdefault(self.index, {})
-        if name not in tables:
-            package = self.index.package(name)
-            tables[name] = Table.of(package.modules.items() if package else ())
-        return tables[name]
+        package = self.index.package(name)
+        if package is None:
+            return Table()
+        if package not in _package_tables:
+            _package_tables[package] = Table.of(package.modules.items())
+        return _package_tables[package]
 
     def _project_table(self, scope: str | None) -> Table:
         """What the project adds to one package's registries, or to any."""
@@ -184,8 +184,7 @@ def imported_by(index: Index, roots: Iterable[str], within: str | None) -> dict[
     found: dict[str, ModuleOutline] = {}
     seen: set[str] = set()
     waiting = list(roots)
-    while waiting:
-        name = waiting.pop(0)
+    for name in waiting:
         top = name.partition(".")[0]
         if not name or name in seen or (top != within if within else index.is_framework(top)):
             continue

@@ -54,15 +54,18 @@ class Source:
         with suppress(OSError, SyntaxError, ValueError), tokenize.open(file) as stream, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self._text = "if 1:\n" + "".join(islice(stream, lines[0] - 1, lines[1]))  # A method is indented.
-            self.function = next(
-                (node for node in ast.walk(ast.parse(self._text)) if isinstance(node, ast.FunctionDef)), None
-            )
+            self.function = _function_in(self._text)
 
     def location(self, node: ast.expr | ast.stmt) -> Location:
         return Location(self._file, self._first_line + node.lineno - 2)
 
     def code(self, node: ast.AST) -> str:
         return " ".join((ast.get_source_segment(self._text, node) or "").replace("\\\n", " ").split())
+
+
+@lru_cache(maxsize=1000)
+def _function_in(text: str) -> ast.FunctionDef | None:
+    return next((node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)), None)
 
 
 class _Refused(Exception):

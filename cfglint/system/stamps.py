@@ -123,7 +123,9 @@ def code_identity(function: Callable[..., object]) -> str | None:
     file, name = getattr(module, "__file__", None), getattr(function, "__qualname__", "")
     if not file or getattr(module, name, None) is not function:
         return None
-    return f"{function.__module__}.{name} {code_in(os.path.dirname(os.path.abspath(file)))} {_own_code()}"
+    is_own = function.__module__.startswith(("cfglint.readers.", "cfglint.scan."))
+    beside = "" if is_own else code_in(os.path.dirname(os.path.abspath(file)))
+    return f"{function.__module__}.{name} {beside} {_own_code()}"
 
 
 @lru_cache(maxsize=None)

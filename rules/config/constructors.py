@@ -54,12 +54,13 @@ def arguments_of(job: Job, node: Node, definition: Definition) -> dict[str, obje
     """What the class gets, with UNKNOWN for what its builders may set."""
     conventions = job.framework.description.config.builders
     classes = [cls for builder in _builders(node) if builder.definition for cls in builder.definition.lineage]
+    handled = frozenset().union(*(cls.keys for cls in classes))
     taken = taken_by_builder(job, node)
     arguments = {str(key): value for key, value in node.value.items() if key not in taken}
     for key in [*arguments, *definition.signature.accepted]:
         is_placeholder = conventions.fills_placeholders and "${" in str(arguments.get(key))
         is_given = key in taken or (key in conventions.supplied + conventions.overridden and key not in node.value)
-        if is_placeholder or is_given or any(cls.passes(key) or cls.mentions(key) for cls in classes):
+        if is_placeholder or is_given or key in handled:
             arguments[key] = UNKNOWN
     model = job.config["model"]
     if node == model and job.config["data_preprocessor"].written:

@@ -103,5 +103,5 @@ def test_the_catalogue_is_what_the_indexer_makes_of_the_releases(mm3, mm2):
         for package, major in MAJORS[era].items():
             folder = stock(python, anchor).parents[1] / package
             if folder.is_dir():
-                indexed = outline_package(str(folder), package, Store(False))
+                indexed = outline_package(str(folder), package, Store(False)).modules
                 assert from_catalogue(package, major).modules == indexed, f"run scripts/make_catalogue.py on {folder}"

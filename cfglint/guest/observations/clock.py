@@ -8,8 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Sequence
 
-from ..protocol import Observation
 from ..wire import Message
+from . import Observation
 
 
 @dataclass(frozen=True)

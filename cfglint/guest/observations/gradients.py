@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Sequence
 
-from ..protocol import Built, Observation
+from . import Observation
 
 if TYPE_CHECKING:
     from typing import Literal
+
+    from ..protocol import Built
 
     Batches = Literal["all", "some", "reduced", "empty"]
 

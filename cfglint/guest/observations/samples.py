@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Sequence
 
-from ..protocol import Observation
 from ..shown import ShownSample
+from . import Observation
 
 # Collecting them may take this share of the dry run's time limit, which is raised by as much.
 SHARE_OF_TIME = 0.1

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
-from ..protocol import Observation
 from ..wire import Message
+from . import Observation
 
 
 @dataclass(frozen=True)
