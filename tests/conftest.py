@@ -1,23 +1,32 @@
+import gc
+import io
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, redirect_stderr, redirect_stdout
+from functools import lru_cache
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import REPOSITORY
+from support import REPOSITORY, copy_samples
 
 import cfglint.linter
+from cfglint.cli.main import main
 from cfglint.config.loader import Loader
 from cfglint.frameworks.recognition import script_edits
+from cfglint.source import environment
 from cfglint.testing import lint_files
 
-BYTECODE = shutil.ignore_patterns("__pycache__")
+STACKS = {"mm3", "mm2"}
+
+# Without bytecode, each worker and each process that a test starts would compile everything again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+gc.set_threshold(200_000, 20, 20)  # As the command line does.
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -29,8 +38,12 @@ def pytest_configure():
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_finish():
+    gc.freeze()
+
+
 def pytest_itemcollected(item):
-    if {"mm3", "mm2"} & set(item.fixturenames):
+    if STACKS & set(item.fixturenames):
         item.add_marker("stack")
     if "slurm" in item.fixturenames:
         item.add_marker("slurm")
@@ -97,7 +110,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """The current folder: a new one that holds a copy of `sample_configs/`."""
-    shutil.copytree(REPOSITORY / "sample_configs", tmp_path / "sample_configs", ignore=BYTECODE)
+    copy_samples(tmp_path)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -117,6 +130,21 @@ def loader_pool():
         yield borrow
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_probes(tmp_path_factory):
+    """An interpreter is asked each question once, unless a test has made it or has changed its path."""
+    probe, path, scratch = environment._probe, os.environ.get("PYTHONPATH"), str(tmp_path_factory.getbasetemp())
+    remembered = lru_cache(maxsize=None)(lambda python, *names: probe(python, list(names)))
+
+    def ask(python, names):
+        is_lasting = os.environ.get("PYTHONPATH") == path and not python.startswith(scratch)
+        return remembered(python, *names) if is_lasting else probe(python, names)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(environment, "_probe", ask)
+        yield
+
+
 @pytest.fixture
 def warm_loader(loader_pool, monkeypatch):
     """Tests share the process that evaluates configs, since starting one is most of a small run's time."""
@@ -133,15 +161,43 @@ def check(project, warm_loader):
     return run
 
 
+def completed(arguments, done):
+    assert "this is a bug in cfglint" not in done.stderr, done.stderr
+    done.json = json.loads(done.stdout) if "json" in arguments and done.stdout.startswith("{") else None
+    return done
+
+
 @pytest.fixture
-def cli(project):
-    """`cli(*arguments)` runs the real command in the project. With `--format json`, the result has `.json`."""
+def cli_process(project):
+    """`cli_process(*arguments)` runs the command in a new process. With `--format json`, the result has `.json`."""
 
     def run(*arguments, env=None, **keywords):
         command = [sys.executable, "-m", "cfglint", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **(env or {})}, **keywords)
-        assert "this is a bug in cfglint" not in done.stderr, done.stderr
-        done.json = json.loads(done.stdout) if "json" in arguments and done.stdout.startswith("{") else None
-        return done
+        return completed(arguments, done)
+
+    return run
+
+
+@pytest.fixture
+def cli(cli_process, loader_pool, request):
+    """As `cli_process`, but it calls the command's `main` here, in a tenth of the time, where that does the same.
+
+    A command gets a process if it is `launch` or `run`, has keywords for `subprocess`, or needs a stack or Slurm.
+    """
+
+    def run(*arguments, **keywords):
+        if arguments[:1] in [("launch",), ("run",)] or keywords or {*STACKS, "slurm"} & set(request.fixturenames):
+            return cli_process(*arguments, **keywords)
+        stdout, stderr = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+        with pytest.MonkeyPatch.context() as patch, redirect_stdout(stdout), redirect_stderr(stderr):
+            patch.setattr(cfglint.linter, "Loader", loader_pool)
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO()))
+            try:
+                status = main([str(argument) for argument in arguments])
+            except SystemExit as ending:
+                status = ending.code
+        output = [stream.buffer.getvalue().decode() for stream in (stdout, stderr)]
+        return completed(arguments, subprocess.CompletedProcess(arguments, status, *output))
 
     return run

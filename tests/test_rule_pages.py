@@ -1,8 +1,7 @@
-import shutil
 import sys
 
 import pytest
-from support import REPOSITORY
+from support import copy_samples
 
 from cfglint.engine.plugins import load_plugins
 from cfglint.testing import check_examples
@@ -16,7 +15,7 @@ STATIC.remove("record-malformed")  # Only a dry run has records. See dryrun/test
 @pytest.mark.parametrize("name", STATIC)
 def test_examples_hold(name, tmp_path, warm_loader):
     for example in ("wrong", "right"):
-        shutil.copytree(REPOSITORY / "sample_configs", tmp_path / example / "sample_configs")
+        copy_samples(tmp_path / example)
     check_examples(name, RULES[name].page, tmp_path / "wrong", tmp_path / "right", python=sys.executable)
 
 

@@ -187,11 +187,11 @@ def test_a_stream_that_is_not_needed_may_be_broken(project, rest):
     assert "num-classes-mismatch" in (done.stdout or (project / "report").read_text())
 
 
-def test_sigterm_is_not_blamed_on_the_rule_that_it_interrupts(cli, project):
+def test_sigterm_is_not_blamed_on_the_rule_that_it_interrupts(cli_process, project):
     (project / "config.py").write_text(CASCADE)
     (project / "slow.py").write_text(
         "import os, signal, time\nfrom cfglint.plugin import rule\n\n@rule('slow')\ndef slow(job):\n"
         "    os.kill(os.getpid(), signal.SIGTERM)\n    time.sleep(60)\n"
     )
-    done = cli(*STATIC, "--plugin", "slow.py")
+    done = cli_process(*STATIC, "--plugin", "slow.py")
     assert (done.returncode, done.stderr) == (128 + signal.SIGTERM, "cfglint: stopped by SIGTERM\n")
