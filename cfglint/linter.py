@@ -77,7 +77,7 @@ class Linter:
             if options.dry_run and options.data:
                 from .dryrun import runner
 
-                self.dry_runner = runner.DryRunner(self.environment, options, self.selection)
+                self.dry_runner = runner.DryRunner(self.environment, options, self.selection, self.scanner)
                 resources.callback(self.dry_runner.close)
             self._resources = resources.pop_all()
 
@@ -183,6 +183,21 @@ class Linter:
             job = self.job_of(config, is_draft=True)
         return replace(job, observations=tuple(outcome.every(Observation)))
 
+    def _judged(self, config: Config, first: Job, outcome: Outcome, report: Report) -> tuple[Job, list[Finding]]:
+        """The job as the dry run saw it, and its findings. A pass is remembered."""
+        from .dryrun.edits import as_runner_got, without_lost_fix
+
+        assert self.dry_runner
+        seen = as_runner_got(config, outcome)
+        job = self._as_observed(seen, first, outcome)
+        findings = [without_lost_fix(finding, seen) for finding in self._apply_rules(job)]
+        findings = self.dry_runner.judge(job, outcome, findings, report)
+        if not outcome.is_remembered:
+            if any(dataset.needs_observing for dataset in first.datasets):  # The next check starts with its records.
+                first = self.job_of(config, is_draft=True) if seen.edited else job
+            self.dry_runner.remember(job, outcome, report, first, _has_error(findings))
+        return job, findings
+
     def _check_job(self, config: Config, report: Report, is_named: bool) -> Job:
         """Adds the config's results to the report. Returns its job, as the rules last saw it."""
         wants_sheet = self.options.sheets and len(report.sheets) < MOST_SHEETS
@@ -198,12 +213,7 @@ class Linter:
         elif _has_error(findings):
             job.skip("dry run", "the static checks found errors", "needless")
         elif outcome := self.dry_runner.observe(job, report, is_named, wants_sheet):
-            from .dryrun.edits import as_runner_got, without_lost_fix
-
-            config = as_runner_got(config, outcome)
-            job = self._as_observed(config, job, outcome)
-            findings = [without_lost_fix(finding, config) for finding in self._apply_rules(job)]
-            findings = self.dry_runner.judge(job, outcome, findings, report)
+            job, findings = self._judged(config, job, outcome, report)
         report.findings += findings
         _note_if_fragment(job)
         if not self.options.static:

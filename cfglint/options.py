@@ -22,6 +22,9 @@ class Options:
         is_command_whole: False if `command` lacks values that only the job knows.
         distributed: whether a launcher gives the job a process group; None if that isn't known.
         has_allocated_gpu: the scheduler gave this dry run the GPU that the job asks for, so it must work.
+        queued_as: for a dry run that Slurm places, the hardware that it asks for, the variables that its script sets
+            and the arguments that matter. A pass is remembered for those, and not for the machine that it ran on.
+        only_recalls: the dry run can't be made here, so only a remembered one counts.
     """
 
     cfg_options: Sequence[str] = ()
@@ -58,6 +61,8 @@ class Options:
     is_command_whole: bool = True
     distributed: bool | None = None
     has_allocated_gpu: bool = False
+    queued_as: Sequence[str] | None = None
+    only_recalls: bool = False
 
     @property
     def overrides(self) -> list[str]:

@@ -124,7 +124,7 @@ class Skipped:
     """Something that was not checked, and why. Its `kind` says what that does to the verdict.
 
     Kinds:
-        needless: checking it could not change the verdict, as after an error or a remembered pass.
+        needless: checking it could not change the verdict, as after an error.
         chosen: the user turned it off.
         partial: one part is out of cfglint's sight, and the checks around it ran.
         queued: it will be checked before the job starts, somewhere else.
@@ -140,7 +140,7 @@ class Skipped:
 
 @dataclass(frozen=True)
 class DryRun:
-    """A dry run that took place."""
+    """A dry run that took place. One that is `remembered` did so in an earlier check, and its figures are from then."""
 
     config: str
     status: Literal["passed", "failed"]
@@ -149,6 +149,7 @@ class DryRun:
     seconds_per_step: Optional[float] = None
     peak_memory_mb: Optional[float] = None
     notes: Tuple[str, ...] = ()
+    remembered: bool = False
 
 
 @dataclass(frozen=True)
@@ -290,7 +291,6 @@ class Report:
         baselined: how many findings the baseline held back.
         plans: one for each job that had a dry run, or for every job if `wants_plans`, as `cfglint plan` does.
         rule_pages: each rule's page, by its name.
-        dry_run_inputs: for each config whose dry run finished, a stamp of every file that it imported or opened.
         stops_on: the kinds of skip that give exit status 2.
     """
 
@@ -309,7 +309,6 @@ class Report:
     sheets: List[Sheet] = field(default_factory=list, repr=False)
     wants_plans: bool = False
     rule_pages: Dict[str, str] = field(default_factory=dict, repr=False)
-    dry_run_inputs: Dict[str, Dict[str, str]] = field(default_factory=dict, repr=False)
     stops_on: Tuple[SkipKind, ...] = ("unfinished",)
 
     def is_blocked_by(self, finding: Finding) -> bool:

@@ -16,7 +16,8 @@ from ..options import Options
 from ..results import Finding, Report, Skipped
 from ..source.environment import Environment, find_environment
 from . import resources
-from .command import command_of, is_whole
+from .command import command_of, essential, is_whole
+from .dry_job import hardware_options
 from .shell.files import is_inside
 from .shell.gaps import shown
 from .training import Training
@@ -70,6 +71,10 @@ def options_for(training: Training, options: Options) -> Options:
         options = replace(
             options, script=training.script, command=command_of(training), is_command_whole=is_whole(training)
         )
+    if training.allocation is not None:
+        variables = [f"{name}={value}" for name, value in sorted(training.environment.items())]
+        queued_as = [*hardware_options(training.allocation), *variables, *essential(options.command or ())]
+        options = replace(options, queued_as=queued_as)
     return replace(
         options,
         gpus=options.gpus or training.gpus,
@@ -81,7 +86,9 @@ def options_for(training: Training, options: Options) -> Options:
     )
 
 
-def check(training: Training, environment: Environment, options: Options, on_job: Callable[[Job], None]) -> Report:
+def check(
+    training: Training, environment: Environment, options: Options, on_job: Callable[[Job], None] | None = None
+) -> Report:
     """`on_job` is called in the job's folder."""
     assert training.config
     with training.entered():

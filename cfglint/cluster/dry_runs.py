@@ -1,25 +1,20 @@
-"""The dry run of a training, apart from its first check, and whether it has passed before."""
+"""The dry run of a training, apart from its first check."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ..options import Options
 from ..results import Report, Skipped
-from ..source.environment import Environment
-from . import checks, containers, passes
+from . import checks, containers
 from .shell.gaps import shown
 from .training import Training
 
-if TYPE_CHECKING:
-    from ..model.job import Job
 
-
-def is_remembered(job: Job, training: Training, environment: Environment, options: Options) -> bool:
-    """Call it in the job's folder."""
-    own = _own_options(training, options)
-    return own is not None and passes.has_passed(_key(job, training, environment, own), options)
+def recalling(training: Training, options: Options) -> Options | None:
+    """The options of a check that takes the queued dry run's pass, if one is remembered. None if none can be."""
+    own = _own_options(training, options) if options.cache else None
+    return own and replace(own, slurm_jobs=options.slurm_jobs, only_recalls=True)
 
 
 def dry_run(training: Training, options: Options) -> Report:
@@ -29,16 +24,7 @@ def dry_run(training: Training, options: Options) -> Report:
     if own is None or why_not:
         why = why_not or f"a variable of `{shown(' '.join(training.prefix[:-4]))}` isn't set"
         return Report(skipped=[Skipped(training.config, "dry run", why, "unavailable")])
-    environment = checks.environment_of(training, own)
-    keys: list[str | None] = []
-    report = checks.check(training, environment, own, lambda job: keys.append(_key(job, training, environment, own)))
-    if keys and training.allocation is not None:
-        passes.record_pass(keys[0], report, own)
-    return report
-
-
-def _key(job: Job, training: Training, environment: Environment, options: Options) -> str | None:
-    return passes.key_of(job, training, environment, checks.options_for(training, options))
+    return checks.check(training, checks.environment_of(training, own), own)
 
 
 def _own_options(training: Training, options: Options) -> Options | None:

@@ -17,8 +17,6 @@ from .training import Training
 if TYPE_CHECKING:
     from ..model.job import Job
 
-PASSED_BEFORE = "it has passed for this config, data, code and environment"
-
 
 def check_here(planned: Training, options: Options) -> tuple[Report, bool]:
     """What can be done on this machine, and whether a dry run is still to be made on Slurm."""
@@ -38,23 +36,23 @@ def _check(training: Training, environment: Environment, options: Options) -> tu
     is_wanted = options.dry_run and options.data
     why_not = _why_no_dry_run(training, environment, options) if is_wanted else None
     is_apart = is_wanted and bool(why_not or training.doubts or training.allocation is not None or training.prefix)
+    is_queued = is_apart and not why_not and not training.doubts and training.allocation is not None
+    recalling = dry_runs.recalling(training, options) if is_queued else None
     written: list[str] = []
-    has_passed = False
 
     def look_at(job: Job) -> None:
-        nonlocal has_passed
         written.extend(_data_written(job, training))
-        if is_apart and not why_not and training.allocation is not None:
-            has_passed = dry_runs.is_remembered(job, training, environment, options)
 
     report = Report(python=environment.python, python_source=environment.source, strict=options.strict)
-    if options.static or not is_apart:
+    if recalling:
+        report = checks.check(training, environment, recalling, look_at)
+    elif options.static or not is_apart:
         report = checks.check(training, environment, replace(options, dry_run=False) if is_apart else options, look_at)
     if is_apart:
-        report.skipped = [gap for gap in report.skipped if (gap.kind, gap.what) != ("chosen", "dry run")]
+        report.skipped = [gap for gap in report.skipped if gap.what != "dry run"]
     if written or training.doubts:
         return _in_doubt(training, report, written), False
-    if not is_apart:
+    if not is_apart or report.dry_runs:
         return report, False
     if report.verdict == "failed" or report.failures:
         return _without_dry_run(training, report, "the static checks found errors", "needless"), False
@@ -62,8 +60,6 @@ def _check(training: Training, environment: Environment, options: Options) -> tu
         if options.device != "auto":
             report.failures.append(f"--device {options.device} asks for a dry run, but {why_not}")
         return _without_dry_run(training, report, why_not, "unavailable"), False
-    if has_passed:
-        return _without_dry_run(training, report, PASSED_BEFORE, "needless"), False
     if training.allocation is None:
         whole = dry_runs.dry_run(training, options)
         return (whole if whole.checked else checks.combine([report, whole])), False

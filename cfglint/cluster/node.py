@@ -23,7 +23,7 @@ from .replay import replayed
 from .shell.changes import Changes
 from .training import Training
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 COMMAND = [sys.executable, "-m", f"{__package__}.node"]
 REPLY = "cfglint-report:"
 
@@ -51,9 +51,9 @@ def shell_lines(request: str) -> str:
 
 
 def reply(report: Report) -> str:
-    """One line of ASCII. Fixes and the dry run's inputs are of no use at the other end."""
+    """One line of ASCII. Fixes are of no use at the other end."""
     findings = [replace(finding, fix=None) for finding in report.findings]
-    return f"{REPLY}{json.dumps(asdict(replace(report, findings=findings, dry_run_inputs={})))}\n"
+    return f"{REPLY}{json.dumps(asdict(replace(report, findings=findings)))}\n"
 
 
 def read_reply(output: str) -> Report | None:

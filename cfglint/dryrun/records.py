@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Iterator, Sequence
 from .. import __version__, guest
 from ..frameworks.records import wanted
 from ..guest.record_messages import BuiltDataset, Records
-from ..guest.sandbox.inputs import stamp
+from ..guest.used import Used, is_the_systems
 from ..guest.wire import decode, encode
-from ..system.stamps import cache_key, code_in
+from ..system.stamps import Survey, cache_key, code_in
+from .ledger import ledger_of, renamed
+from .surroundings import digest_of
 
 if TYPE_CHECKING:
     from ..config.loader import Config
@@ -54,21 +56,23 @@ class KnownRecords:
                 continue
             key, records = self._key(job, split), latest[split.name]
             self._built[key] = records.datasets
-            if all(map(_is_whole, records.datasets)):
-                self._store.put(key, encode(_without_config(records, config)))
+            is_kept = self._store.folder and all(map(_is_whole, records.datasets))
+            if is_kept and (ledger := ledger_of(_lasting(records.inputs, config))):
+                variables = list(records.inputs.variables)
+                self._store.put(key, encode([records.datasets, ledger, variables, digest_of(variables, key)]))
 
     def _cached(self, key: str) -> Sequence[BuiltDataset] | None:
         entry = self._store.get(key)
         if entry is None:
             return None
-        records: Records = decode(entry)
-        return records.datasets if all(stamp(path) == then for path, then in records.inputs.items()) else None
+        datasets, ledger, variables, digest = decode(entry)
+        return datasets if digest == digest_of(variables, key) and ledger.holds() else None
 
     def _key(self, job: Job, split: Split) -> str:
         """Changes with the settings of the split's datasets, the files that those name, and who builds them."""
         roots = dict.fromkeys((*dataset.wrappers, dataset.node)[0] for dataset in split.datasets)
         settings = [_without_pipelines(root.value) for root in roots]
-        named = [stamp(job.local_path(path)) for path in _named_paths(split)]
+        named = Survey("", [job.local_path(path) for path in _named_paths(split)]).digest
         code = [job.script and job.script.file, job.config["custom_imports"].value, self._environment.python]
         code += [self._command, self._environment.path, __version__, code_in(os.path.dirname(guest.__file__))]
         return cache_key("records", os.getcwd(), repr([split.name, job.task, settings, named, code, job.path_map]))
@@ -83,16 +87,15 @@ def _is_whole(built: BuiltDataset) -> bool:
     return built.table is None or built.table.images.count("\0") + 1 >= built.total
 
 
-def _without_config(records: Records, config: Config) -> Records:
-    """The key has what matters of the config, so an edit elsewhere in its files leaves the records as they are."""
+def _lasting(used: Used, config: Config) -> Used:
+    """Without the machine's own files, or the config's: the key has what matters of those, and an edit may not."""
     files = {os.path.realpath(file) for own in ([config.file], *config.bases.values()) for file in own}
     names = {os.path.basename(file) for file in files}
-    inputs = {
-        path: then
-        for path, then in records.inputs.items()
-        if os.path.basename(path) not in names or os.path.realpath(path) not in files
-    }
-    return Records(records.split, records.datasets, inputs)
+
+    def counts(path: str) -> bool:
+        return not is_the_systems(path) and not (os.path.basename(path) in names and os.path.realpath(path) in files)
+
+    return renamed(used, lambda path: path if counts(path) else None)
 
 
 def _without_pipelines(value: object) -> object:

@@ -16,13 +16,14 @@ from ..frameworks.records import wanted
 from ..guest.observations.samples import SHARE_OF_TIME
 from ..guest.protocol import Crash, Finished, Program, Request, Skip, Stage, Step, Stopped, Undriven
 from ..model.problem import Problem
-from ..results import Finding, Report, SkipKind
+from ..results import INCOMPLETE, Finding, Report, SkipKind
 from ..source.script_search import is_test_script
 from ..system import progress
 from ..system.text import read_source
 from ..wording import short_path
 from .attempts import next_request
 from .flawed import settled_by_samples
+from .passes import Entry, Passes
 from .problems import Diagnosis, Found, needs_launcher
 from .progress import progress_of
 from .samples import risky_samples
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from ..engine.selection import Selection
     from ..model.job import Job
     from ..options import Options
+    from ..scan.scanner import Scanner
     from ..source.environment import Environment
 
 
@@ -45,11 +47,13 @@ class Obstacle(NamedTuple):
 
 
 class DryRunner:
-    """Keeps one worker ahead of the static checks, which `expect` starts."""
+    """Keeps one worker ahead of the static checks, which `expect` starts unless a pass is likely to be remembered."""
 
-    def __init__(self, environment: Environment, options: Options, selection: Selection) -> None:
+    def __init__(self, environment: Environment, options: Options, selection: Selection, scanner: Scanner) -> None:
         self._environment, self._options, self._selection = environment, options, selection
         self._worker: Worker | None = None
+        self._passes = Passes(environment, options, scanner)
+        self._entry: Entry | None = None
 
     def close(self) -> None:
         if self._worker:
@@ -57,7 +61,9 @@ class DryRunner:
             self._worker = None
 
     def expect(self, file: str) -> None:
-        if self._worker is None and not self._obstacle_for(file):
+        if self._worker or self._options.only_recalls or self._obstacle_for(file):
+            return
+        if not self._passes.is_likely(file):
             self._worker = Worker(self._environment, self._options)
 
     def observe(self, job: Job, report: Report, is_named: bool = True, with_samples: bool = False) -> Outcome | None:
@@ -67,10 +73,15 @@ class DryRunner:
         """
         obstacle = _lack(job, is_named) or self._obstacle(job)
         if obstacle:
-            self._give_up(job, obstacle, report)
+            if not self._options.only_recalls:
+                self._give_up(job, obstacle, report)
             return None
         timeout = self._options.dry_run_timeout
         request = replace(self._request(job), sample_seconds=SHARE_OF_TIME * timeout if with_samples else 0.0)
+        self._entry = Entry(self._passes, job, request)
+        remembered = self._entry.recall()
+        if remembered or self._options.only_recalls:
+            return remembered
         deadline = time.monotonic() + timeout + request.sample_seconds
         with progress.task("dry run"):
             outcome = self._try(request, deadline)
@@ -78,6 +89,15 @@ class DryRunner:
                 request, deadline = following, deadline + request.sample_seconds
                 outcome = replace(self._try(request, deadline), earlier=outcome)
         return outcome
+
+    def remember(self, job: Job, outcome: Outcome, report: Report, next_job: Job, has_error: bool) -> None:
+        """Keeps the outcome, once judged, if it is a pass. A failure whose finding is turned off is none."""
+        assert self._entry
+        has_passed = outcome.last(Finished) and report.dry_runs[-1].status == "passed"
+        if has_passed and not has_error and not any(gap.kind in INCOMPLETE for gap in job.all_gaps):
+            self._entry.keep(outcome, next_job)
+        else:
+            self._entry.forget()
 
     def _request(self, job: Job) -> Request:
         options, script = self._options, job.script
@@ -158,8 +178,6 @@ class DryRunner:
                 self._give_up(job, obstacle, report)
                 return settled(predicted, findings, progress_of(job, outcome))
             job.skip("the dry run's validation", obstacle.why, obstacle.kind)
-        if finished := outcome.last(Finished):
-            report.dry_run_inputs[job.file] = dict(finished.inputs)
         report.dry_runs.append(summary(job.file, outcome, has_failed))
         return settled(predicted, findings, progress_of(job, outcome))
 

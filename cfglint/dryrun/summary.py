@@ -21,6 +21,7 @@ def summary(config: str, outcome: Outcome, has_failed: bool) -> DryRun:
         seconds_per_step=round(min(step.seconds for step in steps), 3) if steps else None,
         peak_memory_mb=round(memory.megabytes, 1) if memory else None,
         notes=(*(note.text for note in outcome.every(Note)), *_differences(outcome)),
+        remembered=outcome.is_remembered,
     )
 
 

@@ -27,6 +27,7 @@ class Outcome:
     """What a worker said. `ended` is set if it never finished, and `output` is then the end of what it printed.
 
     `earlier` is the outcome of the attempt before, which this one was made to settle.
+    With `is_remembered`, the worker said it in an earlier check.
     """
 
     messages: list[Message] = field(default_factory=list)
@@ -34,6 +35,7 @@ class Outcome:
     output: str = ""
     seconds: float = 0.0
     earlier: Outcome | None = None
+    is_remembered: bool = False
 
     def every(self, kind: type[M]) -> list[M]:
         return [message for message in self.messages if isinstance(message, kind)]

@@ -335,9 +335,7 @@ class HeldBack(Observation):
 
 @dataclass(frozen=True)
 class Finished(Observation):
-    """The dry run reached its end. `inputs` has a stamp of each file that it imported or opened."""
-
-    inputs: Mapping[str, str]
+    """The dry run reached its end."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Mapping, Sequence
+from typing import TYPE_CHECKING, Sequence
 
 from .protocol import Observation
+from .used import Used
 from .wire import Message
 
 if TYPE_CHECKING:
@@ -64,8 +65,8 @@ class BuiltDataset(Message):
 
 @dataclass(frozen=True)
 class Records(Observation):
-    """The datasets of a split, inside any wrappers. `inputs` has a stamp of each file that they may depend on."""
+    """The datasets of a split, inside any wrappers. `inputs` has what they may depend on."""
 
     split: str
     datasets: Sequence[BuiltDataset]
-    inputs: Mapping[str, str]
+    inputs: Used

@@ -8,7 +8,7 @@ from typing import Iterator
 from ..results import LabelRow, LabelTable, Report
 from ..wording import count
 from .label_cells import Column, Footnote, caption, columns, footnotes
-from .summary import last_line, outcome, skipped_lines
+from .summary import last_line, outcome, remembered_lines, skipped_lines
 from .terminal import fitted, paint, width, wrapped
 
 ROWS_UNDER_A_HEADING = 50
@@ -23,7 +23,7 @@ def render(report: Report, colour: bool) -> str:
     room = max(shutil.get_terminal_size().columns, NARROWEST_PAGE)
     lines = [line for table in report.label_tables for line in [*_table_lines(table, room, colour), ""]]
     remarks = [(f"{found.severity}[{found.rule}]: {found.summary}", found.severity) for found in report.findings]
-    for text, style in [*remarks, *((line, "dim") for line in skipped_lines(report))]:
+    for text, style in [*remarks, *((line, "dim") for line in [*remembered_lines(report), *skipped_lines(report)])]:
         lines += [paint(part, style, colour) for part in wrapped(text, room, indent=4)]
     lines += [paint(part, outcome(report), colour) for part in wrapped(last_line(report), room)]
     return "\n".join(lines) + "\n"

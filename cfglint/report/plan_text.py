@@ -9,7 +9,7 @@ from typing import Iterator, Sequence
 from ..results import Plan, PlannedPart, Report
 from ..system.printable import printable
 from .plan_words import STAGES_LISTED, PartCells, part_cells, rate, rows
-from .summary import last_line, outcome, skipped_lines
+from .summary import last_line, outcome, remembered_lines, skipped_lines
 from .terminal import fitted, paint, width, wrapped
 
 NARROWEST_PAGE, WIDEST_PAGE = 60, 100
@@ -26,6 +26,7 @@ def render(report: Report, colour: bool) -> str:
     lines = [line for plan in report.plans for line in [*_plan_lines(plan, room, colour), ""]]
     remarks = [(f"{found.severity}[{found.rule}]: {found.summary}", found.severity) for found in report.findings]
     asides = ["the same command without `plan` shows each finding in full"] if report.findings else []
+    asides += remembered_lines(report)
     for text, style in [*remarks, *((line, "dim") for line in [*asides, *skipped_lines(report)])]:
         lines += [paint(part, style, colour) for part in wrapped(text, room, indent=4)]
     lines += [paint(part, outcome(report), colour) for part in wrapped(last_line(report), room)]

@@ -14,6 +14,7 @@ from ..results import Finding, Location, Report
 from ..system.printable import printable
 from .finding import anchor_in_project, plain_lines, project_path
 from .json_format import dump
+from .summary import REMEMBERED
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 LEVELS = {"error": "error", "warning": "warning", "info": "note"}
@@ -25,6 +26,8 @@ def render(report: Report, colour: bool) -> str:
     rules = sorted({finding.rule for finding in report.findings})
     notifications = [_notification("error", failure) for failure in report.failures]
     notifications += [_notification("note", f"skipped {gap.what}: {gap.why}", gap.config) for gap in report.skipped]
+    remembered = [run.config for run in report.dry_runs if run.remembered]
+    notifications += [_notification("note", f"the dry run was {REMEMBERED}", config) for config in remembered]
     driver = {"name": "cfglint", "version": __version__, "rules": [_rule(name, report) for name in rules]}
     invocation = {
         "executionSuccessful": report.exit_code != 2,

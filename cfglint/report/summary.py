@@ -11,6 +11,7 @@ from .finding import fix_flags
 
 CONFIGS_LISTED = 5
 GAPS_LISTED = 2
+REMEMBERED = "remembered from an earlier check (--no-cache runs it again)"
 SCRIPT_ORIGINS = {"named": "as given", "project": "found in the project", "framework": "the framework's own"}
 
 
@@ -36,7 +37,15 @@ def describe_dry_run(run: DryRun) -> str:
         parts.append(f"{float(format(run.seconds_per_step, '.2g')):g} s a step")
     if run.peak_memory_mb is not None:
         parts.append(f"peak memory {run.peak_memory_mb:,.0f} MB")
-    return "; ".join([", ".join(parts), *run.notes])
+    return "; ".join([", ".join(parts), *([REMEMBERED] if run.remembered else []), *run.notes])
+
+
+def remembered_lines(report: Report) -> list[str]:
+    """For a form that doesn't describe each dry run: one line if any was remembered."""
+    number = sum(run.remembered for run in report.dry_runs)
+    if number > 1:
+        return [f"{count(number, 'dry run')} were remembered from earlier checks (--no-cache runs them again)"]
+    return [f"{'a' if len(report.dry_runs) > 1 else 'the'} dry run was {REMEMBERED}"] * number
 
 
 def configs_of(report: Report) -> list[str]:
@@ -52,6 +61,7 @@ def coverage_lines(report: Report) -> list[str]:
         lines = [f"checked {count(len(report.checked), 'config')}"]
         outcomes = Counter(f"{run.status} on {run.device}" for run in report.dry_runs)
         lines += [f"{count(number, 'dry run')} {ending}" for ending, number in outcomes.items()]
+        lines += remembered_lines(report)
     else:
         lines = [*checked_lines(report), *dry_run_lines(report)]
     interpreter = [f"interpreter: {report.python} ({report.python_source})"] if report.python else []

@@ -8,9 +8,9 @@ import os
 from dataclasses import dataclass
 from typing import Iterable, Sequence
 
-from ..guest.sandbox.inputs import stamp
 from ..results import Location
 from ..system.child import Child, ChildEnded
+from ..system.stamps import Survey
 from ..system.store import Store
 from .index import Index
 from .script_imports import names_imported_by, syntax_tree
@@ -44,7 +44,8 @@ def _refusals(python: str, files: list[str], store: Store) -> list[tuple[int, st
     """The line and the message of each file's syntax error, or None. Empty if the interpreter gives no answer."""
     if not files:
         return []
-    stamps = [(os.path.abspath(file), stamp(file)) for file in (python, *files)]
+    paths = [os.path.abspath(file) for file in (python, *files)]
+    stamps = [paths, Survey("", paths).digest.hex()]
     key = "syntax-" + hashlib.sha256(json.dumps(stamps).encode()).hexdigest()[:32]
     stored = store.get(key)
     if stored is not None:

@@ -95,7 +95,7 @@ def test_a_good_job_waits_for_its_dependency_and_its_dry_run_and_then_trains(cli
     assert not (project / "hacked").exists()
 
     again = (*LAUNCH, "--", "sbatch", "-H", "-d", "singleton", "job.sh", HOSTILE)
-    assert "it has passed for this config" in cli(*again).stderr
+    assert "remembered from an earlier check" in cli(*again).stderr
     assert len(jobs()) == 4
     os.utime("sample_configs/data/masks/labels/train/003.png")
     assert "the dry run is job" in cli(*again).stderr

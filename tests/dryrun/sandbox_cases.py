@@ -16,6 +16,7 @@ sandbox = None
 if mode != "free":
     spec = importlib.util.spec_from_file_location("guest", f"{guest}/__init__.py")
     sys.modules["guest"] = importlib.util.module_from_spec(spec)
+    importlib.import_module("guest.used").SETTLING_NS = 0  # The files have only just been planted.
     sandbox = importlib.import_module("guest.sandbox.sandbox").Sandbox(scratch)
     if mode == "confined":
         sandbox.confine()
@@ -87,6 +88,6 @@ try:
 except Exception as error:
     result.update(error=type(error).__name__, excused=sandbox and sandbox.may_have_caused(error))
 if sandbox:
-    result.update(vars(sandbox.held_back()), inputs=sorted(sandbox.inputs.stamps()))
+    result.update(vars(sandbox.held_back()))
     sandbox.remove_scratch()
 print(json.dumps(result))

@@ -17,6 +17,6 @@ CRASH = Finding("dry-run-crash", "error", "the job crashes")
 )
 def test_only_a_batch_that_holds_the_sample_settles_it(tried, crashes, expected):
     stage = Stage("train", "train", [Sample(tried)])
-    outcome = Outcome([stage, Fault(stage, Stack()) if crashes else Finished({})])
+    outcome = Outcome([stage, Fault(stage, Stack()) if crashes else Finished()])
     settled = settled_by_samples([DOUBT], [CRASH] if crashes else [], outcome)
     assert [finding.severity for finding in settled] == expected

@@ -236,14 +236,14 @@ def test_a_dry_run_confirms_a_flaw_and_its_records_last_as_long_as_their_inputs(
     assert is_cached(config + "optimizer = dict(lr=0.001)")
     assert not is_cached(config.replace("filter_empty_gt=False", "filter_empty_gt=True"))
     (entry,) = [file for file in Path(Store().folder).glob("records-*") if b"elsewhere" in file.read_bytes()]
-    inputs = wire.decode(entry.read_bytes()[4:]).inputs
+    inputs = wire.decode(entry.read_bytes()[4:])[1].files
     assert {str(project / "own.py"), str(project / "elsewhere.txt")} <= set(inputs)
     (project / "elsewhere.txt").write_text(arrays())
     assert not is_cached()
 
 
 def test_an_error_never_rests_on_cached_records(check, mm2, monkeypatch):
-    parser = "import os\n" + ON_MMCV.replace("Path(ann_file)", "Path(os.environ['RECORDS'])")
+    parser = "import posix\n" + ON_MMCV.replace("Path(ann_file)", "Path(posix.environ[b'RECORDS'].decode())")
     config = old_detector(mm2) + "model['backbone'] = dict(depth=18, base_channels=2, init_cfg=None)\n"
     config += "model['neck'] = dict(in_channels=[2, 4, 8, 16])\n"
     too_high = arrays("dict(bboxes=np.array([[1, 1, 9, 9]], 'f'), labels=np.array([7]))")

@@ -128,16 +128,6 @@ def test_a_program_that_may_do_more_than_write_is_not_run(run):
     ]
 
 
-def test_it_records_what_was_opened_listed_and_loaded(run):
-    code = (
-        "open('a').read(); os.listdir('dir'); os.path.exists('b'); write('new', 'w')\n"
-        "loader = importlib.machinery.SourceFileLoader('unlisted', os.path.abspath('link'))\n"
-        "module = importlib.util.module_from_spec(importlib.util.spec_from_loader('unlisted', loader))\n"
-        "module.a = 1; loader.exec_module(module)"
-    )
-    assert [file for file in run("overlay", code)["inputs"] if not os.path.isabs(file)] == ["a", "dir", "link"]
-
-
 def test_a_dry_run_lists_the_writes_of_compiled_libraries_and_makes_none(dry_run, project):
     for name in ("mine.png", "mine.pth", "mine.txt"):
         Path(name).write_text("mine")

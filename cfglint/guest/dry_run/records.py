@@ -13,6 +13,7 @@ from ..protocol import Choice, Progress, Request, Scan, Wanted
 from ..record_messages import BuiltDataset, Records
 from ..sandbox.inputs import Inputs
 from ..stack import INSTALLED
+from ..used import is_the_systems
 from .datasets import Record, parts_of, read_record, record_of
 from .record_columns import Columns
 from .reporter import Reporter
@@ -44,7 +45,7 @@ def send_records(trainer: Trainer, request: Request, reporter: Reporter, inputs:
             if columns:
                 read[id(inner)] = columns
         _watch_folders(inputs, list(read.values()))
-        reporter.send(Records(wanted.split, built, inputs.stamps()))
+        reporter.send(Records(wanted.split, built, inputs.read_so_far()))
         scans[wanted.split] = _scans(dataset, read, scans.get(wanted.split, ()))
     return replace(request, scans=scans)
 
@@ -131,8 +132,8 @@ def _class_names(dataset: Any) -> list[str] | None:
 
 def _watch_folders(inputs: Inputs, read: list[Columns]) -> None:
     """A parser may only ask whether a file is there, so the folders of those that it opened or named count too."""
-    opened = [path for path in inputs.stamps() if not path.endswith(".py") and not INSTALLED.match(path)]
-    folders = {os.path.dirname(path) for path in opened if os.path.isfile(path)}
+    data = [path for path in inputs.opened() if not path.endswith(".py") and not INSTALLED.match(path)]
+    folders = {os.path.dirname(path) for path in data if not is_the_systems(path)}
     for columns in read:
         folders.update(path.rpartition(os.sep)[0] for path in (*columns.images, *columns.masks))
     for folder in folders:

@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, NoReturn
 from .. import protocol
 from ..channel import Channel
 from ..sandbox.sandbox import Sandbox
+from ..sandbox.watching import saw_config
 from ..stack import crash_of, current_stack
 from ..wire import Message
 from . import device, excuses, isolation
@@ -118,8 +119,7 @@ class Worker:
             optimiser = send_optimiser(trainer, schedule, self._reporter)
             trial.run_later_stages(self._excuse)
             send_left_out_later(trainer, optimiser, self._reporter)
-            with _own_work():
-                last_word: Message = protocol.Finished(self._sandbox.inputs.stamps())
+            last_word: Message = protocol.Finished()
         except (Exception, SystemExit) as error:
             last_word = self._account_for(error)
         self._end(last_word)
@@ -129,6 +129,10 @@ class Worker:
             self._reporter.send(last_word)
             self._reporter.send(self._sandbox.held_back())
             self._reporter.send(protocol.PeakMemory(_peak_memory_mb(self._on_cpu)))
+            with contextlib.suppress(Exception):  # The job may have broken anything. Its pass is then not remembered.
+                if self._handover and self._handover.config is not None:
+                    saw_config(self._sandbox.inputs, self._handover.values())
+                self._reporter.send(self._sandbox.inputs.used())
         finally:
             self._sandbox.remove_scratch()
         ctypes.CDLL(None).fflush(None)  # Some CUDA extensions report a failed launch only with printf.

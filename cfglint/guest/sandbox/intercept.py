@@ -107,11 +107,14 @@ class Interceptor:
 
     def _to_open(self, path: Any, flags: int, dir_fd: int | None = None) -> Any:
         spelled, follow = _spelled(path, dir_fd), not flags & (os.O_EXCL | os.O_NOFOLLOW)
-        if not flags & os.O_WRONLY:
-            self._inputs.saw_file(spelled)
+        redirected = self._overlay.redirected(spelled, follow)
+        if flags & os.O_EXCL or not flags & (os.O_WRONLY | os.O_TRUNC):
+            self._inputs.saw_file(redirected or spelled)
         if flags & CHANGES:
-            return self._overlay.to_write(self._overlay.locate(spelled, follow), flags)
-        return self._overlay.redirected(spelled, follow) or path
+            place = self._overlay.locate(spelled, follow)
+            self._inputs.asked_about(self._overlay.actual(os.path.dirname(place)))
+            return self._overlay.to_write(place, flags)
+        return redirected or path
 
     def _open(self, original: Function, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         if not _is_path(file) or kwargs.get("opener"):  # An opener goes on to `os.open`.
@@ -128,19 +131,22 @@ class Interceptor:
             return original(opened, flags, *args, **kwargs)
 
     def _look(self, original: Function, path: Any = None, *args: Any, **kwargs: Any) -> Any:
-        redirected = None
-        if _is_path(path):
-            redirected = self._overlay.redirected(_spelled(path, kwargs.get("dir_fd")), _follows(original, kwargs))
-        if redirected is None:
+        if not _is_path(path):
             return original(path, *args, **kwargs)
-        with _named(path):
-            return original(redirected, *args, **kwargs)
+        spelled, answer = _spelled(path, kwargs.get("dir_fd")), None
+        redirected = self._overlay.redirected(spelled, _follows(original, kwargs))
+        try:
+            with _named(path):
+                answer = original(redirected or path, *args, **kwargs)
+            return answer
+        finally:
+            self._inputs.asked_about(redirected or spelled, answer if isinstance(answer, os.stat_result) else None)
 
     def _list(self, original: Function, path: Any = ".") -> Any:
         if not _is_path(path):
             return original(path)
-        self._inputs.saw_folder(_spelled(path))
         with _named(path):
+            self._inputs.saw_folder(self._overlay.redirected(_spelled(path)) or _spelled(path))
             folder = self._overlay.locate(_spelled(path))
             names: Any = self._overlay.names_in(folder)
             if names is None and self._overlay.redirected(_spelled(path)) is None:
@@ -152,7 +158,10 @@ class Interceptor:
     def _place(self, path: Any, dir_fd: int | None = None) -> str:
         if not isinstance(path, int) and not os.fspath(path):
             raise failure(errno.ENOENT, path)
-        return self._overlay.locate(_spelled(path, dir_fd), follow=False)
+        place = self._overlay.locate(_spelled(path, dir_fd), follow=False)
+        for asked in (os.path.dirname(place), place):
+            self._inputs.asked_about(self._overlay.actual(asked))
+        return place
 
     def _create(self, original: Function, path: Any, *args: Any, dir_fd: int | None = None, **kwargs: Any) -> None:
         with _named(path):

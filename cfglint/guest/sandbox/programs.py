@@ -6,19 +6,19 @@ import functools
 import os
 import re
 import subprocess
-import sys
-import traceback
 from typing import Any
 
-from ..stack import GUEST, origin
+from .callers import is_called_by_project
+from .inputs import Inputs
 
-FRAMEWORKS = ("mmengine.", "mmcv.", "torch.")  # They ask the compiler for its version, and may be editable installs.
 # The kernel stops their writes, and they neither signal a process, nor submit a job, nor use the network.
 ON_FILES_ALONE = re.compile(
     r"(?:cp|mv|rm|ln|mkdir|touch|chmod|tar|zip|unzip|gzip|gunzip|cd|ls|du|df|cat|head|tail|grep|sed|awk|cut|sort|wc|echo"
     r"|true|date|pwd|which|hostname|uname|nproc|free|nvidia-smi|nvcc|gcc|g\+\+|c\+\+|ninja"
     r"|git (?:rev-parse|describe|status|diff|log|branch|show))(?: |$)"
 )
+# What these say is only logged. Any other program may read files that decide how the job goes.
+ONLY_DESCRIBES = re.compile(r"(?:true|date|pwd|hostname|uname|nproc|free|nvidia-smi|git (?:rev-parse|describe))(?: |$)")
 BETWEEN_COMMANDS = re.compile(r"(?<![<>])&|[;|\n`]|\$\(")
 
 
@@ -30,7 +30,8 @@ class Programs:
         withheld: the names of those that were replaced.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
         self.are_confined = False
         self.started: list[str] = []
         self.withheld: list[str] = []
@@ -45,14 +46,14 @@ class Programs:
 
         @functools.wraps(system)
         def watched_system(command: Any) -> int:
-            if not _is_called_by_project():
+            if not is_called_by_project():
                 return system(command)
             self._statuses.append(system(command if self._allows(command) else "false"))
             return self._statuses[-1]
 
         @functools.wraps(start)
         def watched_start(process: Any, args: Any, *more: Any, **options: Any) -> None:
-            if not _is_called_by_project():
+            if not is_called_by_project():
                 start(process, args, *more, **options)
                 return
             if not self._allows(args):
@@ -75,12 +76,6 @@ class Programs:
         others = [one for one in spelt if not ON_FILES_ALONE.match(one)]
         is_allowed = self.are_confined and not others
         (self.started if is_allowed else self.withheld).extend(one.partition(" ")[0] for one in (others or spelt)[:1])
+        if is_allowed and not all(map(ONLY_DESCRIBES.match, spelt)):
+            self._inputs.lose_sight()
         return is_allowed
-
-
-def _is_called_by_project() -> bool:
-    for frame, _ in traceback.walk_stack(sys._getframe()):
-        file = frame.f_code.co_filename
-        if not file.startswith(GUEST) and origin(file) != "python":
-            return origin(file) == "project" and not frame.f_globals.get("__name__", "").startswith(FRAMEWORKS)
-    return False

@@ -12,13 +12,13 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 from ..protocol import HeldBack
-from . import landlock
+from . import landlock, watching
+from .callers import SANDBOX
 from .inputs import Inputs
 from .intercept import Interceptor
 from .overlay import Overlay, Refused
 from .programs import Programs
 
-SANDBOX = os.path.dirname(os.path.abspath(__file__))
 # Drivers and compilers write their caches from compiled code, or load what they wrote.
 CACHE_VARIABLES = (
     *("CUDA_CACHE_PATH", "PYTORCH_KERNEL_CACHE_PATH", "TORCH_EXTENSIONS_DIR", "TRITON_CACHE_DIR", "CUPY_CACHE_DIR"),
@@ -32,13 +32,14 @@ class Sandbox:
     def __init__(self, scratch: str) -> None:
         """From here on, Python's writes go to the scratch folder."""
         self._scratch = scratch
-        self._overlay, self._programs, self.inputs = Overlay(scratch), Programs(), Inputs(scratch)
+        self._overlay, self.inputs = Overlay(scratch), Inputs(scratch)
+        self._programs = Programs(self.inputs)
         self._unconfined = ThreadPoolExecutor(1)
         sys.dont_write_bytecode = True
         os.environ.update(dict.fromkeys(CACHE_VARIABLES, scratch), PYTHONDONTWRITEBYTECODE="1")
         Interceptor(self._overlay, self.inputs).install()
         self._programs.install()
-        self.inputs.watch_imports()
+        watching.watch(self.inputs)
 
     def confine(self) -> None:
         """From here on, the kernel refuses other writes. Start CUDA first: it may need a setuid program to start."""
