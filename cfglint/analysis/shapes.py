@@ -58,7 +58,7 @@ def _unpacked(packed: NDArray[np.int64]) -> Sizes:
 
 def _ranked(values: NDArray[np.int64], is_known: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
     """Returns the distinct known values in order, and each value's place among them; -1 for one that isn't known."""
-    distinct = np.unique(values[is_known])
+    distinct, _ = np.unique(values[is_known], return_counts=True)  # Without counts, it imports numpy.ma.
     places = np.searchsorted(distinct, values)
     places[~is_known] = -1
     return distinct, places

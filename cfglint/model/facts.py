@@ -164,4 +164,6 @@ class Facts:
 
     def samples_of(self, rows: NDArray[np.bool_]) -> NDArray[np.intp]:
         """The samples that hold any of these rows, in order."""
-        return np.flatnonzero(np.bincount(self.sample[rows & (self.sample >= 0)]))
+        is_held = np.zeros(len(self.images) + 1, bool)
+        is_held[self.sample[rows]] = True
+        return np.flatnonzero(is_held[:-1])

@@ -75,12 +75,11 @@ def places_in(known: NDArray[np.int64], codes: NDArray[np.int64]) -> NDArray[np.
         return np.full(len(codes), -1, np.int32)
     lowest, highest = int(known.min()), int(known.max())
     if highest - lowest < LARGEST_TABLE:
-        table = np.full(highest - lowest + 1, -1, np.int32)
-        table[known - lowest] = np.arange(len(known))
-        places = table[codes.clip(lowest, highest) - lowest]
-    else:
-        order = np.argsort(known).astype(np.int32)
-        places = order[np.searchsorted(known[order], codes).clip(max=len(known) - 1)]
+        table = np.full(highest - lowest + 3, -1, np.int32)  # Each end stands for all that lies beyond it.
+        table[known - lowest + 1] = np.arange(len(known))
+        return table.take(codes - lowest + 1, mode="clip")
+    order = np.argsort(known).astype(np.int32)
+    places = order[np.searchsorted(known[order], codes).clip(max=len(known) - 1)]
     found: NDArray[np.int32] = np.where(known[places] == codes, places, np.int32(-1))
     return found
 

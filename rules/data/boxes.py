@@ -234,8 +234,9 @@ def _fitting_convention(file: DetectionFile, judged: Rows, sizes: NDArray[np.int
 
 
 def _fit(start: Boxes, end: Boxes, sizes: NDArray[np.int32]) -> Rows:
-    inside = (start >= -SLACK_PIXELS) & (end - SLACK_PIXELS <= sizes)
-    fits: Rows = inside[:, 0] & inside[:, 1]
+    fits = np.ones(len(start), bool)
+    for axis in (0, 1):
+        fits &= (start[:, axis] >= -SLACK_PIXELS) & (end[:, axis] - SLACK_PIXELS <= sizes[:, axis])
     return fits
 
 

@@ -95,8 +95,8 @@ def _may_repeat(boxes: NDArray[np.float32], sample: NDArray[np.int32]) -> Positi
     ordered = np.sort(keys)
     twice = ordered[1:][ordered[1:] == ordered[:-1]]
     sieve = np.zeros(SIEVE, bool)
-    sieve[twice.view(np.int64) % SIEVE] = True
-    return np.flatnonzero(sieve[keys.view(np.int64) % SIEVE])
+    sieve[twice.view(np.int64) & (SIEVE - 1)] = True
+    return np.flatnonzero(sieve[keys.view(np.int64) & (SIEVE - 1)])
 
 
 def _twice(file: DetectionFile, rows: Rows, twin_of: dict[int, int]) -> Problem:

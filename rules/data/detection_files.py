@@ -180,10 +180,11 @@ class DetectionFile:
         dataset, boxes = self.dataset, self.facts.boxes
         if dataset is None or boxes is None:
             return []
-        drawable = first(rows & self.listed & np.isfinite(boxes).all(axis=1))
+        drawable = rows & self.listed
+        drawable[drawable] = np.isfinite(boxes[drawable]).all(axis=1)
         return [
             Evidence(dataset.image_path(self.facts.sample[row]), self.name(row), box=tuple(boxes[row].tolist()))
-            for row in drawable
+            for row in first(drawable)
         ]
 
     def stops(self, is_loader: bool = True) -> str:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import posixpath
-from itertools import chain, count
+from array import array
+from itertools import count
 from operator import attrgetter
 from typing import Any, Callable
 
 import msgspec
+import numpy as np
 from msgspec import UNSET
 
 from ..columns import described, is_id, is_number, printable, shown
@@ -38,7 +40,7 @@ class ImageList:
         self.names: list[str] = []
         self.defects = Defects()
         self.sample_of: dict[Any, int] = {}
-        self.sizes: list[float] = []
+        self.sizes = array("d")
         self._field, self._rename = NAMINGS[naming]
         self._entries = 0
 
@@ -48,15 +50,17 @@ class ImageList:
 
     def _add_if_sound(self, batch: list[Image]) -> bool:
         ids, names = [image.id for image in batch], list(map(attrgetter(self._field), batch))
-        sides = list(chain.from_iterable(map(attrgetter("width", "height"), batch)))
-        if set(map(type, ids + sides)) != {int} or set(map(type, names)) != {str} or not "".join(names).isascii():
+        try:
+            array("q", ids)
+            sides = array("q", [image.width for image in batch]), array("q", [image.height for image in batch])
+            is_sound = "".join(names).isascii()
+        except (TypeError, OverflowError):
             return False
-        sample_of = dict(zip(ids, count(len(self.sample_of))))
-        if len(sample_of) < len(batch) or not self.sample_of.keys().isdisjoint(ids):
+        if not is_sound or len(set(ids)) < len(ids) or not self.sample_of.keys().isdisjoint(ids):
             return False
-        self.sample_of.update(sample_of)
+        self.sample_of.update(zip(ids, count(len(self.sample_of))))
         self.names += map(self._rename, names)
-        self.sizes += sides
+        self.sizes.frombytes(np.array(sides, np.float64).T.tobytes())
         self._entries += len(batch)
         return True
 
@@ -68,7 +72,8 @@ class ImageList:
                 self._note("image-id", image, "id")
                 continue
             sample = self.sample_of.setdefault(image.id, len(names))
-            name, size = self._name(image, sample), [self._side(image, side, sample) for side in ("width", "height")]
+            name = self._name(image, sample)
+            size = array("d", [self._side(image, side, sample) for side in ("width", "height")])
             if sample == len(names):
                 names.append(name)
                 self.sizes += size

@@ -19,7 +19,6 @@ from ..columns import (
     as_value,
     described,
     is_id,
-    numbers,
     places_in,
     positions,
     printable,
@@ -56,7 +55,7 @@ def read(source: CocoSource, scanner: Scanning) -> Facts:
     sample = places_in(image_ids, annotations.column("image_id"))
     _check_image_ids(images, annotations, sample, defects)
     # The last entry is for the rows of no image, whose sample is -1.
-    sizes = numbers([*images.sizes, np.nan, np.nan])[0].reshape(-1, 2)
+    sizes = np.append(images.sizes, [np.nan, np.nan]).reshape(-1, 2)
     stated_sizes = np.nan_to_num(sizes[:-1]).clip(0, LARGEST_SIDE).astype(np.int32)
     sizes[defects.samples("image-size")] = np.nan
 
@@ -160,9 +159,10 @@ def _check_image_ids(images: ImageList, annotations: Annotations, sample: NDArra
 
 def _are_outside(annotations: Annotations, sizes: NDArray[np.float64], sample: NDArray[np.int32]) -> NDArray[np.bool_]:
     """Whether each row's box lies wholly outside its image. The images' `sizes` are NaN where they aren't known."""
-    overlaps = sizes[:, 0].take(sample) > annotations.column("left")
-    overlaps &= sizes[:, 1].take(sample) > annotations.column("top")
-    return np.asarray(~overlaps & ~np.isnan(sizes[:, 0]).take(sample))
+    widths, heights = sizes.T.copy()
+    is_outside = ~((widths[sample] > annotations.column("left")) & (heights[sample] > annotations.column("top")))
+    is_outside[is_outside] = ~np.isnan(widths[sample[is_outside]])
+    return np.asarray(is_outside)
 
 
 def _check_categories(categories: list[Category], file: str, is_panoptic: bool, defects: Defects) -> None:
