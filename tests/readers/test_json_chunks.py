@@ -125,3 +125,15 @@ def test_a_refusal_names_the_cause_and_the_place(read, content, reason, line, ch
         read(content, chunk_bytes)
     assert reason in str(refusal.value)
     assert refusal.value.line == line
+
+
+@pytest.mark.parametrize("layout", [{"separators": (",", ":")}, {}, {"indent": 1}])
+def test_objects_within_records_and_a_later_list_dont_mislead_the_parts(tmp_path, layout):
+    items = [{"a": place, "b": [{"c": 1}, {"c": 2}, {"c": 3}]} for place in range(400)]
+    (tmp_path / "file.json").write_text(json.dumps({"items": items, "other": [{"c": 4}] * 999}, **layout))
+    with open(tmp_path / "file.json", "rb") as file:
+        _, batches = next(members(file, {"items": Record}, 300))
+        parts = list(batches.spread(list, map))
+        assert [record.a for part in parts for batch in part for record in batch] == list(range(399))
+        assert len(parts) > 2
+        assert [record.a for batch in batches for record in batch] == [399]

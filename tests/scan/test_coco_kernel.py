@@ -30,7 +30,14 @@ ODD_VALUES = [
 DAMAGE = [
     *("", " ", "\n", "\f", "\0", ",", ":", "[", "]", "{", "}", '"', "\\", "\\u00", "\\ud800", "é", "-", "+", ".", "e"),
     *("0", "1", "9" * 20, "e2", "E-400", "e999", "null", "NaN", "[" * 40, '"id":2,', '"\\u0069d":2,', '"size":[1,1],'),
-    *('"segmentation":null,', '"segm\\u0065ntation":[],', '"iscrowd":1,', '"counts":"0",'),
+    *(
+        '"segmentation":null,',
+        '"segm\\u0065ntation":[],',
+        '"iscrowd":1,',
+        '"a":"\\udc00",',
+        '"a":"\\ud800\\u0041",',
+        '"counts":"0",',
+    ),
 ]
 
 
@@ -54,9 +61,10 @@ def annotation(chance):
         "segmentation": chance.choice([polygons] * 4 + [[], None, rle(chance, chance.random() < 0.6)]),
         "iscrowd": chance.choice([0, 1, False, True]),
         "ignore": chance.choice([0, 1, False, None]),
-        "attributes": {"note": 'a "é"\\', "parts": [{"seen": True}, {"id": None}, [], -1.5e-9]},
+        "颜色": "<\n>",
+        "attributes": {"note": 'a "é"\\\U0001f600', "parts": [{"seen": True}, {"id": None}, [], -1.5e-9]},
     }
-    fields = [*needed.items(), *chance.sample(list(optional.items()), chance.randrange(2, 5))]
+    fields = [*needed.items(), *chance.sample(list(optional.items()), chance.randrange(2, 6))]
     return dict(chance.sample(fields, len(fields)))
 
 
@@ -108,7 +116,7 @@ def fuzz(rounds):
 
 
 def test_the_kernel_gathers_what_python_does():
-    assert 150 < fuzz(400) < 300
+    assert 130 < fuzz(400) < 300
 
 
 def test_a_files_facts_and_errors_are_the_same_without_the_kernel(tmp_path, monkeypatch):

@@ -67,5 +67,6 @@ def decode(text: bytes) -> Table | list[Annotation]:
         return DECODER.decode(text)
     rows = np.frombuffer(content, ROW)
     places = np.flatnonzero(~rows["is_plain"] | miss_boxes(rows["extent"], rows["bbox"]))
-    texts = [text[start:end] for start, end in rows["span"][places].tolist()]
-    return Table(rows, places, DECODER.decode(b"[%b]" % b",".join(texts)))
+    if len(places) < len(rows):
+        text = b"[%b]" % b",".join([text[start:end] for start, end in rows["span"][places].tolist()])
+    return Table(rows, places, DECODER.decode(text))

@@ -20,6 +20,7 @@ SPACE = b" \t\n\r"
 CLOSERS = {b"{": b"}", b"[": b"]"}
 LIST_MEMBER = re.compile(rb'[ \t\n\r]*("[^"\\\x00-\x1f\x80-\xff]*")[ \t\n\r]*:[ \t\n\r]*\[')
 LONGEST_OPENING = 200
+SCANNED_AT_ONCE = 1 << 16
 DEPTH_STEP = np.zeros(256, np.int8)
 DEPTH_STEP[list(b"[{")], DEPTH_STEP[list(b"]}")] = 1, -1
 STRUCTURE = np.isin(np.arange(256), list(b'[]{}",'))
@@ -179,8 +180,8 @@ def _last_boundary(chunk: bytes, commas_only: bool = False) -> int | None:
     """In the entries of an object or list: the bracket that closes it, or else the last of its own commas."""
     unescaped = np.frombuffer(chunk.replace(b"\\\\", b"__").replace(b'\\"', b"__"), np.uint8)
     comma, depth, in_string = None, 0, False
-    for start in range(0, len(chunk), CHUNK_BYTES):
-        places = start + np.flatnonzero(STRUCTURE[unescaped[start : start + CHUNK_BYTES]])
+    for start in range(0, len(chunk), SCANNED_AT_ONCE):
+        places = start + np.flatnonzero(STRUCTURE.take(unescaped[start : start + SCANNED_AT_ONCE]))
         quoted = np.logical_xor.accumulate(np.append(in_string, unescaped[places] == ord('"')))
         places, in_string = places[~quoted[1:]], quoted[-1]
         depths = np.cumsum(np.append(np.int64(depth), DEPTH_STEP[unescaped[places]]))

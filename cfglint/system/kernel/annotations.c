@@ -27,6 +27,15 @@ static Field field_of(const char *key, size_t length)
     return IS("segmentation") ? SEGMENTATION : OTHER;
 }
 
+/* Whether a key has an escape from \u0000 to \u007f, with which it could spell one of those names. */
+static int may_hide_field(const char *key, const char *end)
+{
+    for (; key < end; key++)
+        if (*key == '\\' && !strncmp(key + 1, "u00", 3) && key[4] < '8')
+            return 1;
+    return 0;
+}
+
 static const char *read_box(const char *at, double box[4])
 {
     for (int side = 0; side < 4; side++)
@@ -71,35 +80,36 @@ static const char *read_field(const char *at, Field field, Row *row)
     }
 }
 
+/* NULL unless it is an object in which each field is named plainly, and once. */
 static const char *read_annotation(const char *at, Row *row)
 {
     unsigned seen = 0, unread = 0;
-    int has_doubt = 0;
     *row = (Row){.extent = {NAN, NAN, NAN, NAN}, .rle = {-1, -1}, .flags = NO_SEGMENTATION | CROWD_UNSAID};
     if (!(at = after_mark(at, '{')))
         return NULL;
     for (int is_first = 1; *at != '}'; is_first = 0) {
         const char *const key = is_first ? at : after_mark(at, ',');
-        const char *const key_end = key ? skip_string(key, &has_doubt) : NULL, *const value = after_mark(key_end, ':');
+        const char *const key_end = key ? skip_string(key) : NULL, *const value = after_mark(key_end, ':');
         if (!value)
             return NULL;
         const Field field = field_of(key, key_end - key);
         const unsigned bit = field == OTHER ? 0 : 1u << field;
-        has_doubt |= (seen & bit) != 0;
+        if (seen & bit || (field == OTHER && may_hide_field(key, key_end)))
+            return NULL;
         seen |= bit;
         if (!(at = read_field(value, field, row))) {
             unread |= bit;
-            if (!(at = skip_value(value, 0, &has_doubt)))
+            if (!(at = skip_value(value, 0)))
                 return NULL;
         }
         at = after_space(at);
     }
-    row->is_plain = !has_doubt && !unread && (seen & NEEDED) == NEEDED;
-    row->is_mask_plain = !has_doubt && !(unread & 1u << SEGMENTATION);
+    row->is_plain = !unread && (seen & NEEDED) == NEEDED;
+    row->is_mask_plain = !(unread & 1u << SEGMENTATION);
     return at + 1;
 }
 
-/* The table; None unless the text is a list of one object or more, in JSON that json.c reads. */
+/* The table; None unless the text is a list of one such object or more, in JSON that json.h steps over. */
 static PyObject *table_of(const char *text, Py_ssize_t length)
 {
     PyObject *table = PyByteArray_FromStringAndSize(NULL, 0);

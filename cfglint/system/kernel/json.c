@@ -4,6 +4,7 @@
 #include <math.h>
 
 enum { WORD_DIGITS = 19, LONGEST_NUMBER = 80, DEEPEST = 32 };
+enum { CODE_LENGTH = 6, SURROGATE_BITS = 0xFC00, FIRST_SURROGATE = 0xD800, SECOND_SURROGATE = 0xDC00 };
 
 static const uint64_t TENS[WORD_DIGITS] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
                                            1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
@@ -95,22 +96,32 @@ const char *read_any_number(const char *start, double *value)
     return end;
 }
 
-static const char *skip_escape(const char *at, int *has_doubt)
+/* The code of an escape such as \u00e9, or -1. */
+static long code_at(const char *at)
 {
-    if (at[1] != 'u')
-        return at[1] && strchr("\"\\/bfnrt", at[1]) ? at + 2 : NULL;
-    unsigned code = 0;
-    for (int place = 2; place < 6; place++) {
+    if (at[0] != '\\' || at[1] != 'u')
+        return -1;
+    long code = 0;
+    for (int place = 2; place < CODE_LENGTH; place++) {
         if (!Py_ISXDIGIT(at[place]))
-            return NULL;
+            return -1;
         code = code * 16 + (is_digit(at[place]) ? at[place] - '0' : (at[place] | 0x20) - 'a' + 10);
     }
-    *has_doubt |= code < 0x80 || (code >= 0xD800 && code < 0xE000);
-    return at + 6;
+    return code;
 }
 
-/* The caller has checked that the text is UTF-8. */
-const char *skip_string(const char *at, int *has_doubt)
+static const char *skip_escape(const char *at)
+{
+    const long code = code_at(at);
+    if (code < 0)
+        return at[1] && strchr("\"\\/bfnrt", at[1]) ? at + 2 : NULL;
+    at += CODE_LENGTH;
+    if ((code & SURROGATE_BITS) == FIRST_SURROGATE)
+        return (code_at(at) & SURROGATE_BITS) == SECOND_SURROGATE ? at + CODE_LENGTH : NULL;
+    return (code & SURROGATE_BITS) == SECOND_SURROGATE ? NULL : at;
+}
+
+const char *skip_string(const char *at)
 {
     if (*at++ != '"')
         return NULL;
@@ -119,20 +130,20 @@ const char *skip_string(const char *at, int *has_doubt)
             return NULL;
         if (*at != '\\')
             at++;
-        else if (!(at = skip_escape(at, has_doubt)))
+        else if (!(at = skip_escape(at)))
             return NULL;
     }
     return at + 1;
 }
 
-static const char *skip_entries(const char *at, char closer, int depth, int *has_doubt)
+static const char *skip_entries(const char *at, char closer, int depth)
 {
     if (*(at = after_space(at + 1)) == closer)
         return at + 1;
     while (at && depth < DEEPEST) {
-        if (closer == '}' && !(at = after_mark(skip_string(at, has_doubt), ':')))
+        if (closer == '}' && !(at = after_mark(skip_string(at), ':')))
             return NULL;
-        if (!(at = skip_value(at, depth + 1, has_doubt)))
+        if (!(at = skip_value(at, depth + 1)))
             return NULL;
         if (*(at = after_space(at)) == closer)
             return at + 1;
@@ -141,16 +152,16 @@ static const char *skip_entries(const char *at, char closer, int depth, int *has
     return NULL;
 }
 
-const char *skip_value(const char *at, int depth, int *has_doubt)
+const char *skip_value(const char *at, int depth)
 {
     double ignored;
     switch (*at) {
     case '"':
-        return skip_string(at, has_doubt);
+        return skip_string(at);
     case '[':
-        return skip_entries(at, ']', depth, has_doubt);
+        return skip_entries(at, ']', depth);
     case '{':
-        return skip_entries(at, '}', depth, has_doubt);
+        return skip_entries(at, '}', depth);
     case 't':
         return AFTER_WORD(at, "true");
     case 'f':

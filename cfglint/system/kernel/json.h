@@ -15,9 +15,10 @@ static const double POWERS[EXACT_DIGITS + 1] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,
 const char *read_any_number(const char *at, double *value);
 /* A number that is written in digits alone, and is below 2 ** 63. */
 const char *read_natural(const char *at, int64_t *value);
-/* These set `*has_doubt` at an escape of ASCII, which may hide a key, or of a surrogate, on which decoders differ. */
-const char *skip_string(const char *at, int *has_doubt);
-const char *skip_value(const char *at, int depth, int *has_doubt);
+/* A string with no lone surrogate, on which decoders differ. The caller has checked that the text is UTF-8. */
+const char *skip_string(const char *at);
+/* Any value, if its strings and numbers are of those kinds and it isn't deeply nested. */
+const char *skip_value(const char *at, int depth);
 
 static inline int is_digit(char letter)
 {

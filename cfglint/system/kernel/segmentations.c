@@ -48,6 +48,8 @@ static const char *read_polygons(const char *at, Row *row)
 
 static const char *add_listed_runs(const char *at, uint64_t *total)
 {
+    if (*at != '[')
+        return NULL;
     do {
         int64_t run;
         if (!(at = read_natural(after_space(at + 1), &run)) || (*total += run) >= MOST_PIXELS)
@@ -103,7 +105,7 @@ static const char *read_rle(const char *at, Row *row)
         if ((value = after_mark(AFTER_WORD(at, "\"size\""), ':')) && !has_size++)
             at = read_size(value, size);
         else if ((value = after_mark(AFTER_WORD(at, "\"counts\""), ':')) && !has_counts++)
-            at = *value == '"' ? add_compressed_runs(value, &total) : *value == '[' ? add_listed_runs(value, &total) : NULL;
+            at = *value == '"' ? add_compressed_runs(value, &total) : add_listed_runs(value, &total);
         else
             return NULL;
     }
