@@ -15,12 +15,13 @@ PROJECTS = ("coco", "masks", "voc", "list")
 
 
 class Run(NamedTuple):
-    """`megabytes` is the peak memory of the largest process."""
+    """`megabytes` is the peak memory of the largest process, and `cpu_seconds` the processor time of all."""
 
     seconds: float
     megabytes: int
     status: int
     stdout: bytes
+    cpu_seconds: float = 0
 
     @property
     def report(self) -> Any:
@@ -33,10 +34,14 @@ def training_python(stack: str = "mm3") -> str:
     ).strip()
 
 
+def program() -> list[str]:
+    """`cfglint`, or $CFGLINT."""
+    return shlex.split(os.environ.get("CFGLINT", "cfglint"))
+
+
 def cfglint(python: str, *arguments: str) -> list[str]:
-    """The command for the static checks: `cfglint`, or $CFGLINT."""
-    program = shlex.split(os.environ.get("CFGLINT", "cfglint"))
-    return [*program, *arguments, "--python", python, "--no-dry-run", "--format", "json"]
+    """The command for the static checks."""
+    return [*program(), *arguments, "--python", python, "--no-dry-run", "--format", "json"]
 
 
 def measure(command: Sequence[str], folder: Path, cache: str = "") -> Run:
@@ -49,7 +54,7 @@ def measure(command: Sequence[str], folder: Path, cache: str = "") -> Run:
         seconds = time.monotonic() - start
         child.returncode = os.WEXITSTATUS(status) if os.WIFEXITED(status) else -os.WTERMSIG(status)
         out.seek(0)
-        return Run(seconds, usage.ru_maxrss // 1024, child.returncode, out.read())
+        return Run(seconds, usage.ru_maxrss // 1024, child.returncode, out.read(), usage.ru_utime + usage.ru_stime)
 
 
 def first_and_cached(python: str, folder: Path) -> tuple[Run, Run]:
