@@ -9,11 +9,16 @@ from typing import TYPE_CHECKING, Iterator, Sequence
 
 from ..errors import CfglintError
 from ..system.writing import write_whole
+from .combining import equal_ends
 from .fixer import Fixer, Outcome
 
 if TYPE_CHECKING:
     from ..results import Finding
     from .checker import Checker
+
+# difflib goes through the file once for each change, and a class list in a new order has one on each line.
+MOST_CHANGES_TOLD_APART = 200
+CONTEXT_LINES = 3
 
 
 def fix_files(
@@ -54,8 +59,24 @@ def _diff(file: str, outcome: Outcome) -> Iterator[str]:
     before, after = (
         [line.decode() for line in text.encode().splitlines(True)] for text in (outcome.before, outcome.after)
     )
-    for line in difflib.unified_diff(before, after, file, file):
+    new_joins = set(zip(after, after[1:])).difference(zip(before, before[1:]))
+    if len(new_joins) > MOST_CHANGES_TOLD_APART:
+        lines = _as_one_change(file, before, after)
+    else:
+        lines = difflib.unified_diff(before, after, file, file)
+    for line in lines:
         yield line if line.endswith(("\n", "\r")) else line + "\n\\ No newline at end of file\n"
+
+
+def _as_one_change(file: str, before: list[str], after: list[str]) -> Iterator[str]:
+    """A diff that replaces everything from the first line that differs to the last."""
+    head, tail = equal_ends(before, after)
+    old, new = before[head : len(before) - tail], after[head : len(after) - tail]
+    above, below = before[:head][-CONTEXT_LINES:], before[head + len(old) :][:CONTEXT_LINES]
+    first, context = head - len(above) + 1, len(above) + len(below)
+    yield f"--- {file}\n+++ {file}\n@@ -{first},{len(old) + context} +{first},{len(new) + context} @@\n"
+    for mark, lines in (" ", above), ("-", old), ("+", new), (" ", below):
+        yield from (mark + line for line in lines)
 
 
 def _write(file: str, outcome: Outcome) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Collection, Optional, Sequence, Tuple
 
 from ..config.loader import Config
@@ -11,6 +12,7 @@ from ..engine.runner import check_job
 from ..engine.selection import Selection
 from ..options import Options
 from ..results import Finding, KeyPath, spell_key
+from .combining import combined
 from .document_edits import DocumentEdits
 from .goal import differences, goal_of
 from .python_edits import PythonEdits
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from .checker import Checker
 
 MOST_FIXES = 50
+# Each edit loads the whole config, so a key that many datasets need is set in all of them at once.
+MOST_ONE_BY_ONE = 8
 Identity = Tuple[str, Optional[str]]
 
 
@@ -154,8 +158,15 @@ class Fixer:
         if not waiting:
             raise Refused("the finding would remain")
         named = {path[0] for path in waiting}
+        patterns_tried = set()
         while waiting:
-            config, waiting = self._closer(config, goal, state.era, waiting, named)
+            pattern = _pattern(waiting[0])
+            config, waiting, rank = self._closer(config, goal, state.era, waiting, named)
+            alike = [path for path in waiting if _pattern(path) == pattern]
+            if len(alike) > MOST_ONE_BY_ONE and pattern not in patterns_tried:
+                patterns_tried.add(pattern)
+                text = _edited_alike(config, goal, state.era, alike, rank)
+                config, waiting = self._tried(config, text, goal, waiting, named) or (config, waiting)
         after = self._checked(config, [other for other in state.observed if other != finding], finding)
         if any(
             identity_of(other) == identity_of(finding) and other.summary == finding.summary for other in after.findings
@@ -165,20 +176,42 @@ class Fixer:
 
     def _closer(
         self, config: Config, goal: dict[str, Any], era: int, waiting: list[KeyPath], named: set[str | int]
-    ) -> tuple[Config, list[KeyPath]]:
-        """The first edit that settles the first difference and makes no new one."""
+    ) -> tuple[Config, list[KeyPath], int]:
+        """The first edit that settles the first difference and makes no new one, what is left, and the edit's rank."""
         path = waiting[0]
         override = config.origins.trace(path).location.override
         if override and override.partition("=")[0] == spell_key(path):
             raise Refused(f"--cfg-options sets {spell_key(path)}, and outranks the file")
-        edits = PythonEdits(config, goal, era) if config.file.endswith(".py") else DocumentEdits(config, goal)
-        for text in edits.candidates(path):
-            draft = self._linter.loader.load(config.file, config.overrides, text)
-            if isinstance(draft, Config):
-                left = [at for at in differences(draft.values, goal) if at[0] in named or SETTING.fullmatch(str(at[0]))]
-                if path not in left and set(left) <= set(waiting):
-                    return draft, left
+        for rank, text in enumerate(_edits(config, goal, era).candidates(path)):
+            if result := self._tried(config, text, goal, waiting[1:], named):
+                return (*result, rank)
         raise Refused(f"no edit of this file sets {spell_key(path)} and nothing else")
+
+    def _tried(
+        self, config: Config, text: str, goal: dict[str, Any], allowed: list[KeyPath], named: set[str | int]
+    ) -> tuple[Config, list[KeyPath]] | None:
+        """The config of this text and its differences from the goal, if it loads and those are all allowed."""
+        draft = self._linter.loader.load(config.file, config.overrides, text)
+        if not isinstance(draft, Config):
+            return None
+        left = [at for at in differences(draft.values, goal) if at[0] in named or SETTING.fullmatch(str(at[0]))]
+        return (draft, left) if set(left) <= set(allowed) else None
+
+
+def _edits(config: Config, goal: dict[str, Any], era: int) -> PythonEdits | DocumentEdits:
+    return PythonEdits(config, goal, era) if config.file.endswith(".py") else DocumentEdits(config, goal)
+
+
+def _pattern(path: KeyPath) -> KeyPath:
+    """What the same key has in common in every item of a list."""
+    return tuple(key if isinstance(key, str) else 0 for key in path)
+
+
+def _edited_alike(config: Config, goal: dict[str, Any], era: int, paths: list[KeyPath], rank: int) -> str:
+    """The text with an edit for each of these keys, of the rank that has worked for one like them."""
+    edits = _edits(config, goal, era)
+    drafts = (draft for path in paths for draft in islice(edits.candidates(path), rank, rank + 1))
+    return combined(config.source(), drafts)
 
 
 def _new_error(states: list[State]) -> tuple[int, str] | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import warnings
+from bisect import bisect
 from typing import Any, Iterator, Union
 
 from ..config.tracer import parseable
@@ -108,7 +109,7 @@ class PythonText:
         return start + len(self.text[start : start + byte].encode()[:byte].decode())
 
     def _column(self, offset: int) -> int:
-        return offset - max(start for start in self._starts if start <= offset)
+        return offset - self._starts[bisect(self._starts, offset) - 1]
 
     def _indent(self, offset: int) -> str:
         line = self.text[offset - self._column(offset) : offset]
