@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import re
 from typing import Callable, Iterable, Iterator
+from weakref import WeakKeyDictionary
 
 from ..config.node import Node
 from ..model.extensions import extension_for
 from ..model.job import Dataset, Job
 from ..model.problem import Subject
+from ..results import KeyPath
 from ..source.changes import CONSTRUCTOR, Change, changes_in_class, changes_in_function, frameworks_imported
 
 # Members that no claim rests on. Class names and palettes are read from the source as it stands.
@@ -27,6 +29,7 @@ LABELS = re.compile(r"label|^gt_(semantic_)?se[gm]|^target$|^cat_ids$|^num_class
 SAMPLE = re.compile(r"^(packed_)?results?$|^(img|image)s?$")
 SERVES_SAMPLES = re.compile(r"^__getitem__$|^prepare_")
 FEATURE_KEYS = re.compile(r"channels|strides|num_outs|level|in_index")
+_DATASETS_BY_KEY: WeakKeyDictionary[Job, dict[KeyPath, dict[int, Dataset]]] = WeakKeyDictionary()
 
 
 def doubt_about(job: Job, nodes: Iterable[Node], subject: Subject) -> str | None:
@@ -140,11 +143,14 @@ def _forked(parts: Iterable[Node]) -> list[Change]:
 
 def _datasets_at(job: Job, node: Node) -> list[Dataset]:
     """Those that hold the node, or whose wrapper's pipeline does."""
-    return [
-        dataset
-        for dataset in job.datasets
-        if node.is_within(dataset.node) or any(node.is_within(wrapper["pipeline"]) for wrapper in dataset.wrappers)
-    ]
+    if job not in _DATASETS_BY_KEY:
+        by_key = _DATASETS_BY_KEY[job] = {}
+        for position, dataset in enumerate(job.datasets):
+            for owner in (dataset.node, *(wrapper["pipeline"] for wrapper in dataset.wrappers)):
+                by_key.setdefault(owner.path, {})[position] = dataset
+    above = (_DATASETS_BY_KEY[job].get(node.path[:depth], {}) for depth in range(len(node.path) + 1))
+    found = {position: dataset for datasets in above for position, dataset in datasets.items()}
+    return [found[position] for position in sorted(found)]
 
 
 def _on_labels(job: Job, node: Node, parts: list[Node]) -> Iterator[Change]:

@@ -45,32 +45,30 @@ class Baseline:
         self._folder = os.path.dirname(os.path.realpath(file))
         self._recording = recording
         self._entries = set() if recording and not os.path.exists(file) else _read(file)
-        self._by_rule: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+        self._by_place: defaultdict[tuple[str, str, str | None], list[Entry]] = defaultdict(list)
         for entry in sorted(self._entries, key=_order):
-            self._by_rule[entry.config, entry.rule].append(entry)
+            self._by_place[_place(entry)].append(entry)
         self.covered: set[Entry] = set()
 
-    def covers(self, finding: Finding, siblings: Sequence[Finding] = ()) -> bool:
-        """Whether the same fault was accepted, at this severity or a higher one.
+    def covers(self, findings: Sequence[Finding]) -> list[bool]:
+        """For all that one rule found in one job, whether the same fault was accepted, at this severity or a higher.
 
-        `siblings` are all that its rule found in the job. Each accepted fault covers one of them at most.
+        Each accepted fault covers one of them at most.
         """
-        entry = self._entry(finding)
-        is_covered = self._recording or entry in self._paired([*map(self._entry, siblings), entry])
-        if is_covered:
-            self.covered.add(entry)
-        return is_covered
+        entries = list(map(self._entry, findings))
+        covered = set(entries) if self._recording else self._paired(list(dict.fromkeys(entries)))
+        self.covered |= covered
+        return [entry in covered for entry in entries]
 
     def _paired(self, found: list[Entry]) -> set[Entry]:
         """Those that an accepted entry stands for. The same wording is paired first, and then any other."""
-        found, paired = list(dict.fromkeys(found)), set()
-        accepted = list(self._by_rule[found[0].config, found[0].rule])
+        paired, accepted = set(), {place: list(self._by_place[place]) for place in set(map(_place, found))}
         for is_same in (operator.eq, is_rewording):
             for new in (entry for entry in found if entry not in paired):
-                candidates = (old for old in accepted if _may_cover(old, new))
+                candidates = (old for old in accepted[_place(new)] if _may_cover(old, new))
                 old = next((old for old in candidates if is_same(old.message, new.message)), None)
                 if old:
-                    accepted.remove(old)
+                    accepted[_place(new)].remove(old)
                     paired.add(new)
         return paired
 
@@ -103,8 +101,12 @@ def _order(entry: Entry) -> list[str]:
     return [part or "" for part in astuple(entry)]
 
 
+def _place(entry: Entry) -> tuple[str, str, str | None]:
+    return entry.config, entry.rule, entry.at
+
+
 def _may_cover(old: Entry, new: Entry) -> bool:
-    return old.at == new.at and SEVERITIES.index(old.severity) <= SEVERITIES.index(new.severity)
+    return SEVERITIES.index(old.severity) <= SEVERITIES.index(new.severity)
 
 
 def _blanked(match: re.Match[str]) -> str:

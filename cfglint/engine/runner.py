@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from itertools import compress
 from typing import Mapping
 
 from ..config.node import Node
 from ..model.job import Job
 from ..model.problem import Problem
-from ..results import SEVERITIES, Finding, KeyPath, Location
+from ..results import SEVERITIES, Finding, KeyPath, Location, Severity
 from ..system.blame import blaming
 from .doubts import doubted
 from .redefinitions import redefined_source, with_redefinition_fix
@@ -45,10 +46,10 @@ def check_job(job: Job, rules: Mapping[str, Rule], selection: Selection) -> list
         if rule.observes and not job.observations:
             continue
         found = [pair for pair in _run(rule, job) if not selection.is_suppressed(rule.name, job.file, _places(*pair))]
-        findings = [finding for _, finding in found]
-        reported += [(rule, problem, finding) for problem, finding in found if selection.is_new(finding, findings)]
-    causes = [entry for entry in reported if not any(_follows(entry, other) for other in reported)]
-    unique = {(finding.rule, finding.message, finding.location): finding for _, _, finding in reversed(causes)}
+        are_new = selection.are_new([finding for _, finding in found])
+        reported += [(rule, problem, finding) for problem, finding in compress(found, are_new)]
+    causes = _without_effects(reported)
+    unique = {(finding.rule, finding.message, finding.location): finding for finding in reversed(causes)}
     return sorted(reversed(unique.values()), key=lambda finding: SEVERITIES.index(finding.severity))
 
 
@@ -159,12 +160,39 @@ def _redefinitions(at: Node | Location | None) -> list[str]:
     return [f"`{variable.key}` is set again at {variable.location}, after the base has used its own"]
 
 
-def _follows(effect: tuple[Rule, Problem, Finding], cause: tuple[Rule, Problem, Finding]) -> bool:
-    (rule, problem, _), (other_rule, other, _) = effect, cause
-    is_last_resort = "*" in rule.follows and {"*", rule.name}.isdisjoint(other_rule.follows)
-    is_linked = is_last_resort or other_rule.name in rule.follows or rule.name in other_rule.explains
-    if not is_linked or SEVERITIES.index(other.severity) > SEVERITIES.index(problem.severity):
-        return False
-    return any(
-        mine.is_within(theirs) or theirs.is_within(mine) for mine in _subjects(problem) for theirs in _subjects(other)
-    )
+class _Causes:
+    """The problems of one rule and severity, and the keys that they are about."""
+
+    def __init__(self, rule: Rule, severity: Severity) -> None:
+        self._rule, self._severity = rule, severity
+        self._keys: set[KeyPath] = set()
+        self._keys_and_above: set[KeyPath] = set()
+
+    def add(self, problem: Problem) -> None:
+        for node in _subjects(problem):
+            self._keys.add(node.path)
+            self._keys_and_above.update(_lineage(node))
+
+    def explain(self, rule: Rule, problem: Problem) -> bool:
+        """Whether the problem follows from one of them, which is as severe and is about a key inside or around its."""
+        is_last_resort = "*" in rule.follows and {"*", rule.name}.isdisjoint(self._rule.follows)
+        is_linked = is_last_resort or self._rule.name in rule.follows or rule.name in self._rule.explains
+        if not is_linked or SEVERITIES.index(self._severity) > SEVERITIES.index(problem.severity):
+            return False
+        return any(
+            node.path in self._keys_and_above or not self._keys.isdisjoint(_lineage(node))
+            for node in _subjects(problem)
+        )
+
+
+def _lineage(node: Node) -> list[KeyPath]:
+    return [node.path[:depth] for depth in range(len(node.path) + 1)]
+
+
+def _without_effects(reported: list[tuple[Rule, Problem, Finding]]) -> list[Finding]:
+    causes: dict[tuple[str, Severity], _Causes] = {}
+    for rule, problem, _ in reported:
+        causes.setdefault((rule.name, problem.severity), _Causes(rule, problem.severity)).add(problem)
+    return [
+        finding for rule, problem, finding in reported if not any(own.explain(rule, problem) for own in causes.values())
+    ]

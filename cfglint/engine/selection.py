@@ -42,8 +42,9 @@ class Selection:
         self._comments: dict[str, dict[int, set[str]]] = {}
         self.baseline = Baseline(options.baseline, options.write_baseline) if options.baseline else None
 
-    def is_new(self, finding: Finding, siblings: Sequence[Finding] = ()) -> bool:
-        return not (self.baseline and self.baseline.covers(finding, siblings))
+    def are_new(self, findings: Sequence[Finding]) -> list[bool]:
+        """For all that one rule found in one job, whether the baseline lacks each."""
+        return [not known for known in self.baseline.covers(findings)] if self.baseline else [True] * len(findings)
 
     def for_config(self, config: str) -> set[str]:
         spellings = (os.path.abspath(config), os.path.basename(config))

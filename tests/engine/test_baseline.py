@@ -104,17 +104,17 @@ def test_a_config_that_does_not_load_is_never_accepted(check):
 )
 def test_what_makes_a_finding_the_same(project, before, after, is_known):
     recorder = Baseline("known.json", recording=True)
-    recorder.covers(replace(FINDING, **before))
+    recorder.covers([replace(FINDING, **before)])
     recorder.save(["config.py"])
-    assert Baseline("known.json").covers(replace(FINDING, **after)) is is_known
+    assert Baseline("known.json").covers([replace(FINDING, **after)]) == [is_known]
 
 
 def test_an_entry_that_still_has_its_finding_covers_no_other(project):
     recorder = Baseline("known.json", recording=True)
-    recorder.covers(FINDING)
+    recorder.covers([FINDING])
     recorder.save(["config.py"])
     findings = [replace(FINDING, summary="worse"), FINDING]
-    assert [Baseline("known.json").covers(finding, findings) for finding in findings] == [False, True]
+    assert Baseline("known.json").covers(findings) == [False, True]
 
 
 def test_writing_keeps_the_entries_of_other_configs_that_still_exist(accept, check):
