@@ -6,6 +6,8 @@ import difflib
 import os
 from typing import Iterable, Sequence
 
+LEAST_LIKENESS = 0.75
+
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     """`count(1200, "class")` is "1,200 classes"."""
@@ -36,8 +38,19 @@ def quoted(names: Iterable[object], limit: int = 3) -> str:
 def near_match(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `name` most likely misspells."""
     folded = {candidate.strip().casefold(): candidate for candidate in candidates if candidate != name}
-    matches = difflib.get_close_matches(name.strip().casefold(), folded, n=1, cutoff=0.75)
-    return folded[matches[0]] if matches else None
+    matcher, ceilings = difflib.SequenceMatcher(b=name.strip().casefold()), []
+    for candidate in folded:
+        matcher.set_seq1(candidate)
+        if matcher.real_quick_ratio() >= LEAST_LIKENESS and (ceiling := matcher.quick_ratio()) >= LEAST_LIKENESS:
+            ceilings.append((ceiling, candidate))
+    # Thousands of numbered names are all alike, so the slow measure is taken only of those that can still win.
+    best = (0.0, "")
+    for ceiling, candidate in sorted(ceilings, reverse=True):
+        if (ceiling, candidate) < best:
+            break
+        matcher.set_seq1(candidate)
+        best = max(best, (matcher.ratio(), candidate))
+    return folded[best[1]] if best[0] >= LEAST_LIKENESS else None
 
 
 def short_path(path: str) -> str:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
+import string
 import warnings
+from bisect import bisect
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any, Iterable
 
 from ..results import Location
@@ -14,6 +17,8 @@ from .trace import EVERY_ITEM, Children, Trace, Variable, Written
 
 COPIES = ("deepcopy", "copy", "list", "tuple")
 DICTS = ("dict", "ConfigDict", "OrderedDict")
+# Each turn of a loop may copy a list that it extends. What later turns add gets the place of the list itself.
+MOST_TURNS = 1000
 
 
 def parseable(source: str) -> str:
@@ -34,6 +39,7 @@ class Tracer:
     def __init__(self, file: str, source: str, bases: list[Trace]) -> None:
         self.file = file
         self.lines = source.split("\n")
+        self.letter_ends: dict[int, list[int]] = {}
         self.source = source
         self.unread_bases = list(bases)
         self.base = Trace(Location(file), {key: child for base in bases for key, child in base.children.items()})
@@ -51,12 +57,22 @@ class Tracer:
 
     def span(self, node: ast.expr | ast.stmt, key: str | None = None) -> Location:
         """The node's first line. With `key`, it starts at that keyword."""
-        line = self.lines[node.lineno - 1].encode()
-        start = len(line[: node.col_offset].decode(errors="ignore"))
-        end = line[: node.end_col_offset] if node.end_lineno == node.lineno else line.rstrip()
-        keyword = key and re.search(rf"\b{key}\s*=[\s(]*$", self.lines[node.lineno - 1][:start])
-        column = keyword.start() if keyword else start
-        return Location(self.file, node.lineno, column + 1, len(end.decode(errors="ignore")) + 1)
+        line, start = self.lines[node.lineno - 1], self.column(node.lineno, node.col_offset)
+        if node.end_lineno == node.lineno:
+            end = self.column(node.lineno, node.end_col_offset or 0)
+        else:
+            end = len(line.rstrip(string.whitespace))
+        keyword = key and re.compile(rf"\b{key}\s*=[\s(]*").fullmatch(line, line.rfind(key, 0, start), start)
+        return Location(self.file, node.lineno, (keyword.start() if keyword else start) + 1, end + 1)
+
+    def column(self, number: int, byte: int) -> int:
+        """How many letters of a line end by this byte. A line may hold thousands of names, so it is measured once."""
+        line = self.lines[number - 1]
+        if line.isascii():
+            return min(byte, len(line))
+        if number not in self.letter_ends:
+            self.letter_ends[number] = list(accumulate(len(letter.encode()) for letter in line))
+        return bisect(self.letter_ends[number], byte)
 
     def execute(self, statements: Iterable[ast.stmt]) -> None:
         for statement in statements:
@@ -90,7 +106,8 @@ class Tracer:
     def loop(self, target: ast.expr, iterable: ast.expr, body: list[ast.stmt]) -> None:
         if isinstance(iterable, ast.Call) and dotted(iterable.func) == "enumerate" and isinstance(target, ast.Tuple):
             target, iterable = target.elts[-1], iterable.args[0]
-        for item in list(self.evaluate(iterable).children.values()) or [Trace(self.span(target))]:
+        items = list(self.evaluate(iterable).children.values())[:MOST_TURNS]
+        for item in items or [Trace(self.span(target))]:
             self.assign(target, item)
             self.execute(body)
 

@@ -162,6 +162,10 @@ class Facts:
             return len(self.value) if rows is None else int(np.count_nonzero(rows))
         return int((self.amount if rows is None else self.amount[rows]).sum())
 
+    def rows_of(self, samples: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which rows belong to the samples that are marked. One whose image isn't listed belongs to none."""
+        return np.append(samples, False)[self.sample]
+
     def samples_of(self, rows: NDArray[np.bool_]) -> NDArray[np.intp]:
         """The samples that hold any of these rows, in order."""
         is_held = np.zeros(len(self.images) + 1, bool)

@@ -62,7 +62,7 @@ class Labels:
     @cached_property
     def loaded(self) -> NDArray[np.bool_]:
         """Which rows the dataset holds, ignored ones included."""
-        rows: NDArray[np.bool_] = np.append(self.kept_samples, False)[self.facts.sample] & self.selected
+        rows: NDArray[np.bool_] = self.facts.rows_of(self.kept_samples) & self.selected
         for dropped in self.dropped.values():
             rows &= ~dropped
         return rows

@@ -123,6 +123,7 @@ def _ranked_labels(facts: Facts, num_classes: int, void: int | None) -> Labels:
     used = {facts.values[value] for value in np.flatnonzero(np.bincount(facts.value)).tolist()} - {void}
     declared = dict(facts.categories) or {value: str(value) for value in sorted(used, key=str)}
     rank = {value: at for at, value in enumerate(value for value in declared if value in used)}
-    parents = {value for value, name in declared.items() if name in facts.empty_parents and value not in used}
+    parent_names = set(facts.empty_parents)
+    parents = {value for value, name in declared.items() if name in parent_names and value not in used}
     names = tuple(name for value, name in declared.items() if value != void and value not in parents)
     return Labels(facts, [rank.get(value) for value in facts.values], names if num_classes < len(names) else None)

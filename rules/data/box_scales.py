@@ -51,7 +51,7 @@ def in_percent(boxes: Placed) -> tuple[Rows, Problem] | None:
     if np.count_nonzero(within) < FEWEST:
         return None
     has_pixels = np.bincount(facts.sample[roomy & ~within], minlength=len(facts.images)) > 0
-    rows = within & ~file.rows_of(has_pixels)
+    rows = within & ~file.facts.rows_of(has_pixels)
     images = len(facts.samples_of(rows))
     is_mixed = bool(has_pixels.any())
     if is_mixed and images < max(FEWEST, TELLING_SHARE_OF_IMAGES * (images + np.count_nonzero(has_pixels))):

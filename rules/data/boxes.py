@@ -151,7 +151,7 @@ def _overflowing(file: DetectionFile) -> Iterator[Found]:
     image_sizes = _image_sizes(file)
     if facts.boxes is None or image_sizes is None:
         return
-    judged = _judged(file) & file.rows_of(np.asarray(image_sizes.all(axis=1)))
+    judged = _judged(file) & file.facts.rows_of(np.asarray(image_sizes.all(axis=1)))
     total = facts.total(judged)
     if not total:
         return

@@ -90,7 +90,8 @@ def _names(file: DetectionFile, labels: Labels) -> Iterator[Found]:
     if not surplus:
         return
     repeated = list(dict.fromkeys(names[label] for label in surplus))
-    ids = {name: [value for value, own in file.facts.categories if own == name] for name in repeated}
+    by_name = grouped(file.facts.categories, lambda category: category[1])
+    ids = {name: [value for value, _ in by_name.get(name, ())] for name in repeated}
     shifted = file.selected & (labels.label >= surplus[0])
     is_harmful = shifted.any() or surplus != list(range(len(names) - len(surplus), len(names)))
     details = [

@@ -32,7 +32,7 @@ def _strays(dataset: Dataset, folders: list[str]) -> list[str]:
     """The folders that nobody means as classes."""
     if len(SPLIT_NAMES.intersection(map(str.lower, folders))) > 1:
         return [name for name in folders if name.lower() in SPLIT_NAMES]
-    meant = dataset.classes.names or ()
+    meant = set(dataset.classes.names or ())
     return [name for name in folders if (name.startswith(".") or name in LEFT_BY_TOOLS) and name not in meant]
 
 
@@ -84,7 +84,8 @@ def stray_class_folder(job: Job) -> Iterator[Problem]:
     sizes = {len(folders), outputs(job), len(dataset.classes.names or folders)}
     is_allowed_for = len(sizes) == 1 and all(others == folders for _, others in every) and not are_splits
     verb = "counts as a class" if len(strays) == 1 else "count as classes"
-    labelled = [f"{name!r} (label {folders.index(name)})" for name in strays]
+    label_of = {name: label for label, name in enumerate(folders)}
+    labelled = [f"{name!r} (label {label_of[name]})" for name in strays]
     paths = [os.path.join(source_of(data), name) for data, own in found for name in _strays(data, own)]
     yield Problem(
         "warning" if is_allowed_for else "error",
@@ -137,8 +138,9 @@ def class_folders_mismatch(job: Job) -> Iterator[Problem]:
     for group in grouped(wrong, lambda item: (tuple(item[1]), item[2])).values():
         dataset, folders, names = group[0]
         owner = dataset.classes.owner
-        lacking = [name for name in names if name not in folders]
-        surplus = [folder for folder in folders if folder not in names]
+        shared = set(names).intersection(folders)
+        lacking = [name for name in names if name not in shared]
+        surplus = [folder for folder in folders if folder not in shared]
         details = [f"the folders are {quoted(folders, limit=5)}"]
         shares_a_name = len(surplus) < len(folders)
         if shares_a_name and lacking:

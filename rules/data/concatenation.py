@@ -81,7 +81,8 @@ def _metainfo(dataset: Dataset) -> dict[str, object]:
     given = node["metainfo"].get(dict) or {}
     metainfo = {**(built_in if isinstance(built_in, dict) else {}), **given, FLAG: node[FLAG].value}
     if classes.built_in not in (None, classes.names):
-        metainfo["label_map"] = [name in (classes.names or ()) for name in classes.built_in or ()]
+        chosen = set(classes.names or ())
+        metainfo["label_map"] = [name in chosen for name in classes.built_in or ()]
         metainfo["palette"] = UNKNOWN
     if classes.names and classes.node == node["classes"]:
         metainfo["classes"] = classes.names

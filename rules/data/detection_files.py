@@ -94,7 +94,7 @@ class DetectionFile:
             return self.listed
         if self.part.split != "train" and self.reader != "voc":
             return self.rows(())
-        return self.rows_of(self.part.labels.kept_samples) if self.part.labels else self.listed
+        return self.facts.rows_of(self.part.labels.kept_samples) if self.part.labels else self.listed
 
     @cached_property
     def mask_loader(self) -> Node | None:
@@ -138,10 +138,6 @@ class DetectionFile:
         found = np.zeros(len(self.facts.value), bool)
         found[list(positions)] = True
         return found
-
-    def rows_of(self, samples: NDArray[np.bool_]) -> Rows:
-        """The rows of these samples. A row of no image has the sample -1, and so takes the appended False."""
-        return np.append(samples, False)[self.facts.sample]
 
     def with_defect(self, *kinds: str) -> Rows:
         return self.rows([row for kind in kinds if kind in self.facts.defects for row in self.facts.defects[kind].rows])

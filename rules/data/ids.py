@@ -143,8 +143,9 @@ def _advice_on_categories(file: DetectionFile, declared: list[int | str], unknow
     if set(map(str, unknown)) <= set(map(str, declared)):
         return "one side writes the ids as strings, and the other as numbers; make them all numbers"
     used = [file.facts.values[value] for value in np.unique(file.facts.value).tolist()]
+    known = set(declared)
     for shift in (1, -1):
-        if all(isinstance(value, int) and value + shift in declared for value in used):
+        if all(isinstance(value, int) and value + shift in known for value in used):
             return f"every category_id seems to be one too {'low' if shift > 0 else 'high'}; correct them all"
     return 'add the missing entries to "categories", or correct the annotations'
 

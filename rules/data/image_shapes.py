@@ -97,7 +97,7 @@ def _turned_alike(images: Images, differs: Rows) -> Rows:
 
 def _rows_of(file: DetectionFile, samples: Rows) -> Rows:
     """The rows of these samples, without those that are known to have no label."""
-    return file.rows_of(samples) & file.selected if file.part.labels else file.rows_of(samples)
+    return file.facts.rows_of(samples) & file.selected if file.part.labels else file.facts.rows_of(samples)
 
 
 def _mismatch(

@@ -25,6 +25,7 @@ from cfglint.plugin import (
 )
 
 from ..common import EXAMPLES_SHOWN, severity_of_loss, split_word
+from ..shared.masks import with_value
 
 Samples = NDArray[np.bool_]
 TORCH_IGNORE_INDEX = -100
@@ -196,7 +197,7 @@ def _past_head(job: Job, trace: Trace, maps: SemanticMaps, head: Head, kept: Sam
     ignored = TORCH_IGNORE_INDEX if head.ignore.value is None else head.ignore.get(int)
     labels = {value: maps.label_of(value) for value in facts.values if isinstance(value, int)}
     past = [value for value, label in labels.items() if label != ignored and not 0 <= label < classes]
-    rows = np.array([value in past for value in facts.values], bool)[facts.value] & kept[facts.sample]
+    rows = with_value(facts, set(past).__contains__) & kept[facts.sample]
     if ignored is None or not rows.any():
         return
     values = [facts.values[value] for value in np.unique(facts.value[rows]).tolist()]

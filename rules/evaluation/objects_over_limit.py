@@ -125,7 +125,7 @@ def _over_metric_limits(job: Job, datasets: list[Dataset]) -> Iterator[Problem]:
 def _crowding_of_classes(dataset: Dataset, most: int) -> Crowding:
     facts, objects = dataset.facts, _objects(dataset)
     assert facts
-    rows = _rows(dataset) & np.append(objects > most, False)[facts.sample]
+    rows = _rows(dataset) & facts.rows_of(objects > most)
     classes = max(len(facts.values), 1)
     pairs, sizes = np.unique(facts.sample[rows].astype(np.int64) * classes + facts.value[rows], return_counts=True)
     excess = np.zeros_like(objects)

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Iterator
 
 from cfglint.plugin import Dataset, Evidence, Flag, Job, Labels, Problem, Severity, count, quoted, rule
@@ -39,6 +40,7 @@ def annotations_lost(job: Job) -> Iterator[Problem]:
     train_dataloader = dict(dataset=dict(filter_cfg=dict(min_size=32)))
     ```
     """
+    targets_of = lru_cache(None)(partial(_labels_with_targets, job))
     for dataset, facts, labels in job.labelled():
         if facts.unit == "pixel":
             continue
@@ -51,16 +53,19 @@ def annotations_lost(job: Job) -> Iterator[Problem]:
             for reason, matching in reasons.items():
                 rows, left = left & matching, left & ~matching
                 if rows.any():
-                    yield from _problem(job, dataset, labels, rows, fate, reason)
+                    yield from _problem(dataset, labels, rows, fate, reason, targets_of(dataset.split))
+
+
+def _labels_with_targets(job: Job, split: str) -> set[int]:
+    return {label for dataset, _, labels in job.labelled() if dataset.split == split for label in labels.counts()}
 
 
 def _problem(
-    job: Job, dataset: Dataset, labels: Labels, rows: NDArray[np.bool_], fate: str, reason: str
+    dataset: Dataset, labels: Labels, rows: NDArray[np.bool_], fate: str, reason: str, surviving: set[int]
 ) -> Iterator[Problem]:
     facts = labels.facts
     lost, total = facts.total(rows), facts.total(labels.selected)
-    siblings = [other for data, _, other in job.labelled() if data.split == dataset.split]
-    wiped = sorted(set(labels.counts(rows)).difference(*(other.counts() for other in siblings)))
+    wiped = sorted(label for label in labels.counts(rows) if label not in surviving)
     severity: Severity = severity_of_loss(lost, total, bool(wiped))
     if fate == "ignored" or facts.flagged(MARKED_ON_PURPOSE)[rows].all():
         is_fatal = bool(wiped) if dataset.split == "train" else lost == total

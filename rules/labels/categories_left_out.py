@@ -52,8 +52,8 @@ def _problem(job: Job, group: list[tuple[Dataset, Labels]]) -> Problem:
     for _, own in group:
         lost.update(left_out(own))
     ranked = [name for name, _ in lost.most_common()]
-    matches = [(name, near_match(name, dataset.classes.names or ())) for name in ranked[:NAMES_COMPARED]]
-    hints = [f"if {name!r} means {match!r}, correct the annotations; " for name, match in matches if match]
+    matches = ((name, near_match(name, dataset.classes.names or ())) for name in ranked[:NAMES_COMPARED])
+    hint = next((f"if {name!r} means {match!r}, correct the annotations; " for name, match in matches if match), "")
     raises = raises_on_name(job, dataset, labels)
     return Problem(
         "error" if _is_fatal(job, dataset, labels) else "warning",
@@ -61,6 +61,6 @@ def _problem(job: Job, group: list[tuple[Dataset, Labels]]) -> Problem:
         at=dataset.classes.node,
         details=[f"found in {found_in(data, ~own.selected)}" for data, own in group],
         otherwise="the loader raises a KeyError" if raises else "those objects are learned as background",
-        help="".join(hints[:1]) + "to train on them, add them to the classes and to num_classes",
+        help=f"{hint}to train on them, add them to the classes and to num_classes",
         about=[data.node for data, _ in group],
     )

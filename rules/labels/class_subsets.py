@@ -8,6 +8,7 @@ from cfglint.plugin import Dataset, Fix, Job, Labels, Problem, listing, near_mat
 
 from ..common import grouped, split_word
 from ..shared.masks import WHITE, find, is_exact, located, segmentation_sets, values_in, with_value
+from .near_names import NearNames
 
 EFFECTS = ["class-empty", "split-empty", "label-out-of-range", "palette-mismatch"]
 AGAINST_THE_MASKS = ["file-missing", "split-empty", "suffix-mismatch", "class-empty", "label-out-of-range"]
@@ -48,18 +49,20 @@ def classes_not_subset(job: Job) -> Iterator[Problem]:
     for datasets in grouped(_with_subset(job), lambda data: (data.node.type, data.classes.names)).values():
         first = datasets[0]
         built_in = first.classes.built_in or ()
-        foreign = [name for name in first.classes.names or () if name not in built_in]
-        meant = [near_match(name, built_in) for name in foreign]
+        known = set(built_in)
+        foreign = [name for name in first.classes.names or () if name not in known]
         if foreign:
+            are_slips = all(map(NearNames(built_in).__contains__, foreign))
+            meant = listing([repr(near_match(name, built_in)) for name in foreign[:3]], len(foreign))
             own_classes = f"for classes of your own, set type={_plain_type(job)!r} and the two suffixes"
             yield Problem(
                 "error",
                 f"{first.node.type} has no class {quoted(foreign)}, and takes only a subset of its own classes",
                 at=first.classes.node,
                 otherwise="building the dataset raises a ValueError",
-                help=f"did you mean {quoted(meant)}? Or, {own_classes}" if all(meant) else own_classes,
+                help=f"did you mean {meant}? Or, {own_classes}" if are_slips else own_classes,
                 about=[dataset.node for dataset in datasets],
-                fix=None if all(meant) else _as_plain_type(job, datasets),
+                fix=None if are_slips else _as_plain_type(job, datasets),
             )
 
 
@@ -149,9 +152,8 @@ def _numbered_for_the_subset(job: Job, suspects: list[Dataset]) -> Iterator[Prob
     names, built_in = first.classes.names or (), first.classes.built_in or ()
     shift = int(bool(first.node["reduce_zero_label"]))
     values = {value for data in suspects if data.facts for value in values_in(data.facts)} - {WHITE}
-    lost = [
-        value for value in sorted(values) if 0 <= value - shift < len(built_in) and built_in[value - shift] not in names
-    ]
+    listed = set(names)
+    lost = [value for value, name in enumerate(built_in, shift) if value in values and name not in listed]
     if not lost or max(values) >= len(names) + shift:
         return
     readings = [f"{value} as {built_in[value - shift]!r}" for value in lost]
@@ -163,4 +165,6 @@ def _numbered_for_the_subset(job: Job, suspects: list[Dataset]) -> Iterator[Prob
         otherwise="those classes are not in the subset, so their pixels are ignored",
         help=f"set type={_plain_type(job)!r}, which leaves the values as they are",
     )
-    yield located(problem, find(job, lambda data, facts, _: with_value(facts, lost.__contains__) & (data in suspects)))
+    yield located(
+        problem, find(job, lambda data, facts, _: with_value(facts, set(lost).__contains__) & (data in suspects))
+    )

@@ -37,7 +37,10 @@ def classes_not_applied(job: Job) -> Iterator[Problem]:
     """
     if not job.framework.description.labels.takes_classes or not any(head.covers for head in job.heads):
         return
-    found = [(dataset, _meant(job, dataset)) for dataset in job.datasets if _keeps_built_in(dataset)]
+    of_type = {
+        kind: _list_among(job, alike) for kind, alike in grouped(job.datasets, lambda data: data.node.type).items()
+    }
+    found = [(data, _meant(job, data, of_type[data.node.type])) for data in job.datasets if _keeps_built_in(data)]
     strays = [(dataset, place) for dataset, place in found if place and _differ(dataset, tuple(place.value))]
     for group in grouped(strays, lambda item: tuple(item[1].value)).values():
         yield _problem(job, sorted(group, key=lambda item: not _is_harmed(job, item[0], tuple(item[1].value))))
@@ -80,16 +83,20 @@ def _nearby(job: Job, dataset: Dataset) -> list[Node]:
     return [place for owner in owners for place in _lists_in(owner)]
 
 
-def _meant(job: Job, dataset: Dataset) -> Node | None:
-    """The names that the user most likely meant for this dataset. None if the config lists none."""
-    alike = [other for other in job.datasets if other.node.type == dataset.node.type]
+def _list_among(job: Job, alike: list[Dataset]) -> Node | None:
+    """The first names that reach one of these datasets, or else that stand near one."""
     siblings = [other.classes.node for other in alike if other.classes.names]
     siblings = [node for node in siblings if node.written and isinstance(node.value, (list, tuple))]
     elsewhere = [place for other in alike for place in _nearby(job, other)]
+    return next(iter([*siblings, *elsewhere]), None)
+
+
+def _meant(job: Job, dataset: Dataset, of_its_type: Node | None) -> Node | None:
+    """The names that the user most likely meant for this dataset. None if the config lists none."""
     variables = _variables(job)
     if not is_needed(job, dataset) and dataset.node.type != job.datasets[0].node.type:
         variables = []  # It is a base's test split, left on the base's data.
-    return next(iter([*_nearby(job, dataset), *siblings, *elsewhere, *variables]), None)
+    return next(filter(None, [*_nearby(job, dataset), of_its_type, *variables]), None)
 
 
 def _is_harmed(job: Job, dataset: Dataset, names: tuple[str, ...]) -> bool:
@@ -104,8 +111,8 @@ def _is_harmed(job: Job, dataset: Dataset, names: tuple[str, ...]) -> bool:
         return conventions.scores_each_name and dataset.split != "train" and len(built_in) < len(names)
     if labels is None:
         return not set(names) <= set(built_in)
-    in_file = [name for _, name in labels.facts.categories]
-    wanted = tuple(name for name in in_file if name in names) if in_file else names
+    in_file, listed = [name for _, name in labels.facts.categories], set(names)
+    wanted = tuple(name for name in in_file if name in listed) if in_file else names
     return bool(wanted) and labels.names != wanted
 
 

@@ -18,6 +18,7 @@ from .class_names import (
     plain,
     raises_on_name,
 )
+from .near_names import NearNames
 
 CAUSES = ["classes-not-applied", "class-name-malformed"]
 EFFECTS = ["split-empty", "class-empty", "splits-disagree", "categories-left-out", "background-listed"]
@@ -109,23 +110,21 @@ def class_not_in_annotations(job: Job) -> Iterator[Problem]:
     read = [
         (data, labels) for data, names, labels in named_by_config(job) if not _has_foreign_names(data, names, labels)
     ]
-    for absent, group in grouped(read, lambda entry: _absent(job, *entry)).items():
+    anywhere = {name for _, _, labels in job.labelled() for name in names_in(labels)}
+    for absent, group in grouped(read, lambda entry: _absent(job, *entry, anywhere)).items():
         if absent:
             yield _problem(job, absent, group)
 
 
-def _absent(job: Job, dataset: Dataset, labels: Labels) -> tuple[str, ...]:
+def _absent(job: Job, dataset: Dataset, labels: Labels, anywhere: set[str]) -> tuple[str, ...]:
     """The listed names that the annotations lack, where that looks like a mistake."""
     names, present, spare = dataset.classes.names or (), set(names_in(labels)), left_out(labels)
     absent = tuple(name for name in names if name not in present)
     if has_label_files(dataset):  # A split may well have no object of a class.
-        anywhere = {name for _, _, other in job.labelled() for name in names_in(other)}
-        is_unmatched = bool(spare) and len(absent) == len(names)
-        return tuple(
-            name
-            for name in absent
-            if is_unmatched or plain(name) in map(plain, spare) or (name not in anywhere and near_match(name, spare))
-        )
+        if spare and len(absent) == len(names):
+            return absent
+        respelled, near = set(map(plain, spare)), NearNames(spare)
+        return tuple(name for name in absent if plain(name) in respelled or (name not in anywhere and name in near))
     is_one_of_several = dataset.split == "train" and sum(data.split == "train" for data in job.datasets) > 1
     return () if is_one_of_several and not spare and not _shifts_labels(dataset, absent) else absent
 
@@ -147,7 +146,8 @@ def _outruns_categories(job: Job, dataset: Dataset, labels: Labels) -> bool:
 def _problem(job: Job, absent: tuple[str, ...], group: list[tuple[Dataset, Labels]]) -> Problem:
     (dataset, labels), datasets = group[0], [data for data, _ in group]
     names, lost = dataset.classes.names or (), left_out(labels)
-    spare = [name for name in classes_in_files(labels) if name not in names]
+    listed = set(names)
+    spare = [name for name in classes_in_files(labels) if name not in listed]
     matches = {name: match for name in absent[:NAMES_COMPARED] if (match := near_match(name, spare))}
     harms = {
         "the annotations under the other spelling are dropped": any(match in lost for match in matches.values()),
@@ -164,7 +164,7 @@ def _problem(job: Job, absent: tuple[str, ...], group: list[tuple[Dataset, Label
     is_mendable = len(set(matches.values())) == len(absent) and dataset.classes.node.written
     is_mendable = is_mendable and not isinstance(dataset.classes.node.value, str)
     alike = [data for data in job.datasets if data.classes.names == names]
-    is_agreed = all(data in datasets or not data.labels for data in alike)
+    is_agreed = {data for data in alike if data.labels}.issubset(datasets)
     return Problem(
         "error" if certain else "warning",
         f"{subject} not in the label files of {sources}" if has_label_files(dataset) else f"{subject} not in {sources}",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from itertools import combinations
 from typing import Iterator
 
@@ -163,7 +164,7 @@ def labels_conflict(job: Job) -> Iterator[Problem]:
     ```
     """
     found = _single_labelled(job)
-    for first, second in combinations(found, 2):
+    for first, second in combinations(_with_disputed_folders(found), 2):
         if reads(first[0], "label_list") or reads(second[0], "label_list"):
             yield from _renumbered(first, second)
     for split in job.splits:
@@ -171,6 +172,16 @@ def labels_conflict(job: Job) -> Iterator[Problem]:
         by_line = [problem for data, labels in lists for problem in _labelled_twice(data, labels)]
         if by_line or not is_reported_for_validation(job, split):
             yield from by_line or conflicts(job, split.name)
+
+
+def _with_disputed_folders(found: list[tuple[Dataset, Labels]]) -> list[tuple[Dataset, Labels]]:
+    """Those that have a folder to which another gives another label."""
+    if len(found) < 2:
+        return []
+    numberings = [_label_of_folder(labels) for _, labels in found]
+    pairs = {pair for numbering in numberings for pair in numbering.items()}
+    labels_of_folder = Counter(folder for folder, _ in pairs)
+    return [entry for entry, own in zip(found, numberings) if any(labels_of_folder[folder] > 1 for folder in own)]
 
 
 def _renumbered(first: tuple[Dataset, Labels], second: tuple[Dataset, Labels]) -> Iterator[Problem]:

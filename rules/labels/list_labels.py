@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from statistics import median
 from typing import Iterator
 
@@ -106,7 +107,10 @@ def _training_counts(job: Job) -> dict[int, int]:
     lists = [counts for data, labels, counts in _numbered(job) if data.split == "train" and labels.facts.complete]
     if not split or len(lists) < len(split.datasets):
         return {}
-    return {label: sum(counts.get(label, 0) for counts in lists) for label in sorted(set().union(*lists))}
+    total: Counter[int] = Counter()
+    for counts in lists:
+        total.update(counts)
+    return dict(sorted(total.items()))
 
 
 @rule("label-count-mismatch", explains=["label-out-of-range"], needs_data=True)

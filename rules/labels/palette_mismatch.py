@@ -65,7 +65,8 @@ def _is_wrong(job: Job, dataset: Dataset) -> bool:
     if not classes.built_in or classes.built_in == classes.names:
         return True
     # A subset picks its colours by their positions among the built-in classes.
-    positions = [position for position, name in enumerate(classes.built_in) if name in classes.names]
+    chosen = set(classes.names)
+    positions = [position for position, name in enumerate(classes.built_in) if name in chosen]
     return conventions.checks_palette and colours <= max([*positions, len(classes.names)])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 from cfglint.plugin import Fix, Head, Job, Problem, quoted
@@ -16,13 +17,13 @@ def blaming_parents(job: Job, head: Head, problem: Problem) -> Problem:
     given, due = classes_in(head), classes_due(job, head)
     if dataset is None or dataset.facts is None or given is None or due is None or given >= due:
         return problem
-    declared = [name for _, name in dataset.facts.categories]
-    parents = [name for name in dataset.facts.empty_parents if names.count(name) >= declared.count(name)]
+    listed, declared = Counter(names), Counter(name for _, name in dataset.facts.categories)
+    parents = [name for name in dataset.facts.empty_parents if listed[name] >= declared[name]]
     if not parents:
         return problem
     detail = f"{quoted(parents)} has no annotation: in {source_of(dataset)} it is only the parent of the classes"
     # A parent that has a class's name is picked along with that class, so only the files can be rid of it.
-    is_choice = dataset.classes.names is not None and all(declared.count(name) == 1 for name in parents)
+    is_choice = dataset.classes.names is not None and all(declared[name] == 1 for name in parents)
     advice = f"take {quoted(parents)} out of the classes" if is_choice else 'take the parent out of "categories"'
     right = due - len(parents) + head.background
     if right != head.count.value:
@@ -30,5 +31,7 @@ def blaming_parents(job: Job, head: Head, problem: Problem) -> Problem:
     alike = [data.classes.node for data in job.datasets if data.classes.names == names]
     fix = None
     if is_choice and all(node.written and isinstance(node.value, (list, tuple)) for node in alike):
-        fix = Fix({node.path: tuple(name for name in names if name not in parents) for node in alike})
+        unwanted = set(parents)
+        classes = tuple(name for name in names if name not in unwanted)
+        fix = Fix({node.path: classes for node in alike})
     return replace(problem, details=[*problem.details, detail], help=advice, fix=fix)

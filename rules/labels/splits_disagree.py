@@ -47,10 +47,11 @@ def _compared(reference: Dataset | Evaluator, group: list[Dataset | Evaluator]) 
     differing = [label for label, (one, other) in enumerate(zip(ours, theirs)) if one != other]
     if not differing:
         return
-    is_shuffled = any(ours[label] in theirs or theirs[label] in ours for label in differing)
+    shared = set(ours).intersection(theirs)
+    is_shuffled = any(ours[label] in shared or theirs[label] in shared for label in differing)
     pairs = [f"label {label} is {theirs[label]!r}, not {ours[label]!r}" for label in differing[:3]]
     details = [f"there, {listing(pairs, len(differing))}"]
-    if lacking := [name for name in ours if name not in theirs]:
+    if lacking := [name for name in ours if name not in shared]:
         details.append(f"it lacks {quoted(lacking)}")
     is_configured = (
         isinstance(part, Dataset) and part.classes.names == theirs and not (part.facts and part.facts.categories)

@@ -27,6 +27,7 @@ class LabelPath:
         self._found = labels.names or ()
         self._configured = self._listed_by(dataset) or self._found
         self._evaluated = self._evaluated_names()
+        self._configured_set, self._evaluated_set = set(self._configured), set(self._evaluated or ())
         self._inconsistent = _inconsistent(tallies)
         self._is_exact = all(labels.exact for _, _, labels in job.labelled())
         training = [dataset for dataset in job.datasets if dataset.split == "train"]
@@ -101,11 +102,11 @@ class LabelPath:
                 yield f"it has no channel, since {head.count.key} is {head.count.value}"
         if self._configured and name_at(self._configured, label) is None:
             yield "the class list has no name for its label"
-        elif _is_misplaced(name, label, self._configured):
+        elif _is_misplaced(name, label, self._configured, self._configured_set):
             yield "the class list has it in another place, so predictions get another name"
         if self._evaluated is not None and name_at(self._evaluated, label) is None:
             yield "evaluation has no class for its label"
-        elif _is_misplaced(name, label, self._evaluated or ()):
+        elif _is_misplaced(name, label, self._evaluated or (), self._evaluated_set):
             yield "evaluation scores its label as another class"
         if self._training_is_known and label not in self._trained:
             yield "training sees none of it"
@@ -134,7 +135,7 @@ class LabelPath:
 
     def _missing_classes(self) -> Iterator[LabelRow]:
         """The configured classes that select nothing from the files, and so get no label."""
-        if set(self._found) <= set(self._configured):
+        if self._configured_set.issuperset(self._found):
             labelled = {group.name for group in self._tallies if group.label is not None}
             for name in self._configured[self._background :]:
                 if name not in labelled:
@@ -165,9 +166,9 @@ def _harm(head: Head) -> str | None:
     return head.when_different or head.when_larger
 
 
-def _is_misplaced(name: str | None, label: int, names: tuple[str, ...]) -> bool:
+def _is_misplaced(name: str | None, label: int, names: tuple[str, ...], as_set: set[str]) -> bool:
     """Whether the list holds the name at another label. Calling the folder "n01440764" "tench" is no fault."""
-    return name_at(names, label) != name and name in names
+    return name_at(names, label) != name and name in as_set
 
 
 def _inconsistent(tallies: dict[Group, Tally]) -> set[Value]:

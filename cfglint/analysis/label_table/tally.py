@@ -39,7 +39,7 @@ class Group:
 class Tally:
     """`counts` has an entry for each split whose files hold the group, even if none of it is kept."""
 
-    values: list[Value] = field(default_factory=list)
+    values: dict[Value, None] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
 
 
@@ -48,15 +48,15 @@ def tally(job: Job) -> dict[Group, Tally]:
     for dataset, _, labels in job.labelled():
         for group, value, amount in [*_by_value(labels), *_losses(labels)]:
             entry = tallies.setdefault(group, Tally())
-            if value is not None and value not in entry.values:
-                entry.values.append(value)
+            if value is not None:
+                entry.values.setdefault(value)
             entry.counts[dataset.split] += amount
     seen = {(group.label, group.name) for group in tallies}
     for _, facts, labels in job.labelled():
         declared = {name: value for value, name in facts.categories}
         for label, name in enumerate(labels.names or ()):
             if (label, name) not in seen:
-                values = [declared[name]] if name in declared else []
+                values: dict[Value, None] = {declared[name]: None} if name in declared else {}
                 tallies.setdefault(Group(_kind(labels, label), label, name), Tally(values))
     return tallies
 
@@ -85,9 +85,9 @@ def _by_value(labels: Labels) -> Iterator[tuple[Group, Value | None, int]]:
 def _losses(labels: Labels) -> Iterator[tuple[Group, Value | None, int]]:
     """The rows of a class that aren't learned or scored, each under the first reason that applies to it."""
     facts = labels.facts
-    left_out = {reason: np.append(samples, False)[facts.sample] for reason, samples in labels.filtered.items()}
+    left_out = {reason: facts.rows_of(samples) for reason, samples in labels.filtered.items()}
     if labels.unwanted is not None:
-        left_out["`indices` doesn't take the image"] = np.append(labels.unwanted, False)[facts.sample]
+        left_out["`indices` doesn't take the image"] = facts.rows_of(labels.unwanted)
     reasons: dict[Kind, dict[str, NDArray[np.bool_]]] = {
         "dropped": {"their image isn't listed": facts.sample < 0, **left_out, **labels.dropped},
         "ignored": labels.ignored,

@@ -69,7 +69,7 @@ def _spaced(items: NDArray[np.intp], most: int) -> NDArray[np.intp]:
 
 
 def _rows_by_label(dataset: Dataset, labels: Labels) -> dict[int, NDArray[np.intp]]:
-    rows = np.flatnonzero(labels.targets & np.append(_usable(dataset), False)[labels.facts.sample])
+    rows = np.flatnonzero(labels.targets & labels.facts.rows_of(_usable(dataset)))
     rows = rows[np.argsort(labels.label[rows], kind="stable")]
     distinct, starts = np.unique(labels.label[rows], return_index=True)
     return dict(zip(distinct.tolist(), np.split(rows, starts[1:])))

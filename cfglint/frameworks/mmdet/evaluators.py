@@ -40,6 +40,6 @@ def _source(evaluator: Evaluator, dataset: Dataset, path: str) -> Source:
 def _labels(job: Job, evaluator: Evaluator, dataset: Dataset, facts: Facts) -> Labels:
     """A metric numbers its own file's categories, by the class names of the dataset that it scores."""
     node = evaluator.node
-    wanted = None if node.is_a("LVISMetric") else dataset.classes.names or wanted_names(job, dataset)
+    wanted = None if node.is_a("LVISMetric") else frozenset(dataset.classes.names or ()) or wanted_names(job, dataset)
     labels = category_labels(facts, wanted, by_id=bool(node["sort_categories"]))
     return replace(labels, ignored={"they have iscrowd set": facts.flagged(Flag.CROWD)})

@@ -33,7 +33,7 @@ def wanted_names(job: Job, dataset: Dataset) -> Container[str] | None:
     is_old_panoptic = job.framework.era < 3 and node.is_a("CocoPanopticDataset")
     if job.framework.era == 1 or is_old_panoptic or node.is_a("LVISV05Dataset"):
         return None
-    return (classes.node.get(str) if classes.names is None else classes.names) or None
+    return (classes.node.get(str) if classes.names is None else frozenset(classes.names)) or None
 
 
 def category_labels(facts: Facts, wanted: Container[str] | None, by_id: bool = False, first: int = 0) -> Labels:

@@ -35,7 +35,8 @@ def relabelling(step: Node) -> Relabelling | None:
 
 def subset_of(built_in: Sequence[str], chosen: Sequence[str]) -> Relabelling:
     """A dataset's `label_map`."""
-    return {label: chosen.index(name) if name in chosen else VOID for label, name in enumerate(built_in)}
+    first_place = {name: place for place, name in reversed(list(enumerate(chosen)))}
+    return {label: first_place.get(name, VOID) for label, name in enumerate(built_in)}
 
 
 def label_of(value: int, steps: Sequence[Relabelling]) -> int:
