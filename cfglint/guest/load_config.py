@@ -22,11 +22,14 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 
 from .channel import Channel
 from .mmdet_script import move_data_root, with_references_filled
+from .plain_bases import PlainBases
 from .probe import locate
 from .values import encode
 
 if TYPE_CHECKING:
     from .loading import LoadError, LoadReply, LoadRequest, LoadStage
+
+PLAIN_BASES = PlainBases()
 
 
 @contextmanager
@@ -161,6 +164,8 @@ def evaluate(request: LoadRequest, legacy: bool) -> LoadReply:
     arguments: dict[str, Any] = {"import_custom_modules": False}
     try:
         with ExitStack() as patches:
+            shared = PLAIN_BASES.sharing(module.Config._file2dict, is_base=lambda: len(chain.open) > 1)
+            patches.enter_context(patched(module.Config, "_file2dict", shared))
             for name in ("_file2dict", "_parse_lazy_import"):
                 if hasattr(module.Config, name):
                     patches.enter_context(patched(module.Config, name, chain.watching(getattr(module.Config, name))))

@@ -75,6 +75,8 @@ def _may_repeat(fingerprints: NDArray[np.int64]) -> Positions:
     """Where those are that occur twice, and a few others: a sieve on their first bits is quicker than a search."""
     ordered = np.sort(fingerprints)
     twice = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
+    if not len(twice):
+        return np.zeros(0, np.intp)
     sieve = np.zeros(1 << SIEVE_BITS, bool)
     sieve[twice >> (63 - SIEVE_BITS)] = True
     return np.flatnonzero(sieve[fingerprints >> (63 - SIEVE_BITS)] & (fingerprints != 0))

@@ -94,6 +94,8 @@ def _may_repeat(boxes: NDArray[np.float32], sample: NDArray[np.int32]) -> Positi
             keys += np.multiply(np.rint(column), mixer, dtype=np.float64)
     ordered = np.sort(keys)
     twice = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(twice):
+        return np.zeros(0, np.intp)
     sieve = np.zeros(SIEVE, bool)
     sieve[twice.view(np.int64) & (SIEVE - 1)] = True
     return np.flatnonzero(sieve[keys.view(np.int64) & (SIEVE - 1)])

@@ -135,6 +135,21 @@ def test_a_config_that_hangs_is_stopped_and_the_next_one_loads(project):
     assert following.values == {"x": 2}
 
 
+def test_configs_that_share_a_base_each_get_its_values_as_they_are_now(project):
+    (project / "edits.py").write_text("_base_ = 'base.py'\n_base_.model.sizes.append(2)")
+    (project / "keeps.py").write_text("_base_ = 'base.py'")
+    with Loader(find_environment(sys.executable), 60, script_edits) as loader:
+
+        def sizes(config, base):
+            (project / "base.py").write_text(f"model = dict(sizes=[{base}])")
+            return loader.load(config).values["model"]["sizes"]
+
+        assert [sizes("edits.py", 1), sizes("keeps.py", 1), sizes("keeps.py", 3)] == [[1, 2], [1], [3]]
+        for size in (4, 5):
+            (project / "size.txt").write_text(str(size))
+            assert sizes("keeps.py", "int(*open('size.txt'))") == [size]
+
+
 def test_an_old_config_may_import_before_its_bases(check):
     text = "import numpy\nsize = int(numpy.int64(2))\ndata = dict(samples_per_gpu=size, train=dict())\n"
     assert rules_of(check(text, data=False)) == []
