@@ -115,6 +115,16 @@ def project(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.fixture
+def time_limit():
+    """Fails a test that hangs in this process."""
+    before = signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it is still running after a minute"))
+    signal.alarm(60)
+    yield
+    signal.alarm(0)
+    signal.signal(signal.SIGALRM, before)
+
+
 @pytest.fixture(scope="session")
 def loader_pool():
     loaders = {}
@@ -183,11 +193,12 @@ def cli_process(project):
 def cli(cli_process, loader_pool, request):
     """As `cli_process`, but it calls the command's `main` here, in a tenth of the time, where that does the same.
 
-    A command gets a process if it is `launch` or `run`, has keywords for `subprocess`, or needs a stack or Slurm.
+    A command gets a process if it may start a job, has keywords for `subprocess`, or needs a stack or Slurm.
     """
 
     def run(*arguments, **keywords):
-        if arguments[:1] in [("launch",), ("run",)] or keywords or {*STACKS, "slurm"} & set(request.fixturenames):
+        may_start_job = arguments[:1] in [("launch",), ("run",)] and "--check-only" not in arguments
+        if may_start_job or keywords or {*STACKS, "slurm"} & set(request.fixturenames):
             return cli_process(*arguments, **keywords)
         stdout, stderr = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
         with pytest.MonkeyPatch.context() as patch, redirect_stdout(stdout), redirect_stderr(stderr):

@@ -119,7 +119,7 @@ def test_a_failed_write_loses_nothing(cli, project, file, flags, is_linked):
 
 
 @pytest.mark.parametrize("is_linked", [False, True])
-def test_a_fix_that_meets_a_full_disk_is_undone(project, monkeypatch, capsys, is_linked):
+def test_a_fix_that_meets_a_full_disk_is_undone(project, warm_loader, monkeypatch, capsys, is_linked):
     def sync(descriptor):
         if "= 3" in Path(f"/proc/self/fd/{descriptor}").read_text():
             raise OSError(errno.ENOSPC, "No space left on device")
@@ -179,7 +179,7 @@ def test_a_full_or_closed_stdout_gets_one_line(project, arguments, redirection, 
     assert (done.returncode, done.stderr) == (2, f"cfglint: can't write to standard output: {reason}\n")
 
 
-@pytest.mark.parametrize("rest", ["--output report >&-", "--output report >/dev/full", "2>&-", "2>/dev/full", "<&-"])
+@pytest.mark.parametrize("rest", ["--output report >&-", "--output report >/dev/full", "2>&- <&-", "2>/dev/full"])
 def test_a_stream_that_is_not_needed_may_be_broken(project, rest):
     (project / "config.py").write_text(WRONG)
     done = shell(rest)

@@ -39,9 +39,10 @@ def test_a_fault_that_the_command_adds_starts_nothing(cli, train, write, project
     assert (finding["rule"], finding["override"]) == ("num-classes-mismatch", "model.decode_head.num_classes=3")
 
 
-def test_paths_start_at_the_jobs_folder_and_findings_at_the_users(cli, train, project):
+def test_paths_start_at_the_jobs_folder_and_findings_at_the_users(cli, train, project, monkeypatch):
     (project / "elsewhere").mkdir()
-    done = cli(*STATIC, "--", "sh", "-c", f"cd .. && {' '.join(train)} {BROKEN}", cwd="elsewhere")
+    monkeypatch.chdir("elsewhere")
+    done = cli(*STATIC, "--check-only", "--", "sh", "-c", f"cd .. && {' '.join(train)} {BROKEN}")
     assert done.returncode == 1
     assert "model = dict(decode_head=dict(num_classes=3))" in done.stderr
     assert "6 images" in done.stderr
@@ -49,8 +50,8 @@ def test_paths_start_at_the_jobs_folder_and_findings_at_the_users(cli, train, pr
 
 def test_no_validate_needs_no_validation_data(cli, train):
     arguments = [*train, GOOD, "--cfg-options", "val_dataloader.dataset.data_root=absent"]
-    assert cli(*STATIC, "--", *arguments, input="").returncode == 1
-    assert cli(*STATIC, "--", *arguments, "--no-validate", input="").returncode == 7
+    assert cli(*STATIC, "--check-only", "--", *arguments).returncode == 1
+    assert cli(*STATIC, "--check-only", "--", *arguments, "--no-validate").returncode == 0
 
 
 def test_the_command_gets_signals_as_it_would_alone(write, project):
@@ -86,7 +87,7 @@ def test_a_config_that_holds_no_job_is_not_started(cli, train, write):
 def test_a_job_whose_dry_run_cant_be_made_starts_only_when_that_is_allowed(cli, train):
     command = ["--", *train, GOOD]
     for options in ([], ["--check-only"]):
-        done = cli("launch", *options, *command, input="")
+        done = cli("launch", *options, *command)
         assert (done.returncode, done.stdout) == (2, "")
         assert "incomplete: found nothing in the static checks; skipped dry run" in done.stderr
     assert cli("launch", "--allow-unchecked", *command, input="").returncode == 7

@@ -15,13 +15,15 @@ def fix(project, warm_loader):
         others = {project / other: content.encode() for other, content in (files or {}).items()}
         for path, content in {**others, project / name: text.encode()}.items():
             path.write_bytes(content)
-        results = []
-        for _ in range(2):
+
+        def fix_once():
             with Linter(Options(python=sys.executable, dry_run=False, **options)) as linter:
-                results.append(fix_files(linter, [name], unsafe, write=True))
-        assert results[1][0] == ""
+                return fix_files(linter, [name], unsafe, write=True)
+
+        diff, notes = fix_once()
+        assert diff == "" or fix_once()[0] == ""
         assert all(path.read_bytes() == content for path, content in others.items())
         assert set(project.iterdir()) == {project / "sample_configs", project / name, *others}
-        return (project / name).read_bytes().decode(), "\n".join(results[0][1])
+        return (project / name).read_bytes().decode(), "\n".join(notes)
 
     return run

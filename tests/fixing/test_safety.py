@@ -39,13 +39,12 @@ def offer(check, fix):
 
     def run(rule, config, base="", **options):
         files = {"base.py": base}
-        finding = next(
-            found for found in check(config, files, try_fixes=True, **options).findings if found.rule == rule
-        )
+        before = check(config, files, try_fixes=True, **options)
+        finding = next(found for found in before.findings if found.rule == rule)
         kind = finding.fix and ("safe" if finding.fix.safe else "unsafe")
         text, _ = fix(config, files, **options)
-        left = [found.rule for found in check(text, files, **options).findings]
-        assert (rule not in left) == (kind == "safe")
+        after = before if text == config else check(text, files, **options)
+        assert (rule not in [found.rule for found in after.findings]) == (kind == "safe")
         return kind, finding.help
 
     return run

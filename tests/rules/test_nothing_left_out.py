@@ -148,10 +148,10 @@ def test_an_image_that_indices_leaves_out_need_not_exist(check, project):
     ],
     ids=lambda value: os.path.basename(value)[-20:],
 )
-def test_a_pipe_is_refused_at_once(cli, project, config, pipe, rule):
+def test_a_pipe_is_refused_at_once(cli, project, time_limit, config, pipe, rule):
     (project / "config.py").write_text(config)
     (project / pipe).unlink(missing_ok=True)
     os.mkfifo(project / pipe)
-    (finding,) = cli("config.py", "--no-dry-run", "--format", "json", timeout=25).json["findings"]
+    (finding,) = cli("config.py", "--no-dry-run", "--format", "json").json["findings"]
     assert finding["rule"] == rule
     assert "no ordinary file" in finding["message"]

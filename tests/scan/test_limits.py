@@ -1,26 +1,16 @@
 """Past each limit in docs/performance.md, cfglint refuses clearly, within a cap on memory and processor time."""
 
-import json
 import os
 import resource
 import struct
-import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import pytest
+from oracle import Oracle
 
 MEMORY_CAP, SECONDS_CAP = 1 << 30, 20
-READ = """
-import json, sys
-from cfglint.model.sources import Source
-from cfglint.scan.scanner import Scanner
-from cfglint.system.store import Store
-reader, path, *options = json.loads(sys.argv[1])
-[kind] = [kind for kind in Source.__subclasses__() if kind.reader == reader]
-facts = Scanner(Store(False), 1).facts(kind(path, **dict(*options)))
-print(*(example for defect in facts.defects.values() for example in defect.examples))
-"""
 
 
 def cap():
@@ -74,14 +64,21 @@ CASES = {
 }
 
 
+@pytest.fixture(scope="module")
+def capped():
+    with Oracle(sys.executable, Path(__file__).with_name("capped_reading.py")) as process:
+        yield process
+
+
 @pytest.mark.parametrize("case", CASES)
-def test_data(tmp_path, case):
-    name, source, write, words = CASES[case]
+def test_data(capped, tmp_path, monkeypatch, case):
+    name, (reader, path, *options), write, words = CASES[case]
+    monkeypatch.chdir(tmp_path)
     write(tmp_path / name)
-    command = [sys.executable, "-c", READ, json.dumps(source)]
-    done = subprocess.run(command, cwd=tmp_path, preexec_fn=cap, capture_output=True, text=True, timeout=120)
+    caps = {"memory": MEMORY_CAP, "seconds": SECONDS_CAP}
+    defects = capped.ask("defects", reader=reader, path=path, options=dict(*options), **caps)
     (tmp_path / name).unlink()
-    assert words in done.stdout, done.stderr
+    assert words in defects
 
 
 def test_a_file_that_is_larger_than_memory(cli, project):
