@@ -65,6 +65,8 @@ class IdCodes:
 
     def adopt(self, codes: NDArray[np.int64], odd_ids: list[Any]) -> None:
         """Change, in place, the codes that another instance with these `odd_ids` gave."""
+        if not odd_ids:
+            return
         is_odd = (codes > NO_ID) & (codes <= NO_ID + len(odd_ids))
         codes[is_odd] = self.encode(odd_ids)[codes[is_odd] - (NO_ID + 1)]
 

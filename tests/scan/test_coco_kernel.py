@@ -144,6 +144,13 @@ def test_sound_annotations_leave_nothing_to_python(layout):
     assert (len(table.rows), table.records) == (60, [])
 
 
+@pytest.mark.parametrize(("x", "misses"), [(10, []), (9, []), (8.99, []), (-1, []), (-2, [0]), (21, []), (22, [0])])
+def test_a_box_misses_its_polygon_once_they_share_under_half(x, misses):
+    entry = {"id": 1, "image_id": 1, "category_id": 1, "area": 1, "bbox": [x, 0, 20, 9]}
+    part = gathered(json.dumps([{**entry, "segmentation": [[10, 0, 30, 0, 30, 9]]}]).encode())
+    assert [row for defect in part.defects for row in defect.rows] == misses
+
+
 def test_numbers_are_rounded_as_python_rounds_them():
     chance = random.Random(3)
     texts = [

@@ -63,7 +63,7 @@ class Annotations:
         return np.frombuffer(self._columns[name], COLUMNS[name])
 
     def _extend(self, name: str, values: Any) -> None:
-        self._columns[name] += np.ascontiguousarray(values, COLUMNS[name]).reshape(-1).data
+        self._columns[name] += np.ascontiguousarray(values, COLUMNS[name]).ravel().data
 
     @classmethod
     def gather(cls, batches: Iterable[Table | list[Annotation]]) -> Part:
@@ -106,16 +106,19 @@ class Annotations:
         if table.records:
             self._work_out(table)
         rows = table.rows
-        flags, (x, y, width, height) = rows["flags"], rows["bbox"].T
+        flags, sides = rows["flags"], rows["bbox"].T.copy()
+        is_tiny = sides[2:] < 1
         flags[rows["area"] <= 0] |= Flag.NO_AREA.value
-        flags[(width < 1) | (height < 1)] |= Flag.TINY.value
+        flags[is_tiny[0] | is_tiny[1]] |= Flag.TINY.value
         for name in (*ID_FIELDS, "flags"):
             self._extend(name, rows[name])
         with np.errstate(all="ignore"):
-            corners = x, y, x + width, y + height
-            self._extend("corners", np.array(corners, np.float32).T)
-            for name, start, end in zip(("left", "top"), np.maximum(corners[:2], 0), corners[2:]):
-                self._extend(name, np.where(end > start, start, np.nan))
+            sides[2:] += sides[:2]
+            self._extend("corners", sides.T)
+            starts = np.maximum(sides[:2], 0)
+            left, top = np.where(sides[2:] > starts, starts, np.nan)
+        self._extend("left", left)
+        self._extend("top", top)
         with_rle = np.flatnonzero(rows["rle"][:, 0] >= 0)
         self._extend("rle", rows["rle"][with_rle])
         self._extend("rle_rows", self._rows + with_rle)

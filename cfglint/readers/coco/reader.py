@@ -160,7 +160,8 @@ def _check_image_ids(images: ImageList, annotations: Annotations, sample: NDArra
 def _are_outside(annotations: Annotations, sizes: NDArray[np.float64], sample: NDArray[np.int32]) -> NDArray[np.bool_]:
     """Whether each row's box lies wholly outside its image. The images' `sizes` are NaN where they aren't known."""
     widths, heights = sizes.T.copy()
-    is_outside = ~((widths[sample] > annotations.column("left")) & (heights[sample] > annotations.column("top")))
+    is_outside = ~(widths.take(sample) > annotations.column("left"))
+    is_outside |= ~(heights.take(sample) > annotations.column("top"))
     is_outside[is_outside] = ~np.isnan(widths[sample[is_outside]])
     return np.asarray(is_outside)
 

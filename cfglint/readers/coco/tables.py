@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ...system.optional import kernel
 from .masks import Segmentation
-from .polygons import miss_boxes
 
 # kernel/coco.h describes it.
 ROW = np.dtype(
@@ -66,7 +65,7 @@ def decode(text: bytes) -> Table | list[Annotation]:
     if not content:
         return DECODER.decode(text)
     rows = np.frombuffer(content, ROW)
-    places = np.flatnonzero(~rows["is_plain"] | miss_boxes(rows["extent"], rows["bbox"]))
+    places = np.flatnonzero(~rows["is_plain"])
     if len(places) < len(rows):
         text = b"[%b]" % b",".join([text[start:end] for start, end in rows["span"][places].tolist()])
     return Table(rows, places, DECODER.decode(text))

@@ -5,7 +5,7 @@
 
 /* Those before ISCROWD are needed. */
 typedef enum { ID, IMAGE_ID, CATEGORY_ID, BBOX, AREA, ISCROWD, IGNORED, SEGMENTATION, OTHER } Field;
-enum { NEEDED = (1 << ISCROWD) - 1, FIRST_ROOM = 512 };
+enum { NEEDED = (1 << ISCROWD) - 1, FIRST_ROOM = 512, BOX_SLACK = 1 };
 
 static Field field_of(const char *key, size_t length)
 {
@@ -80,6 +80,17 @@ static const char *read_field(const char *at, Field field, Row *row)
     }
 }
 
+/* Whether the polygons reach outside the box. Only then can `miss_boxes` in polygons.py find fault with them. */
+static int leaves_box(const Row *row)
+{
+    int leaves = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        const double start = row->bbox[axis], end = start + row->bbox[axis + 2];
+        leaves |= row->extent[axis] < start - BOX_SLACK || row->extent[axis + 2] > end + BOX_SLACK;
+    }
+    return leaves;
+}
+
 /* NULL unless it is an object in which each field is named plainly, and once. */
 static const char *read_annotation(const char *at, Row *row)
 {
@@ -104,7 +115,7 @@ static const char *read_annotation(const char *at, Row *row)
         }
         at = after_space(at);
     }
-    row->is_plain = !unread && (seen & NEEDED) == NEEDED;
+    row->is_plain = !unread && (seen & NEEDED) == NEEDED && !leaves_box(row);
     row->is_mask_plain = !(unread & 1u << SEGMENTATION);
     return at + 1;
 }

@@ -11,8 +11,8 @@ typedef struct {
     int32_t rle[2];     /* The RLE's height and width, or -1. */
     int32_t start, end; /* Of its text. */
     uint16_t flags;
-    uint8_t is_plain;      /* Every field was read. */
-    uint8_t is_mask_plain; /* "segmentation" was, or is absent. */
+    uint8_t is_plain;      /* Every field was read, and any polygons lie in the box. */
+    uint8_t is_mask_plain; /* "segmentation" was read, or is absent. */
 } Row;
 
 /* Reads a segmentation that is empty or plainly sound. For any other, it returns NULL and leaves the row alone. */
