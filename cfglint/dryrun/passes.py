@@ -12,6 +12,7 @@ import re
 import shlex
 import time
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -222,16 +223,19 @@ def _looks_in(work_dir: str | None, used: Used) -> bool:
 
 
 def _apart_from(work_dir: str | None, used: Used) -> Used:
-    """The real job makes its work directory. That changes nothing, unless the project's own code has asked about it."""
-    probed = set(used.probed)
-
-    def counts(path: str) -> bool:
-        return path in probed or not f"{work_dir}/".startswith(os.path.join(os.path.realpath(path), ""))
-
+    """The real job makes and fills its work directory. Only what the project's own code has asked of that counts."""
     if work_dir is None:
         return used
-    names = {*work_dir.split(os.sep), os.curdir, ""}  # Spares `realpath` for nearly every path.
-    return replace(used, absent=[path for path in used.absent if os.path.basename(path) not in names or counts(path)])
+    probed, inside = set(used.probed), os.path.join(work_dir, "")
+    real = lru_cache(maxsize=None)(os.path.realpath)
+
+    def counts(path: str) -> bool:
+        folder, name = os.path.split(path)
+        place = os.path.join(os.path.normpath(os.path.join(real(folder), name)), "")
+        return path in probed or not (inside.startswith(place) or place.startswith(inside))
+
+    folders = {path: inode for path, inode in used.folders.items() if counts(path)}
+    return replace(used, absent=list(filter(counts, used.absent)), folders=folders)
 
 
 def _scrambled(content: bytes, secret: bytes) -> bytes:

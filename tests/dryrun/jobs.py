@@ -33,6 +33,8 @@ def torch_only_twins_hold(python, device):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # From torch 2.6, mmengine needs it to resume.
         report = cfglint.lint(configs, python=python, device=device)
+        again = cfglint.lint(configs[1], python=python, device=device)
+    assert [(run.device, run.remembered) for run in again.dry_runs] == [(device, True)]
     finding = only(report)
     assert [(run.status, run.device) for run in report.dry_runs] == [("failed", device), ("passed", device)]
     assert finding.summary == "label 3 reaches nll_loss, which has 3 classes (0 to 2)"

@@ -15,7 +15,7 @@ from cfglint.cluster.training import Training
 from cfglint.dryrun import runner, surroundings
 from cfglint.dryrun.worker import Outcome
 from cfglint.guest.observations.samples import SeenSamples
-from cfglint.guest.protocol import Device, Finished, SeenConfig, Stage, Step, Stopped
+from cfglint.guest.protocol import Adapted, Device, Finished, SeenConfig, Stage, Step, Stopped
 from cfglint.guest.used import Used
 from cfglint.options import Options
 from cfglint.report import render
@@ -133,6 +133,18 @@ def test_a_run_that_did_not_pass_ends_the_pass_even_without_the_cache(worker_say
 def test_a_run_that_may_have_used_more_than_it_says_is_not_remembered(worker_says):
     worker_says[-1] = Used(is_whole=False)
     assert [is_remembered(), is_remembered()] == [False, False]
+
+
+@pytest.mark.parametrize("reason", [None, "resumes", "asks"])
+def test_what_the_real_job_writes_counts_only_if_the_job_would_look_at_it(worker_says, project, reason):
+    work_dir = project.resolve() / "runs"
+    absent = [str(work_dir), str(work_dir / "epoch_1.pth")]
+    worker_says[-1] = Used(absent=absent, probed=absent[:1] if reason == "asks" else [])
+    worker_says += [Adapted(str(work_dir)), SeenConfig({"resume": reason == "resumes"})]
+    is_remembered()
+    work_dir.mkdir()
+    (work_dir / "epoch_1.pth").touch()
+    assert is_remembered() == (reason is None)
 
 
 def test_samples_are_remembered_once_they_have_been_collected(worker_says):
