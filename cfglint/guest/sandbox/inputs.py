@@ -72,7 +72,7 @@ class Inputs:
         is_link = known is not None and stat.S_ISLNK(known.st_mode)
         status = known if known and not is_link else _status(place)
         if status and stat.S_ISREG(status.st_mode):
-            self._note("files", place, self._settled_stamp(place, status))
+            self._note("files", place, self._settled_stamp(status))
             return
         if status is None:
             self._note("absent", place)
@@ -81,12 +81,18 @@ class Inputs:
         if is_called_by_project():
             self._note("probed", place)
 
-    def _settled_stamp(self, file: str, status: os.stat_result) -> list[int]:
+    def passed_through(self, path: str, known: os.stat_result | None) -> None:
+        """As `asked_about`, for `lstat`. `realpath` calls that on the same few folders thousands of times."""
+        if path not in self._tables["folders"] or not (known and stat.S_ISDIR(known.st_mode)):
+            self.asked_about(path, known)
+
+    def _settled_stamp(self, status: os.stat_result) -> list[int]:
         """For a file that changed just before this process began, it waits until a further change would show."""
+        wait_ns = status.st_ctime_ns + SETTLING_NS - time.time_ns()
         if status.st_ctime_ns > self._started:
             self.lose_sight()
-        else:
-            time.sleep(max(0, status.st_ctime_ns + SETTLING_NS - time.time_ns()) / 1e9)
+        elif wait_ns > 0:
+            time.sleep(wait_ns / 1e9)
         return stamp_of(status)
 
     def saw_named(self, path: str) -> None:

@@ -140,7 +140,8 @@ class Interceptor:
                 answer = original(redirected or path, *args, **kwargs)
             return answer
         finally:
-            self._inputs.asked_about(redirected or spelled, answer if isinstance(answer, os.stat_result) else None)
+            note = self._inputs.passed_through if original.__name__ == "lstat" else self._inputs.asked_about
+            note(redirected or spelled, answer if isinstance(answer, os.stat_result) else None)
 
     def _list(self, original: Function, path: Any = ".") -> Any:
         if not _is_path(path):
