@@ -1,10 +1,10 @@
-"""Tells which of very many names are misspellings of very many others, without comparing every pair."""
+"""Tells which of very many names are misspellings of very many others, with the slow comparison for few pairs."""
 
 from __future__ import annotations
 
 from bisect import bisect
 from collections import Counter, defaultdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Iterable, Iterator
 
@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from cfglint.plugin import near_match
 
 NEIGHBOURS = 2
+BITS = 64
+LETTERS_KEPT = 256
 # `near_match` needs this share of the letters of both names to be common to them.
 LEAST_SHARED = 0.75
 
@@ -27,7 +29,8 @@ class NearNames:
 
     def __init__(self, known: Iterable[str]) -> None:
         self._known = list(known)
-        self._lengths = np.array([len(_folded(name)) for name in self._known])
+        self._lengths = np.array([len(_folded(name)) for name in self._known], np.int32)
+        self._places_of = lru_cache(LETTERS_KEPT)(self._find_places)
         self._in_order = {step: sorted((_folded(name)[::step], name) for name in self._known) for step in (1, -1)}
 
     def __contains__(self, name: str) -> bool:
@@ -41,23 +44,32 @@ class NearNames:
             yield from (name for _, name in ordered[max(at - NEIGHBOURS, 0) : at + NEIGHBOURS])
 
     def _with_its_letters(self, folded: str) -> Iterator[str]:
-        """All that have enough of its letters, in any order."""
-        shared = np.zeros(len(self._known), np.int32)
-        for letter in _numbered(folded):
-            if letter in self._holders:
-                shared[self._holders[letter]] += 1
+        """All that have enough of its letters in its order.
+
+        This is the bit-parallel longest common subsequence, of all the known names at once: that grows by one whenever
+        the sum overflows. Letters past the last bit are taken to be shared.
+        """
+        shared = np.maximum(self._lengths - BITS, 0)
+        unmatched = np.full(len(self._known), 2**BITS - 1, np.uint64)
+        for letter in folded:
+            matched = unmatched & self._places_of(letter)
+            total = unmatched + matched
+            shared += total < unmatched
+            unmatched = total | (unmatched - matched)
         is_possible = 2 * shared >= LEAST_SHARED * (self._lengths + len(folded))
         yield from (self._known[at] for at in np.flatnonzero(is_possible).tolist())
 
+    def _find_places(self, letter: str) -> NDArray[np.uint64]:
+        """For each known name, a bit for each place at which it has the letter."""
+        places = np.zeros(len(self._known), np.uint64)
+        holders = self._holders.get(letter, Counter())
+        places[list(holders)] = np.array(list(holders.values()), np.uint64)
+        return places
+
     @cached_property
-    def _holders(self) -> dict[tuple[str, int], NDArray[np.intp]]:
-        holders = defaultdict(list)
+    def _holders(self) -> dict[str, Counter[int]]:
+        holders: dict[str, Counter[int]] = defaultdict(Counter)
         for at, name in enumerate(self._known):
-            for letter in _numbered(_folded(name)):
-                holders[letter].append(at)
-        return {letter: np.array(own, np.intp) for letter, own in holders.items()}
-
-
-def _numbered(name: str) -> Iterator[tuple[str, int]]:
-    """Its letters, with a first "a" told from a second."""
-    return ((letter, number) for letter, total in Counter(name).items() for number in range(total))
+            for place, letter in enumerate(_folded(name)[:BITS]):
+                holders[letter][at] += 1 << place
+        return holders

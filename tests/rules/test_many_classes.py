@@ -78,6 +78,8 @@ def test_the_short_cuts_find_what_difflib_finds():
     draw = random.Random(0)
     words = ["".join(draw.choices("abcd", k=draw.randint(0, 8))) for _ in range(120)]
     known, names = words[:40], sorted(set(words[40:]) - set(words[:40]))
+    known += ["x" * 70 + "y" * 70, *("w" + end for end in "12"), *(end + "z" for end in "12"), "1y", "2y"]
+    names.append("w" + "x" * 70 + "y" * 70 + "z")
     expected = [next(iter(difflib.get_close_matches(name, known, 1, 0.75)), None) for name in names]
     assert 10 < expected.count(None) < len(names) - 10
     assert [near_match(name, known) for name in names] == expected
@@ -91,6 +93,14 @@ def test_a_slip_in_every_name_takes_a_few_comparisons_each(monkeypatch):
     monkeypatch.setattr(near_names, "near_match", lambda name, known: compared.extend(known) or near_match(name, known))
     assert all(map(near_names.NearNames(names).__contains__, slips))
     assert len(compared) < 8 * len(names)
+
+
+def test_unrelated_names_of_the_same_letters_are_seldom_compared(monkeypatch):
+    draw, compared = random.Random(0), []
+    names = ["".join(draw.sample("abcdefghijkl", 12)) for _ in range(200)]
+    monkeypatch.setattr(near_names, "near_match", lambda name, known: compared.extend(known))
+    assert not any(map(near_names.NearNames(names[:100]).__contains__, names[100:]))
+    assert len(compared) < 10 * 100
 
 
 def test_numbered_names_are_not_all_measured(monkeypatch):
