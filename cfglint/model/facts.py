@@ -75,6 +75,7 @@ class Facts:
         amount: how many units each row counts; None if each counts one.
         flags: each row's `Flag` bits.
         boxes: each row's x1, y1, x2, y2.
+        outlines: a number that is equal for rows with the same polygon, and 0 for a row that has none.
         ids: each row's annotation id or line number.
         defects: the flaws in the files, by their kind.
         complete: False if a file could not be read, so that what is absent here proves nothing.
@@ -117,6 +118,7 @@ class Facts:
     amount: NDArray[np.int64] | None = None
     flags: NDArray[np.uint16] | None = None
     boxes: NDArray[np.float32] | None = None
+    outlines: NDArray[np.int64] | None = None
     ids: NDArray[np.int64] | None = None
     defects: Mapping[str, Defect] = field(default_factory=dict)
     complete: bool = True

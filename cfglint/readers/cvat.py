@@ -16,7 +16,7 @@ from .columns import shown
 from .defects import Defects
 from .limits import CVAT_BYTES, XML_BYTES, XML_DEPTH, TooLarge, Unreadable, megabytes, open_within
 from .scanning import Scanning
-from .shapes import BadShape, Box, Shapes, are_coordinates, box_around, facts_of, stated_size
+from .shapes import BadShape, Box, Shapes, are_coordinates, box_around, facts_of, outline_of, stated_size
 
 Attributes = Mapping[str, str]
 # The attributes that place each kind of shape. A polygon has "points".
@@ -138,7 +138,8 @@ def _add(shapes: Shapes, line: int, tag: str, label: str | None, attributes: Att
         shapes.add_faulty(None, line, BadShape("shape-label", f"has a <{tag}> without a label"))
     else:
         try:
-            shapes.add(label, line, _polygon(attributes) if tag == "polygon" else _box(tag, attributes))
+            box, outline = _polygon(attributes) if tag == "polygon" else (_box(tag, attributes), 0)
+            shapes.add(label, line, box, outline)
         except BadShape as fault:
             shapes.add_faulty(label, line, fault)
 
@@ -156,11 +157,12 @@ def _numbers(name: str, text: str | None, count: int) -> list[float]:
     return numbers
 
 
-def _polygon(attributes: Attributes) -> Box:
+def _polygon(attributes: Attributes) -> tuple[Box, int]:
     points = [_numbers("points", point, 2) for point in attributes.get("points", "").split(";") if point.strip()]
     if len(points) < FEWEST_IN_POLYGON:
         raise BadShape("shape-points", f"has a polygon with {len(points)}")
-    return box_around([x for x, _ in points], [y for _, y in points])
+    xs, ys = zip(*points)
+    return box_around(xs, ys), outline_of(xs, ys)
 
 
 def _box(tag: str, attributes: Attributes) -> Box:

@@ -17,7 +17,7 @@ from .defects import Defects
 from .folders import visible_files
 from .limits import LABELME_BYTES
 from .scanning import Failure, File, Scanning
-from .shapes import BadShape, Box, Shapes, are_coordinates, box_around, facts_of, stated_size
+from .shapes import BadShape, Box, Shapes, are_coordinates, box_around, facts_of, outline_of, stated_size
 
 # LabelMe's own converters make no class of these.
 NO_CLASSES = ("__ignore__", "_background_")
@@ -79,7 +79,8 @@ def _add(shapes: Shapes, place: int, shape: Mapping[str, Any]) -> None:
         shapes.without_area.append(printable(label))
     elif label not in NO_CLASSES:
         try:
-            shapes.add(printable(label), place, _box(kind, shape.get("points")))
+            box = _box(kind, shape.get("points"))
+            shapes.add(printable(label), place, box, outline_of(*zip(*shape["points"])) if kind == "polygon" else 0)
         except BadShape as fault:
             shapes.add_faulty(printable(label), place, fault)
 

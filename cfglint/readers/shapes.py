@@ -33,6 +33,7 @@ class Shapes(FileResult):
         size: its width and height; 0 where they don't say.
         labels, places: each row's class, and its line or its number among the shapes.
         corners: four numbers for each row. They are NaN for a shape that is at fault.
+        outlines: each row's `outline_of`, or 0 if it is no polygon.
         faults: each a defect's kind, the shape's place, and what it has in words.
         without_area: the class of each point, line or tag. These give no row.
     """
@@ -42,13 +43,15 @@ class Shapes(FileResult):
     labels: List[Value] = []
     places: List[int] = []
     corners: List[float] = []
+    outlines: List[int] = []
     faults: List[Tuple[str, int, str]] = []
     without_area: List[str] = []
 
-    def add(self, label: Value, place: int, box: Box) -> None:
+    def add(self, label: Value, place: int, box: Box, outline: int = 0) -> None:
         self.labels.append(label)
         self.places.append(place)
         self.corners += box
+        self.outlines.append(outline)
 
     def add_faulty(self, label: Optional[Value], place: int, fault: BadShape) -> None:
         """A shape whose class is known still gives a row, so that its label is checked."""
@@ -65,6 +68,11 @@ def are_coordinates(numbers: Sequence[float]) -> bool:
 
 def box_around(xs: Sequence[float], ys: Sequence[float]) -> Box:
     return min(xs), min(ys), max(xs), max(ys)
+
+
+def outline_of(xs: Sequence[float], ys: Sequence[float]) -> int:
+    """A number other than 0 that is the same for polygons of the same points, wherever they start."""
+    return hash(frozenset(zip(xs, ys))) | 1
 
 
 def stated_size(width: object, height: object) -> tuple[int, int]:
@@ -96,6 +104,7 @@ def facts_of(samples: Sequence[Shapes], files: Sequence[str], defects: Defects, 
         sample=np.repeat(np.arange(len(samples), dtype=np.int32), [len(shapes.labels) for shapes in samples]),
         value=value,
         boxes=boxes,
+        outlines=np.array([outline for shapes in samples for outline in shapes.outlines], np.int64),
         ids=np.array(places, np.int64) if place == "line" else None,
         written_ids=[] if place == "line" else places,
         defects=defects.found(),

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..config.loader import Config
 from ..config.node import Node
@@ -19,6 +20,7 @@ from ..model.images import ImageStatus
 from ..model.job import Classes, Dataset, Framework, Head, Job, Split, Task
 from ..model.labels import Labels
 from ..model.sources import Source
+from ..readers.yolo.layout import ENDINGS_READ
 from ..results import Location
 from ..source.environment import Environment
 from ..source.index import Index
@@ -78,14 +80,23 @@ def _split(part: Part, node: Node, num_classes: int, void: int | None) -> Split:
     dataset = Dataset(name, node, Classes(None, node), source=part.source, facts=facts, labels=labels)
     if part.images is not None or part.source.reader == "yolo":  # Its names are paths, even of absent images.
         dataset = replace(dataset, images=part.images, image_folder=part.image_folder)
-    if part.images is not None and part.source.reader == "yolo":
-        status = part.images.status
-        filtered = {
-            "their image can't be found": status == ImageStatus.MISSING,
-            "their image is empty or damaged": np.isin(status, [ImageStatus.EMPTY, ImageStatus.UNREADABLE]),
-        }
-        dataset = replace(dataset, labels=replace(labels, filtered=filtered))
+    if part.source.reader == "yolo":
+        dataset = replace(dataset, labels=replace(labels, filtered=_left_out_by_ultralytics(part)))
     return Split(name, node, node["batch_size"], (dataset,), needed=name != "test")
+
+
+def _left_out_by_ultralytics(part: Part) -> dict[str, NDArray[np.bool_]]:
+    """Labels aren't lost with an image whose converted copy stands beside it."""
+    images, files = part.facts.images, part.facts.files or ()
+    used = {file for image, file in zip(images, files) if image.lower().endswith(ENDINGS_READ)}
+    left_out = {
+        "Ultralytics passes over their image for its extension": np.array([file not in used for file in files], bool)
+    }
+    if part.images is not None:
+        status = part.images.status
+        left_out["their image can't be found"] = status == ImageStatus.MISSING
+        left_out["their image is empty or damaged"] = np.isin(status, [ImageStatus.EMPTY, ImageStatus.UNREADABLE])
+    return left_out
 
 
 def _as_any_script_reads(source: Source, facts: Facts) -> Facts:

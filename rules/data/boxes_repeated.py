@@ -30,6 +30,8 @@ def box_repeated(job: Job) -> Iterator[Problem]:
     missed: with every box twice, a perfect detector scores 0.5. With two classes, most heads learn only one of them at
     that place. It is a warning above 1% of the file's boxes, and otherwise a note.
 
+    In YOLO, LabelMe, CVAT and DOTA files, two different polygons with one box around them are two objects.
+
     ## Given
 
     ```python config.py
@@ -80,10 +82,19 @@ def _equal_boxes(file: DetectionFile) -> tuple[Positions, Positions]:
     rows = rows[is_learned & np.isfinite(sides).all(axis=1) & (sides >= SMALLEST_SIDE).all(axis=1)]
     outlines = facts.boxes if facts.corners is None else facts.corners.reshape(-1, 8)
     shapes = np.column_stack([facts.sample[rows], np.rint(outlines[rows])])
+    if facts.outlines is not None:
+        shapes = np.column_stack([shapes, _told_apart(shapes, facts.outlines[rows])])
     order = np.lexsort([facts.value[rows], *shapes.T])
     rows, shapes = rows[order], shapes[order]
     is_repeat = (shapes[1:] == shapes[:-1]).all(axis=1)
     return rows[1:][is_repeat], rows[:-1][is_repeat]
+
+
+def _told_apart(boxes: NDArray[np.float64], outlines: NDArray[np.int64]) -> Positions:
+    """Small numbers that differ where polygons do. A bare box may be a copy of any polygon that fills it."""
+    place = np.unique(boxes, axis=0, return_inverse=True)[1].ravel()
+    has_bare_box = np.bincount(place, outlines == 0)[place] > 0
+    return np.where(has_bare_box, -1, np.unique(outlines, return_inverse=True)[1])
 
 
 def _may_repeat(boxes: NDArray[np.float32], sample: NDArray[np.int32]) -> Positions:

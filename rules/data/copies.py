@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Iterator
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from cfglint.plugin import Job, Problem, listing, rule
 
 from ..common import SPLIT_WORDS, source_of
-from ..shared.copies import ALONE, Pool, first_few, first_with, is_reported_for_validation, parts_of, weight_of
+from ..shared.copies import ALONE, Pool, first_few, first_with, once_for_the_same_files, parts_of, weight_of
 
 
 @rule("split-leak", follows=["dataset-wrapper-invalid"], needs_data=True)
@@ -122,13 +123,14 @@ def image_repeated(job: Job) -> Iterator[Problem]:
     008.jpg 1
     ```
     """
-    for split in job.splits:
-        parts = [part for part in parts_of(job, split.name) if part.is_whole]
-        if parts and not is_reported_for_validation(job, split):
-            yield from _repeated(Pool(parts), split.name == "train")
+    return once_for_the_same_files(job, partial(_repeated, job))
 
 
-def _repeated(pool: Pool, is_training: bool) -> Iterator[Problem]:
+def _repeated(job: Job, split: str) -> Iterator[Problem]:
+    parts = [part for part in parts_of(job, split) if part.is_whole]
+    if not parts:
+        return
+    pool, is_training = Pool(parts), split == "train"
     content = np.where(pool.is_blank, ALONE, pool.content)
     if (content == ALONE).all():
         return
@@ -186,13 +188,14 @@ def image_blank(job: Job) -> Iterator[Problem]:
     64 x 48
     ```
     """
-    for split in job.splits:
-        parts = parts_of(job, split.name)
-        if any(part.is_blank.any() for part in parts) and not is_reported_for_validation(job, split):
-            yield from _blank(Pool(parts))
+    return once_for_the_same_files(job, partial(_blank, job))
 
 
-def _blank(pool: Pool) -> Iterator[Problem]:
+def _blank(job: Job, split: str) -> Iterator[Problem]:
+    parts = parts_of(job, split)
+    if not any(part.is_blank.any() for part in parts):
+        return
+    pool = Pool(parts)
     shown, number = first_few(pool.is_blank), int(np.count_nonzero(pool.is_blank))
     if shown:
         yield Problem(

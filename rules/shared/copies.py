@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Iterable, Iterator, Sequence
+from typing import Callable, Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cfglint.plugin import Dataset, Evidence, Job, Node, Severity, Split, count
+from cfglint.plugin import Dataset, Evidence, Job, Node, Problem, Severity, Split, count
 
 from ..common import EXAMPLES_SHOWN, MATERIAL_SHARE, split_word
 
@@ -113,11 +113,29 @@ def parts_of(job: Job, split: str) -> list[Part]:
 
 def is_reported_for_validation(job: Job, split: Split) -> bool:
     """Whether it is a test split that reads the files that validation does."""
-    val, own = (
-        [(part.dataset.source, part.dataset.image_folder) for part in parts_of(job, name)]
-        for name in ("val", split.name)
+    return split.name == "test" and _files(job, "test") == _files(job, "val")
+
+
+def once_for_the_same_files(job: Job, check: Callable[[str], Iterable[Problem]]) -> Iterator[Problem]:
+    """The problems of each split, by its name. One that reads training's images again doesn't repeat them."""
+    of_training = list(check("train"))
+    yield from of_training
+    for split in job.splits:
+        if split.name == "train" or is_reported_for_validation(job, split):
+            continue
+        if not (of_training and _has_the_training_images(job, split.name)):
+            yield from check(split.name)
+
+
+def _has_the_training_images(job: Job, split: str) -> bool:
+    pairs = zip(parts_of(job, "train"), parts_of(job, split))
+    return _files(job, split) == _files(job, "train") and all(
+        np.array_equal(ours.held, theirs.held) for ours, theirs in pairs
     )
-    return split.name == "test" and own == val
+
+
+def _files(job: Job, split: str) -> list[object]:
+    return [(part.dataset.source, part.dataset.image_folder) for part in parts_of(job, split)]
 
 
 def _parts(job: Job) -> Iterator[Part]:

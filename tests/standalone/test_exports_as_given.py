@@ -300,3 +300,42 @@ def test_label_studios_null_size_harms_only_an_image_that_is_trained_on(check, d
         write({f"{file.parent}/images/{file.stem}.jpg": None})
     dataset = f"dict(dataset=dict(filter_cfg=dict(filter_empty_gt={drops_empty}, min_size=32)))"
     assert rules_of(check(f"_base_ = 'sample_configs/cascade_rcnn.py'\ntrain_dataloader = {dataset}")) == findings
+
+
+@pytest.mark.parametrize(
+    ("images", "lost"), [(["a.jpg", "b.jfif"], 2), (["a.gif", "b.GIF", "c.JPEG"], 4), (["a.gif", "a.png", "b.jpg"], 0)]
+)
+def test_labels_are_lost_with_an_image_whose_extension_ultralytics_passes_over(data, images, lost):
+    files = {f"images/{name}": None for name in images}
+    files.update({f"labels/{name[0]}.txt": BOXES for name in images})
+    summaries = [finding.summary for finding in data(".", 2, files).findings if finding.severity == "error"]
+    reason = "left out: Ultralytics passes over their image for its extension"
+    assert summaries == ([f"{lost} of {2 * len(images)} training annotations are {reason}"] if lost else [])
+
+
+RISING, FALLING = [(8, 36), (16, 36), (56, 12), (48, 12)], [(8, 12), (16, 12), (56, 36), (48, 36)]
+
+
+@pytest.mark.parametrize(("other", "repeats"), [(FALLING, False), (RISING[1:] + RISING[:1], True)])
+def test_different_polygons_with_one_box_are_two_objects(data, other, repeats):
+    lines = ["0 " + " ".join(f"{x / 64} {y / 48}" for x, y in points) for points in (RISING, other)]
+    texts = [";".join(f"{x},{y}" for x, y in points) for points in (RISING, other)]
+    exports = {
+        "yolo": {"yolo/images/a.jpg": None, "yolo/labels/a.txt": "\n".join(lines)},
+        "a.json": {"a.json": labelme(("rod", "polygon", RISING), ("rod", "polygon", other))},
+        "a.xml": {"a.xml": cvat(*(f'<polygon label="rod" points="{text}"/>' for text in texts))},
+    }
+    for path, files in exports.items():
+        assert rules_of(data(path, 1, files)) == ["warning box-repeated"] * repeats, path
+
+
+def test_a_box_around_a_polygon_repeats_it(data):
+    files = {"a.json": labelme(("rod", "polygon", RISING), ("rod", "rectangle", [[8, 12], [56, 36]]))}
+    assert rules_of(data("a.json", 1, files)) == ["warning box-repeated"]
+
+
+def test_a_copy_is_reported_once_where_validation_reads_the_training_images(data):
+    files = {**pairs("images", "labels"), "images/b.jpg": photo("images/a.jpg")}
+    report = data("data.yaml", 2, {**files, "data.yaml": "train: images\nval: images\nnc: 2"})
+    summaries = [finding.summary for finding in report.findings if finding.rule == "image-repeated"]
+    assert summaries == ["1 of 2 training images is a copy of another"]

@@ -9,7 +9,7 @@ from ..limits import YOLO_BYTES, YOLO_LINES
 from ..line_files import visit_lines
 from ..lines import EXCERPT_LENGTH, as_whole_number
 from ..scanning import Failure, File
-from ..shapes import BadShape, Box, Shapes, are_coordinates, box_around
+from ..shapes import BadShape, Box, Shapes, are_coordinates, box_around, outline_of
 
 NUMBERS_IN_BOX, FEWEST_IN_POLYGON = 4, 6
 # Ultralytics allows this much for rounding.
@@ -52,7 +52,8 @@ def _add(shapes: Shapes, number: int, line: str, has_keypoints: bool) -> str | N
             raise BadShape("yolo-class" if fields else "yolo-fields")
         if has_keypoints or _are_box_and_keypoints(numbers):
             numbers = numbers[:NUMBERS_IN_BOX]
-        shapes.add(label, number, _box(numbers))
+        outline = outline_of(numbers[::2], numbers[1::2]) if len(numbers) > NUMBERS_IN_BOX else 0
+        shapes.add(label, number, _box(numbers), outline)
     except BadShape as fault:
         shapes.add_faulty(label, number, BadShape(fault.args[0], f"is {line.strip()[:EXCERPT_LENGTH]!r}"))
         return None

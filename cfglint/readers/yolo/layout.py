@@ -13,6 +13,11 @@ from ..folders import visible_files
 from ..limits import YOLO_LIST_BYTES, Unreadable, read_within
 
 IMAGE_ENDINGS = (*IMAGE_EXTENSIONS, ".dng", ".heif", ".mpo")
+# Ultralytics passes over the others without a word.
+ENDINGS_READ = (
+    *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"),
+    *(".jp2", ".avif", ".heic", ".heif", ".dng", ".mpo"),
+)
 # Where labelImg and Label Studio, CVAT and Darknet, and Roboflow keep the names of the classes.
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 # The text files beside the labels that are none: those names, lists of images, and notes.
