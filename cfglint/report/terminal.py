@@ -14,6 +14,8 @@ STYLES = {"error": "1;31", "warning": "1;33", "info": "1;36", "good": "1;32", "g
 
 def width(text: str) -> int:
     """How many columns the text takes."""
+    if text.isascii():
+        return len(text)
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
