@@ -2,18 +2,21 @@ import gc
 import io
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, nullcontext, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from functools import lru_cache
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import REPOSITORY, copy_samples
+from sample_copies import SampleCopies
+from support import REPOSITORY
 
+import cfglint.cluster.checks
 import cfglint.linter
 from cfglint.cli.main import main
 from cfglint.config.loader import Loader
@@ -107,12 +110,35 @@ def own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session")
+def sample_copies(tmp_path_factory):
+    return SampleCopies(tmp_path_factory.mktemp("spares"))
+
+
 @pytest.fixture
-def project(tmp_path, monkeypatch):
+def project(tmp_path, monkeypatch, sample_copies):
     """The current folder: a new one that holds a copy of `sample_configs/`."""
-    copy_samples(tmp_path)
     monkeypatch.chdir(tmp_path)
-    return tmp_path
+    with sample_copies.lent_to(tmp_path):
+        yield tmp_path
+
+
+@pytest.fixture
+def file_size_limit(monkeypatch):
+    """`with file_size_limit(size)` holds for this process and its children. Python would keep cut-off bytecode."""
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    @contextmanager
+    def limited(size):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited
 
 
 @pytest.fixture
@@ -202,7 +228,8 @@ def cli(cli_process, loader_pool, request):
             return cli_process(*arguments, **keywords)
         stdout, stderr = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
         with pytest.MonkeyPatch.context() as patch, redirect_stdout(stdout), redirect_stderr(stderr):
-            patch.setattr(cfglint.linter, "Loader", loader_pool)
+            for module in (cfglint.linter, cfglint.cluster.checks):
+                patch.setattr(module, "Loader", loader_pool)
             patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO()))
             try:
                 status = main([str(argument) for argument in arguments])

@@ -3,34 +3,13 @@
 import hashlib
 import itertools
 import os
-import resource
 import subprocess
-from functools import lru_cache
 from pathlib import Path
 
 from PIL import Image
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 DRAWINGS = itertools.count()
-
-
-@lru_cache(maxsize=None)
-def _samples():
-    """Each folder and file of `sample_configs/`, outermost first. A file has its content."""
-    root = REPOSITORY / "sample_configs"
-    paths = [path for path in [root, *sorted(root.rglob("*"))] if "__pycache__" not in path.parts]
-    return {str(path.relative_to(REPOSITORY)): path.read_bytes() if path.is_file() else None for path in paths}
-
-
-def copy_samples(folder):
-    """Give a folder its own `sample_configs/`, in a quarter of `copytree`'s time."""
-    os.makedirs(folder, exist_ok=True)
-    for name, content in _samples().items():
-        if content is None:
-            os.mkdir(f"{folder}/{name}")
-        else:
-            with open(f"{folder}/{name}", "wb", buffering=0) as file:
-                file.write(content)
 
 
 def drawing(size, mode="RGB"):
@@ -60,11 +39,3 @@ def only(report):
     """The report's one finding."""
     assert len(report.findings) == 1, [(finding.rule, finding.message) for finding in report.findings]
     return report.findings[0]
-
-
-def with_file_size_limit(size):
-    """Keywords for `cli`. Python must write no bytecode then, since it would keep a file that was cut short."""
-    return {
-        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
-        "env": {"PYTHONDONTWRITEBYTECODE": "1"},
-    }

@@ -1,7 +1,6 @@
 import sys
 
 import pytest
-from support import copy_samples
 
 from cfglint.engine.plugins import load_plugins
 from cfglint.testing import check_examples
@@ -13,10 +12,10 @@ STATIC.remove("record-malformed")  # Only a dry run has records. See dryrun/test
 
 
 @pytest.mark.parametrize("name", STATIC)
-def test_examples_hold(name, tmp_path, warm_loader):
-    for example in ("wrong", "right"):
-        copy_samples(tmp_path / example)
-    check_examples(name, RULES[name].page, tmp_path / "wrong", tmp_path / "right", python=sys.executable)
+def test_examples_hold(name, tmp_path, sample_copies, warm_loader):
+    wrong, right = tmp_path / "wrong", tmp_path / "right"
+    with sample_copies.lent_to(wrong), sample_copies.lent_to(right):
+        check_examples(name, RULES[name].page, wrong, right, python=sys.executable)
 
 
 def test_every_page_says_why():

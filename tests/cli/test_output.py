@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import with_file_size_limit
 
 from cfglint.cli.main import main
 from cfglint.system import writing
@@ -102,7 +101,7 @@ def test_output_replaces_a_report_and_adds_to_a_stream(cli, project):
     ("file", "flags"),
     [("known.json", "--baseline known.json --write-baseline"), ("out", "--format html --output out")],
 )
-def test_a_failed_write_loses_nothing(cli, project, file, flags, is_linked):
+def test_a_failed_write_loses_nothing(cli, project, file_size_limit, file, flags, is_linked):
     """Each file is under the limit, and what is to replace it is over."""
     old = {"config": "base.py", "rule": "a", "at": None, "severity": "error", "message": "a" * (SIZE_LIMIT - 200)}
     (project / "known.json").write_text(json.dumps({"version": 1, "findings": [old]}))
@@ -112,7 +111,9 @@ def test_a_failed_write_loses_nothing(cli, project, file, flags, is_linked):
     if is_linked:
         os.link(file, "twin")
     before = {path: path.read_bytes() for path in project.iterdir() if path.is_file()}
-    done = cli(*STATIC, *flags.split(), **with_file_size_limit(SIZE_LIMIT))
+    assert cli(*STATIC, "--no-data").returncode == 1  # The shared loader must not start under the limit.
+    with file_size_limit(SIZE_LIMIT):
+        done = cli(*STATIC, *flags.split())
     assert done.returncode == 2
     assert f"{file}: File too large" in done.stderr
     assert {path: path.read_bytes() for path in project.iterdir() if path.name != "sample_configs"} == before

@@ -3,7 +3,7 @@ import os
 import sys
 
 import pytest
-from support import only, rules_of, with_file_size_limit
+from support import only, rules_of
 
 from cfglint.config.loader import Loader
 from cfglint.frameworks.recognition import script_edits
@@ -128,7 +128,7 @@ def test_a_fault_in_a_base_points_there(check):
 def test_a_config_that_hangs_is_stopped_and_the_next_one_loads(project):
     (project / "hangs.py").write_text("x = 1\nwhile True:\n    x += 1\n")
     (project / "prints.py").write_text("print('{}')\nx = 2\n")
-    with Loader(find_environment(sys.executable), 2.0, script_edits) as loader:
+    with Loader(find_environment(sys.executable), 1.0, script_edits) as loader:
         hung, following = loader.load_all(["hangs.py", "prints.py"])
     assert "still running" in hung.summary
     assert hung.location.line in (2, 3)
@@ -167,7 +167,8 @@ def test_an_old_config_cannot_edit_its_base_in_place(check):
     assert (finding.rule, finding.line) == ("config-unloadable", 2)
 
 
-def test_a_full_temporary_folder_is_not_blamed_on_the_config(cli):
-    done = cli("sample_configs/cascade_rcnn.py", "--no-dry-run", **with_file_size_limit(100))
+def test_a_full_temporary_folder_is_not_blamed_on_the_config(cli_process, file_size_limit):
+    with file_size_limit(100):
+        done = cli_process("sample_configs/cascade_rcnn.py", "--no-dry-run")
     assert (done.returncode, done.stdout) == (2, "")
     assert "has no room for its copy" in done.stderr

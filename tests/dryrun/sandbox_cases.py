@@ -11,13 +11,14 @@ import sys
 import tempfile
 
 guest, mode, scratch, code = sys.argv[1:]
-sys.dont_write_bytecode = True
 sandbox = None
 if mode != "free":
     spec = importlib.util.spec_from_file_location("guest", f"{guest}/__init__.py")
     sys.modules["guest"] = importlib.util.module_from_spec(spec)
     importlib.import_module("guest.used").SETTLING_NS = 0  # The files have only just been planted.
-    sandbox = importlib.import_module("guest.sandbox.sandbox").Sandbox(scratch)
+    module = importlib.import_module("guest.sandbox.sandbox")
+    sys.dont_write_bytecode = True
+    sandbox = module.Sandbox(scratch)
     if mode == "confined":
         sandbox.confine()
 
