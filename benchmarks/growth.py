@@ -21,7 +21,7 @@ from measure import cfglint, measure, program, training_python
 # Measurements of one command differ by about this much.
 NOISE = 1.1
 # The rest stays on, so that the noise in start-up can't be taken for growth of the little that the small size adds.
-SHARE_OF_START_UP_TAKEN_OFF = 0.75
+SHARE_OF_START_UP_TAKEN_OFF = 0.8
 LEAST_RATIO = 2
 
 

@@ -75,7 +75,7 @@ def _yolo_line(box: Box) -> str:
 
 
 def make_yolo(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, int]:
-    images = scenes(rng, 12_000 * scale, len(CLASSES))
+    images = scenes(rng, 10_000 * scale, len(CLASSES))
     link_images(root / "data/images/train", [f"{i:06d}.jpg" for i in range(len(images))], SIZE)
     _write_each(root / "data/labels/train", ".txt", ["".join(map(_yolo_line, boxes)) for boxes in images])
     (root / "data/data.yaml").write_text(f"train: images/train\nval: images/train\nnames: {list(CLASSES)}\n")
@@ -84,7 +84,7 @@ def make_yolo(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, 
 
 
 def make_labelme(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, int]:
-    images = scenes(rng, 10_000 * scale, len(CLASSES))
+    images = scenes(rng, 7000 * scale, len(CLASSES))
     documents = [
         dict(
             shapes=[dict(label=CLASSES[box.label], points=_outline(box), shape_type="polygon") for box in boxes],
@@ -122,7 +122,7 @@ def _dota_line(box: Box) -> str:
 
 
 def make_dota(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, int]:
-    images = scenes(rng, 10_000 * scale, 15, boxes_each=20)
+    images = scenes(rng, 8000 * scale, 15, boxes_each=20)
     link_images(root / "data/images", [f"{i:06d}.png" for i in range(len(images))], SIZE)
     _write_each(root / "data/labels", ".txt", ["".join(map(_dota_line, boxes)) for boxes in images])
     head = dict(type="RotatedFCOSHead", num_classes=15, in_channels=256)

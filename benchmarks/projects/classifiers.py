@@ -33,8 +33,8 @@ def make_list(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, 
 
 
 def make_folders(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, int]:
-    """10,000 class folders, which the config names. It is their number that scales."""
-    names, files = species(rng, max(20, round(10_000 * scale))), [f"{i}.jpg" for i in range(10)]
+    """6,000 class folders, which the config names. It is their number that scales."""
+    names, files = species(rng, max(20, round(6000 * scale))), [f"{i}.jpg" for i in range(10)]
     for name in names:
         link_images(root / "data/train" / name, files, (64, 48))
     head = dict(type="LinearClsHead", num_classes=len(names), in_channels=512)

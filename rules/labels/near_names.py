@@ -6,7 +6,7 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from functools import cached_property, lru_cache
 from itertools import chain
-from typing import Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +50,7 @@ class NearNames:
         the sum overflows. Letters past the last bit are taken to be shared.
         """
         shared = np.maximum(self._lengths - BITS, 0)
-        unmatched = np.full(len(self._known), 2**BITS - 1, np.uint64)
+        unmatched: NDArray[Any] = np.full(len(self._known), 2**BITS - 1, np.uint64)
         for letter in folded:
             matched = unmatched & self._places_of(letter)
             total = unmatched + matched
