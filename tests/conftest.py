@@ -1,5 +1,6 @@
 import gc
 import io
+import itertools
 import json
 import os
 import resource
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from functools import lru_cache
 from pathlib import Path
@@ -25,6 +27,7 @@ from cfglint.source import environment
 from cfglint.testing import lint_files
 
 STACKS = {"mm3", "mm2"}
+CASE_NUMBERS = defaultdict(itertools.count)
 
 # Without bytecode, each worker and each process that a test starts would compile everything again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -50,6 +53,8 @@ def pytest_itemcollected(item):
         item.add_marker("stack")
     if "slurm" in item.fixturenames:
         item.add_marker("slurm")
+    if item.get_closest_marker("sweep") and next(CASE_NUMBERS[item.function]) % 4:
+        item.add_marker("slow")
 
 
 def build_stack(name):

@@ -170,6 +170,7 @@ def shell(rest, arguments="config.py --no-dry-run"):
     return subprocess.run(f"{sys.executable} -m cfglint {arguments} {rest}", shell=True, capture_output=True, text=True)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("arguments", ["config.py --no-dry-run", "rules", "--version"])
 @pytest.mark.parametrize(
     ("redirection", "reason"), [(">/dev/full", "No space left on device"), (">&-", "Bad file descriptor")]
@@ -180,6 +181,7 @@ def test_a_full_or_closed_stdout_gets_one_line(project, arguments, redirection, 
     assert (done.returncode, done.stderr) == (2, f"cfglint: can't write to standard output: {reason}\n")
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("rest", ["--output report >&-", "--output report >/dev/full", "2>&- <&-", "2>/dev/full"])
 def test_a_stream_that_is_not_needed_may_be_broken(project, rest):
     (project / "config.py").write_text(WRONG)

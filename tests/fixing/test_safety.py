@@ -179,6 +179,7 @@ TWO_SIDES = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("rule", TWO_SIDES)
 def test_a_setting_is_changed_only_if_the_other_side_is_plainly_right(offer, rule):
     kinds = [offer(rule, INHERITS + config, base, **options)[0] for base, config, options in TWO_SIDES[rule]]

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from support import REPOSITORY
 
 FOLDER = dict(re.findall(r"```python (\S+)\n(.*?)```", (REPOSITORY / "docs/frameworks.md").read_text(), re.DOTALL))
@@ -52,6 +53,7 @@ def write(folder, files):
         (folder / name).write_text(text)
 
 
+@pytest.mark.slow
 def test_a_framework_is_one_folder_and_a_catalogue(tmp_path):
     shutil.copytree(REPOSITORY / "cfglint", tmp_path / "copy/cfglint")
     write(tmp_path / "release", RELEASE)

@@ -73,6 +73,7 @@ def test_one_bad_pixel_in_two_million_is_ringed_and_enlarged(x, y):
     assert draw(evidence).legend == f"1 pixel of value 19, at x {x}, y {y}"
 
 
+@pytest.mark.slow
 def test_a_huge_mask_is_drawn_in_2_gb_and_left_out_in_less(cli):
     masks = "sample_configs/data/masks"
     mask = Image.new("L", (13000, 13000))

@@ -113,6 +113,7 @@ def files_of(framework):
     return segmenters.dataset({}) if framework == "mmseg 0" else {}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("name", "framework"), CASES)
 def test_a_fault_is_found_in_every_task(check, name, framework):
     fault = FAULTS[name]

@@ -99,6 +99,7 @@ def test_base_depth(cli, project):
     assert "limit of 100 files" in refusal(cli, "deep0.py")
 
 
+@pytest.mark.slow
 def test_running_time(cli, project):
     (project / "endless.py").write_text("while True: pass")
     assert "still running after 0.5 s" in refusal(cli, "endless.py", "--config-timeout", "0.5")

@@ -16,6 +16,7 @@ CASES = {**plain_cases.CASES, **unusual_cases.CASES}
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=list(CASES))
 
 
+@pytest.mark.sweep
 @each_case
 def test_findings(case, check):
     report = check(BASES[case.framework] + case.config, case.files)

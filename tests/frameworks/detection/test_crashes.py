@@ -333,6 +333,7 @@ def train(project, real3, real2):
     return run
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_is_an_error(check, name):
     fault = FAULTS[name]

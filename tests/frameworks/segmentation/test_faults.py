@@ -382,6 +382,7 @@ CASES = [
 ]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("generation", "config", "case"), CASES)
 def test_finding(check, generation, config, case):
     report = check(config, dataset(case.files), gpus=case.gpus)
