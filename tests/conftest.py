@@ -44,10 +44,6 @@ def pytest_configure():
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_collection_finish():
-    gc.freeze()
-
-
 def pytest_itemcollected(item):
     if STACKS & set(item.fixturenames):
         item.add_marker("stack")
