@@ -59,7 +59,7 @@ class Parser:
         patterns = [re.compile(rb"\},[ \t\n\r]*" + re.escape(opening)) for opening in openings]
         starts = []
         for offset in range(self.position + step, self.end - step // 2, step):
-            window = self._read(offset, self.chunk_bytes)
+            window = self._read(offset, min(step // 2, SCANNED_AT_ONCE))
             if match := patterns[0].search(window) or patterns[1].search(window):
                 starts.append(offset + match.start() + len(b"},"))
         return starts
@@ -178,7 +178,9 @@ def _likely_boundary(chunk: bytes) -> int | None:
 
 def _last_boundary(chunk: bytes, commas_only: bool = False) -> int | None:
     """In the entries of an object or list: the bracket that closes it, or else the last of its own commas."""
-    unescaped = np.frombuffer(chunk.replace(b"\\\\", b"__").replace(b'\\"', b"__"), np.uint8)
+    if b"\\" in chunk:
+        chunk = chunk.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    unescaped = np.frombuffer(chunk, np.uint8)
     comma, depth, in_string = None, 0, False
     for start in range(0, len(chunk), SCANNED_AT_ONCE):
         places = start + np.flatnonzero(STRUCTURE.take(unescaped[start : start + SCANNED_AT_ONCE]))
