@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Iterator
 
-from ..guest.protocol import Device, HeldBack, Note, PeakMemory, Step
+from ..guest.protocol import Device, HeldBack, Lightened, Note, PeakMemory, Step
 from ..results import DryRun
 from ..wording import count, listing, short_path
 from .worker import Outcome
@@ -36,6 +36,8 @@ def _differences(outcome: Outcome) -> Iterator[str]:
         yield f"{listing(held.withheld)} did not run, since the dry run can't hold back what it does"
     if adapted.shrunk:
         yield f"on the CPU, {adapted.shrunk}"
+    for lightened in outcome.every(Lightened):
+        yield f"on the CPU, {lightened.how}"
     if adapted.sharded:
         yield f"{adapted.sharded} was not sharded, so the job needs less memory"
     if adapted.downloads:

@@ -20,6 +20,11 @@ from ..system.child import Child, ChildEnded
 
 M = TypeVar("M", bound=Message)
 STACK_DUMP_SECONDS = 0.3
+# glibc then keeps the memory of freed tensors, in large pages. Getting it anew takes a fifth of a step on a CPU.
+MALLOC_SETTINGS = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in ("hugetlb=1", "mmap_threshold=0x2000000", "trim_threshold=0x40000000", "top_pad=0x1000000")
+)
 
 
 @dataclass
@@ -63,8 +68,9 @@ class Worker:
         self._prefix = shlex.split(options.dry_run_prefix)
         is_elsewhere = bool(self._prefix) and not environment.is_for_training
         python = "python" if is_elsewhere and options.python is None else environment.python
+        variables = {"CUDA_LAUNCH_BLOCKING": "1", "GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", MALLOC_SETTINGS)}
         try:
-            self._child = Child(python, "dry_run.worker", {"CUDA_LAUNCH_BLOCKING": "1"}, self._prefix)
+            self._child = Child(python, "dry_run.worker", variables, self._prefix)
         except OSError as error:
             raise CfglintError(f"can't run {[*self._prefix, python][0]} for the dry run: {error.strerror}") from None
         self._scratch = tempfile.TemporaryDirectory(prefix="cfglint-")

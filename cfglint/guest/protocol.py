@@ -88,6 +88,7 @@ class Request(Message):
     With `may_use_modes`, the guard may be a dispatch mode, which sees more than wrapped functions do.
     `changed_hooks` are the classes of the config's hooks that no release has as they are.
     `sample_seconds` is the time for collecting the HTML report's samples; 0 if none are wanted.
+    `may_shrink` allows every saving of work on a CPU, and `largest_divisor` limits the one on the images' sides.
     """
 
     file: str
@@ -105,6 +106,7 @@ class Request(Message):
     sample_seconds: float = 0.0
     seconds: float = 0.0
     may_shrink: bool = True
+    largest_divisor: int = 4
     may_use_modes: bool = True
     has_launcher: bool = False
     uses_fallback: bool = False
@@ -296,13 +298,24 @@ class SeenConfig(Observation):
 
 @dataclass(frozen=True)
 class Adapted(Observation):
-    """How the job was changed. `shrunk` says in words what was made smaller, and `sharded` what was kept whole."""
+    """How the job was changed. `shrunk` says in words what was made smaller, and `sharded` what was kept whole.
+
+    `divisor` is what the images' sides were divided by.
+    """
 
     work_dir: str | None = None
     shrunk: str | None = None
     downloads: Sequence[str] = ()
     uses_amp: bool = False
     sharded: str | None = None
+    divisor: int = 1
+
+
+@dataclass(frozen=True)
+class Lightened(Observation):
+    """From here on, the model does less work than the job's, on samples that stay as they are. `how` is in words."""
+
+    how: str
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,20 @@
 """What the dry run decides before it needs torch."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import cfglint.dryrun.runner
+from cfglint.dryrun.attempts import next_request
+from cfglint.dryrun.worker import Outcome
 from cfglint.guest.dry_run import adapting
 from cfglint.guest.dry_run.device import visible_device
 from cfglint.guest.dry_run.risk import count_risks, label_risks, riskiest
 from cfglint.guest.dry_run.shrinking import shrink
 from cfglint.guest.dry_run.weights_names import Names
+from cfglint.guest.protocol import Adapted, Crash, Lightened, Program, Request, Stack, Stage
 
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
 
@@ -62,7 +66,7 @@ def segmenter(backbone):
 
 def test_sizes_shrink_together_and_once():
     config = segmenter("ResNetV1c")
-    assert shrink(config) == "images at 1/4 of their size"
+    assert shrink(config, 4) == (4, "images at 1/4 of their size")
     resize, crop = config["train_dataloader"]["pipeline"]
     assert (resize["scale"], resize["ratio_range"]) == ((512, 128), (0.5, 2.0))
     assert crop["crop_size"] == config["model"]["data_preprocessor"]["size"] == (128, 128)
@@ -70,13 +74,61 @@ def test_sizes_shrink_together_and_once():
 
 def test_small_training_images_stay_as_they_are_whatever_the_other_splits_have():
     config = {**segmenter("ResNet"), "train_dataloader": {"pipeline": [{"type": "Resize", "scale": (64, 64)}]}}
-    assert shrink(config) is None
+    assert shrink(config, 4) == (1, None)
 
 
-@pytest.mark.parametrize("backbone", ["UNet", "VisionTransformer"])
+@pytest.mark.parametrize("backbone", ["UNet", "VisionTransformer", "HRNet"])
 def test_a_backbone_that_minds_its_size_is_not_shrunk(backbone):
     config = segmenter(backbone)
-    assert (shrink(config), config) == (None, segmenter(backbone))
+    assert (shrink(config, 4).words, config) == (None, segmenter(backbone))
+
+
+def test_a_size_that_fits_no_stride_shrinks_to_one_that_fits_none():
+    config = segmenter("ResNet")
+    crop = config["train_dataloader"]["pipeline"][1]
+    crop["crop_size"] = (513, 642)
+    shrink(config, 4)
+    assert crop["crop_size"] == (129, 161)
+
+
+@pytest.mark.parametrize(
+    ("steps", "divisor"), [(["Resize", "Pad"], 4), (["Pad", "Resize"], 1), (["Resize", "Pad to 8"], 1), (["Resize"], 1)]
+)
+def test_a_backbone_with_a_stride_is_shrunk_only_if_its_images_are_padded_to_that(steps, divisor):
+    known = {
+        "Resize": {"type": "Resize", "img_scale": (1333, 800)},
+        "Pad": {"type": "Pad", "size_divisor": 32},
+        "Pad to 8": {"type": "Pad", "size_divisor": 8},
+    }
+    data = {"train": {"pipeline": [known["Resize"], known["Pad"]]}, "val": {"pipeline": [known[one] for one in steps]}}
+    assert shrink({"model": {"backbone": {"type": "HRNet"}, "bbox_head": {}}, "data": data}, 4).divisor == divisor
+
+
+@pytest.mark.parametrize(("adds_true_boxes", "proposals"), [(True, 32), (False, 128)])
+def test_fewer_boxes_leave_out_no_true_one_and_mend_no_setting(adds_true_boxes, proposals):
+    config = segmenter("ResNet")
+    sampler = {"num": 512, "pos_fraction": 0.25, "add_gt_as_proposals": adds_true_boxes}
+    rpn, rcnn = {"nms": {}, "nms_pre": 2e3, "max_per_img": 1000}, {"max_per_img": 100}
+    config["model"].update(train_cfg={"rpn_proposal": rpn, "rcnn": {"sampler": sampler}}, test_cfg={"rcnn": rcnn})
+    assert shrink(config, 2) == (2, "images at 1/2 of their size and fewer candidate boxes")
+    assert (sampler["num"], sampler["pos_fraction"]) == (128, 0.75)
+    assert (rpn["max_per_img"], rpn["nms_pre"], rcnn["max_per_img"]) == (proposals, 2e3, 100)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "text", "change"),
+    [
+        (Adapted(shrunk="a quarter", divisor=4), "input image is smaller than kernel", {"largest_divisor": 2}),
+        (Adapted(shrunk="a half", divisor=2), "selected index k out of range", {"largest_divisor": 1}),
+        (Adapted(shrunk="a quarter", divisor=4), "anything else", {"may_shrink": False}),
+        (Lightened("folded"), "selected index k out of range", {"may_shrink": False}),
+        (Adapted(), "selected index k out of range", {}),
+    ],
+)
+def test_a_crash_counts_only_once_nothing_is_made_smaller(earlier, text, change):
+    request = Request("", "", True, Program(), (), {}, None, None, {})
+    crash = Crash(Stage("train"), Stack(), "RuntimeError", text)
+    assert next_request(request, Outcome([earlier, crash])) == replace(request, **change)
 
 
 @pytest.mark.parametrize("options", [{"dry_run": False}, {"data": False}, {"ignore": ["dry-run"]}])

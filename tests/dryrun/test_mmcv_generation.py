@@ -34,7 +34,7 @@ def test_a_stock_detector_is_adapted_and_shrunk_and_its_syncbn_needs_a_launcher(
     assert (finding.severity, finding.key, report.dry_runs[0].status) == ("warning", "model.backbone", "passed")
     assert finding.summary.startswith("without a launcher the job crashes in a training step")
     assert "in a process group of one" in report.dry_runs[0].notes
-    assert "on the CPU, images at 1/4 of their size and 128 regions each" in report.dry_runs[0].notes
+    assert "on the CPU, images at 1/4 of their size and fewer candidate boxes" in report.dry_runs[0].notes
 
 
 def test_a_tracker_that_is_left_out_must_still_import(dry_run, mm2):

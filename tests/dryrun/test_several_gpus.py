@@ -145,7 +145,7 @@ def test_the_flag_is_not_offered_where_it_would_crash_the_job(judged):
 def test_a_head_that_may_lack_matches_is_tried_at_the_true_size():
     request = Request("", "", True, Program(), (), {}, None, None, {})
     shrunk, in_backbone = Adapted(shrunk="images at 1/4 of their size"), replace(UNUSED, names=["backbone.bias"])
-    assert not next_request(request, Outcome([shrunk, UNUSED])).may_shrink
+    assert next_request(request, Outcome([shrunk, UNUSED])).largest_divisor == 1
     assert next_request(request, Outcome([shrunk, in_backbone])) == request
 
 

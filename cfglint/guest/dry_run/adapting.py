@@ -39,8 +39,9 @@ def adapt(settings: Any, request: Request, reporter: Reporter, scratch: str, on_
     keep_every_detection(settings)
     if on_cpu:
         use_full_precision(settings, reporter)
-    shrunk = shrink(settings) if on_cpu and request.may_shrink else None
-    return Adapted(work_dir and os.path.realpath(work_dir), shrunk, uses_amp=uses_amp(settings), sharded=sharded)
+    divisor, shrunk = shrink(settings, request.largest_divisor if on_cpu and request.may_shrink else 1)
+    work_dir = work_dir and os.path.realpath(work_dir)
+    return Adapted(work_dir, shrunk, uses_amp=uses_amp(settings), sharded=sharded, divisor=divisor)
 
 
 def _drop(settings: Any, key: str, is_unwanted: Callable[[Any], Any]) -> None:

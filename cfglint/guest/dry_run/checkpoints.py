@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import tempfile
 import time
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 from ..paths import is_url
+
+if TYPE_CHECKING:
+    from .hollowing import Hollowing
 
 LARGEST_MODEL_BYTES = 2**30
 
@@ -22,6 +26,7 @@ class Checkpoints:
         to_resume: a file that has just been written, for the clock to resume from.
         unsaved: why the job's checkpoints are not written, if they aren't.
         seconds: the time that writing has taken, and `is_writing` whether it goes on.
+        hollowing: set if the values of large tensors may stay out of the file.
     """
 
     def __init__(self) -> None:
@@ -32,6 +37,7 @@ class Checkpoints:
         self.unsaved: str | None = None
         self.seconds = 0.0
         self.is_writing = False
+        self.hollowing: Hollowing | None = None
         self._originals: dict[bool, tuple[str, int]] = {}
 
     def save(self, path: str, write: Callable[[], None], model: Any, is_best: bool, latest: str | None = None) -> None:
@@ -47,6 +53,16 @@ class Checkpoints:
         if latest:
             _link(self._originals[is_best][0], latest)
 
+    @contextlib.contextmanager
+    def resuming(self) -> Iterator[None]:
+        if self.hollowing:
+            self.hollowing.is_resuming = True
+        try:
+            yield
+        finally:
+            if self.hollowing:
+                self.hollowing.is_resuming = False
+
     def _has_original(self, is_best: bool) -> bool:
         """False again once a hook has changed the file through one of its links."""
         original, written = self._originals.get(is_best, ("", 0))
@@ -59,14 +75,15 @@ class Checkpoints:
         else:
             self.is_writing = True
             try:
-                write()
+                with self.hollowing.saving() if self.hollowing else contextlib.nullcontext():
+                    write()
             finally:
                 self.is_writing = False
                 self.seconds += time.perf_counter() - started
         if not self.unsaved and os.path.isfile(path):
             shutil.move(path, original)
             self.to_resume = self.to_resume if is_best or is_best in self.sizes else original
-            self.sizes[is_best] = os.path.getsize(original)
+            self.sizes[is_best] = os.path.getsize(original) + (self.hollowing.spared_bytes if self.hollowing else 0)
         else:
             self.unsaved = self.unsaved or "the runner gives them names of its own"
             open(original, "wb").close()

@@ -264,7 +264,8 @@ class Clock:
         file, loop.checkpoints.to_resume = loop.checkpoints.to_resume, None
         reporter.enter("resume", split="train")
         try:
-            loop.resume(str(file))
+            with loop.checkpoints.resuming():
+                loop.resume(str(file))
         except Exception as error:
             if self._excuse(error):
                 reporter.skip("resuming from the job's checkpoint", str(self._excuse(error)))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import ast
+import functools
+import gc
 import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Callable, NoReturn
@@ -11,10 +12,14 @@ import torch
 
 from ..importing import when_imported
 from ..load_config import parse_overrides
-from ..protocol import Request, SeenConfig
+from ..protocol import Lightened, Request, SeenConfig
 from ..values import encode
 from . import provenance
 from .adapting import adapt
+from .drawing import repeat_draws
+from .folding import Folding
+from .hollowing import Hollowing
+from .pooling import pool_images
 from .reporter import CannotDrive, Reporter
 from .weights import Loading, Reading
 from .weights_names import Names
@@ -25,6 +30,7 @@ if TYPE_CHECKING:
 
     Finish = Callable[[Callable[[], Trainer]], NoReturn]
 
+HEAVY_MODEL = 15_000_000
 ANOTHER_CONFIG = "it trains another config than the one that it is given"
 
 
@@ -40,7 +46,7 @@ class Handover:
         self._scratch, self._file = scratch, os.path.realpath(request.file)
         self._overrides: dict[str, object] | None = None
         self.config: Any = None
-        self.has_runner = False
+        self.has_runner = self._is_shrunk = False
         self._loading = Loading(reporter)
         self._resume_switches: list[str] = []
         self._resumed: tuple[Any, Reading, set[str]] | None = None
@@ -54,7 +60,6 @@ class Handover:
         self._loading.install()
         when_imported("mmengine.config.config", self._watch_config_class)
         when_imported("mmcv.utils.config", self._watch_config_class)
-        when_imported("yapf.yapflib.yapf_api", _skip_layout)
 
     def _watch_config_class(self, module: Any) -> None:
         load, request = module.Config.fromfile, self.request
@@ -98,6 +103,9 @@ class Handover:
             for switch in turned_off(self._resume_switches, config):
                 self.reporter.send(switch)
         adapted = adapt(config._cfg_dict, self.request, self.reporter, self._scratch, self.on_cpu)
+        self._is_shrunk = adapted.divisor > 1
+        if self.on_cpu and self.request.may_shrink:
+            repeat_draws(self.reporter.note)
         torch.backends.cudnn.benchmark = False  # The script may have turned it on from the config already.
         names = self._loading.names = Names(config._cfg_dict)
         self.reporter.send(replace(adapted, downloads=[named.source for named in names.downloads]))
@@ -127,12 +135,28 @@ class Handover:
         if self.config is None and not self.request.runs_command:
             raise CannotDrive(ANOTHER_CONFIG)
 
+        if not self.on_cpu:  # Garbage would count in the peak memory.
+            gc.collect()
+        gc.freeze()  # What has been imported and built stays, so no collection needs to walk it.
+        gc.enable()
+
         def make_and_observe() -> Trainer:
             trainer = make_trainer()
             self._report_weights(trainer)
+            if self.on_cpu and self.request.may_shrink:
+                self._lighten(trainer)
             return trainer
 
         self._finish(make_and_observe)
+
+    def _lighten(self, trainer: Trainer) -> None:
+        announce = functools.lru_cache(maxsize=None)(lambda how: self.reporter.send(Lightened(how)))
+        if self._loading.loaded is not None:
+            Folding(self._loading.loaded, announce).install()
+        if not self._is_shrunk and self.request.largest_divisor > 1:
+            pool_images(trainer.model, self.request.largest_divisor, announce)
+        if trainer.loop and sum(weight.numel() for weight in trainer.model.parameters()) > HEAVY_MODEL:
+            trainer.loop.checkpoints.hollowing = Hollowing(announce)
 
     def _report_weights(self, trainer: Trainer) -> None:
         """Once the job is ready for its first step."""
@@ -140,18 +164,3 @@ class Handover:
             with self._loading.own_work():
                 self.reporter.send(resumed(*self._resumed, self._loading, trainer.model))
         self._loading.report(trainer)
-
-
-def _skip_layout(yapf: Any) -> None:
-    """A job lays its config out several times, in seconds each. Text or arguments that yapf refuses still reach it."""
-    lay_out = yapf.FormatCode
-
-    def check_only(text: str, *args: Any, **kwargs: Any) -> Any:
-        try:
-            ast.parse(text)
-        except SyntaxError:
-            return lay_out(text, *args, **kwargs)
-        lay_out("pass\n", *args, **kwargs)
-        return text, False
-
-    yapf.FormatCode = check_only

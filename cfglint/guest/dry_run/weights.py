@@ -58,6 +58,7 @@ class Loading:
     Attributes:
         names: what the config names, once it is in hand.
         readings: in order.
+        loaded: after `report`, the parameters that aren't random; None if they couldn't be followed.
     """
 
     def __init__(self, reporter: Reporter) -> None:
@@ -68,6 +69,7 @@ class Loading:
         self._fillings: dict[Any, Filling] = {}
         self._filled_places: list[tuple[Any, str, Any]] = []
         self.is_watching = True
+        self.loaded: set[Any] | None = None
 
     def install(self) -> None:
         read, fill = torch.load, torch.nn.Module._load_from_state_dict
@@ -165,6 +167,7 @@ class Loading:
         model, only_tests = trainer.model, trainer.train_loader is None
         self._follow_replacements()
         origins = self._origins(model)
+        self.loaded = set(origins)
         readings = [one for one in self.readings if self._named(one) or one.taken or one.targets]
         loads = {reading: self.load_of(reading, model) for reading in readings}
         sources = {

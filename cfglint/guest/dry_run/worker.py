@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import faulthandler
+import gc
 import os
 import resource
 import shutil
@@ -23,6 +24,7 @@ from ..sandbox.watching import saw_config
 from ..stack import crash_of, current_stack
 from ..wire import Message
 from . import device, excuses, isolation
+from .overheads import cut_overheads
 from .reporter import CannotDrive, CannotRun, Reporter
 from .trainer import Trainer
 
@@ -51,6 +53,7 @@ class Worker:
     def serve(self, messages: Iterator[Any]) -> NoReturn:
         try:
             self._reporter.enter("import")
+            cut_overheads()
             import_module("torch")
             self._request: protocol.Request = next(messages)
             threading.Thread(
@@ -193,6 +196,7 @@ def _end_when_parent_hangs_up(messages: Iterator[Any], scratch: str) -> None:
 
 
 def main() -> None:
+    gc.disable()  # Until the job is handed over. Imports make much to walk, and little garbage.
     channel = Channel()
     messages, reporter = iter(channel), Reporter(channel)
     faulthandler.enable(all_threads=False)

@@ -47,6 +47,16 @@ def _outside_modes(function: Callable[..., Any]) -> Callable[..., Any]:
     return call_plainly
 
 
+def replace_operator(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
+    original = getattr(owner, name)
+    wrapper.__name__ = wrapper.__qualname__ = name
+    wrapper.__doc__, wrapper.__module__ = original.__doc__, owner.__name__
+    builtins = getattr(torch.jit, "_builtins", torch.jit)
+    if builtins._find_builtin(original):  # TorchScript must go on seeing the operator, and not Python code.
+        builtins._register_builtin(wrapper, builtins._find_builtin(original))
+    setattr(owner, name, wrapper)
+
+
 class Guard:
     """Calls `listener` with each violation, its operator and its device, and then raises OutOfRange."""
 
@@ -118,12 +128,7 @@ class Guard:
             self._check(_operator(name), args, kwargs)
             return original(*args, **kwargs)
 
-        checked.__name__ = checked.__qualname__ = name
-        checked.__doc__, checked.__module__ = original.__doc__, owner.__name__
-        setattr(owner, name, checked)
-        builtins = getattr(torch.jit, "_builtins", torch.jit)
-        if builtins._find_builtin(original):  # TorchScript must go on seeing the operator, and not Python code.
-            builtins._register_builtin(checked, builtins._find_builtin(original))
+        replace_operator(owner, name, checked)
 
     def _check(self, operator: str, args: Any, kwargs: Any) -> None:
         try:
