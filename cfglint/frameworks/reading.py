@@ -31,12 +31,13 @@ def read(job: Job, scanner: Scanner, environment: Environment) -> Job:
     """The job with the facts, labels and images of each dataset and evaluator that can be read."""
     # Images are read in the background, so all are started before the first is waited for.
     scanned: dict[Dataset | Evaluator, _Scanned] = {}
-    for split in job.splits:
-        for dataset in split.datasets:
-            scanned[dataset] = _scan_dataset(job, split, dataset, scanner)
-        backend = next(filter(None, map(remote_backend, split.datasets)), None)
-        for evaluator in split.evaluators:
-            scanned[evaluator] = _scan(job, split, evaluator, backend, scanner)
+    with scanner.saving_later():
+        for split in job.splits:
+            for dataset in split.datasets:
+                scanned[dataset] = _scan_dataset(job, split, dataset, scanner)
+            backend = next(filter(None, map(remote_backend, split.datasets)), None)
+            for evaluator in split.evaluators:
+                scanned[evaluator] = _scan(job, split, evaluator, backend, scanner)
     gaps = [*job.gaps, *(gap for result in scanned.values() for gap in result.gaps)]
 
     datasets: dict[Dataset, Dataset] = {}

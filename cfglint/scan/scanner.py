@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, Callable, Iterator, List, Sequence, TypeVar, Union
@@ -53,6 +53,7 @@ class Scanner:
         self._images: dict[tuple[int, str], tuple[Facts, Iterator[Any] | Scanned]] = {}
         self._compared: tuple[object, list[Images]] | None = None
         self._stamps: list[tuple[str, Sequence[str], bytes]] = []
+        self._unsaved: list[tuple[str, bytes, Facts]] | None = None
         self._may_cache = False
         in_flight.cap()  # A bad setting is refused on a quick disk too.
 
@@ -69,6 +70,17 @@ class Scanner:
                 self._facts[name] = self._cached_facts(source, key) or self._read_facts(read, source, key)
         self.skip_cache()  # If another reader asked, its facts now depend on more than its own file.
         return self._facts[name]
+
+    @contextmanager
+    def saving_later(self) -> Iterator[None]:
+        """Facts go to the cache only at the end of this, so that workers can be started on their images first."""
+        unsaved = self._unsaved = []
+        try:
+            yield
+        finally:
+            self._unsaved = None
+        for entry in unsaved:
+            self._save(*entry)
 
     def skip_cache(self) -> None:
         """Keep the facts of the reader that is running out of the cache."""
@@ -154,10 +166,16 @@ class Scanner:
         except MemoryError:
             raise CfglintError(f"there is too little memory to read {source.path}") from None
         if self._may_cache and facts.complete and self.store.folder:
-            # MessagePack has no form for a name that isn't UTF-8, or for every label that a plugin may yield.
-            with suppress(UnicodeEncodeError, OverflowError, TypeError):
-                self.store.put(key, pack([survey.digest, facts]))
+            if self._unsaved is None:
+                self._save(key, survey.digest, facts)
+            else:
+                self._unsaved.append((key, survey.digest, facts))
         return facts
+
+    def _save(self, key: str, digest: bytes, facts: Facts) -> None:
+        # MessagePack has no form for a name that isn't UTF-8, or for every label that a plugin may yield.
+        with suppress(UnicodeEncodeError, OverflowError, TypeError):
+            self.store.put(key, pack([digest, facts]))
 
     def _each(
         self,

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from typing import Callable, Iterator, List, Optional, Tuple
 from xml.etree import ElementTree
 from xml.parsers import expat
 
+from ...system.optional import kernel
 from ..limits import XML_BYTES, XML_DEPTH, Unreadable, megabytes
 from ..scanning import Failure, File, FileResult
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 LARGEST_NUMBER = 2**31 - 1
+UTF8_DECLARATION = re.compile(rb"""\A<\?xml version=(["'])1\.0\1( encoding=\1(utf|UTF)-8\1)? ?\?>""")
 
 
 class _BadField(Exception):
@@ -36,6 +39,8 @@ class XmlFields(FileResult):
 def read_xml(file: File) -> XmlFields | Failure:
     try:
         content = file.read(XML_BYTES)
+        if plain := _by_kernel(content):
+            return plain
         if b"<!ENTITY" in content or b"\0" in content or content.count(b"<") > XML_DEPTH:
             _check_limits(content)
         root = ElementTree.fromstring(content)
@@ -51,6 +56,17 @@ def read_xml(file: File) -> XmlFields | Failure:
         return Failure("unreadable", _why_invalid(content, error), line=error.position[0])
     except (ValueError, LookupError) as error:
         return Failure("unreadable", str(error), line=getattr(error, "line", None))
+
+
+def _by_kernel(content: bytes) -> XmlFields | None:
+    """None unless the file is plain UTF-8, and has no fault."""
+    if kernel is None:
+        return None
+    try:
+        fields = kernel.read_voc(UTF8_DECLARATION.sub(b"", content, count=1).decode())
+    except UnicodeDecodeError:
+        return None
+    return XmlFields(fields[0], fields[1], fields[2], fields[3], faults=[]) if fields else None
 
 
 def _why_invalid(content: bytes, error: ElementTree.ParseError) -> str:

@@ -4,6 +4,7 @@
 
 PyObject *count_rows(PyObject *module, PyObject *arguments);
 PyObject *may_repeat(PyObject *module, PyObject *arguments);
+PyObject *read_voc(PyObject *module, PyObject *text);
 PyObject *split_labels(PyObject *module, PyObject *arguments);
 PyObject *survey(PyObject *module, PyObject *arguments);
 PyObject *tabulate_annotations(PyObject *module, PyObject *arguments);
