@@ -46,7 +46,8 @@ class Handover:
         self._scratch, self._file = scratch, os.path.realpath(request.file)
         self._overrides: dict[str, object] | None = None
         self.config: Any = None
-        self.has_runner = self._is_shrunk = False
+        self.has_runner = False
+        self._divisor = 1  # Of the sizes in the config.
         self._loading = Loading(reporter)
         self._resume_switches: list[str] = []
         self._resumed: tuple[Any, Reading, set[str]] | None = None
@@ -103,7 +104,7 @@ class Handover:
             for switch in turned_off(self._resume_switches, config):
                 self.reporter.send(switch)
         adapted = adapt(config._cfg_dict, self.request, self.reporter, self._scratch, self.on_cpu)
-        self._is_shrunk = adapted.divisor > 1
+        self._divisor = adapted.divisor
         if self.on_cpu and self.request.may_shrink:
             repeat_draws(self.reporter.note)
         torch.backends.cudnn.benchmark = False  # The script may have turned it on from the config already.
@@ -153,8 +154,8 @@ class Handover:
         announce = functools.lru_cache(maxsize=None)(lambda how: self.reporter.send(Lightened(how)))
         if self._loading.loaded is not None:
             Folding(self._loading.loaded, announce).install()
-        if not self._is_shrunk and self.request.largest_divisor > 1:
-            pool_images(trainer.model, self.request.largest_divisor, announce)
+        divisor = self._divisor // 2 if self._divisor > 1 else self.request.largest_divisor
+        pool_images(trainer.model, divisor, self._divisor > 1, announce)
         if trainer.loop and sum(weight.numel() for weight in trainer.model.parameters()) > HEAVY_MODEL:
             trainer.loop.checkpoints.hollowing = Hollowing(announce)
 
