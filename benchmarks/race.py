@@ -6,13 +6,14 @@ Exits 1 if a ratio misses its target.
 from __future__ import annotations
 
 import argparse
+import shlex
 import sys
 from functools import partial
 from pathlib import Path
 from typing import Callable
 
 from measure import training_python
-from races import Ratio, Track, loaders, own, slow_disk
+from races import Ratio, Track, loaders, own, slow_disk, zoo
 
 RACES: dict[str, Callable[[Track], list[Ratio]]] = {
     **{name: partial(loaders.race, rival) for name, rival in loaders.RIVALS.items()},
@@ -20,6 +21,7 @@ RACES: dict[str, Callable[[Track], list[Ratio]]] = {
     "classes": own.race_classes,
     "second-check": own.race_second_check,
     "stock": loaders.race_stock,
+    "dry-run": zoo.race,
 }
 
 
@@ -31,9 +33,15 @@ def main() -> bool:
     parser.add_argument(
         "--hotcoco", metavar="PYTHON", default=sys.executable, help="an interpreter that has hotcoco (default: this)"
     )
-    options = parser.parse_args()
-    track, missed = Track(options.data, options.rounds, training_python(), options.hotcoco), []
-    for name in options.only:
+    parser.add_argument("--release", metavar="COMMAND", type=shlex.split, help="for dry-run: the cfglint of f64ec3f")
+    parser.add_argument("--models", type=int, default=16, help="for dry-run: how many to draw (default: 16)")
+    parser.add_argument("--seed", type=int, default=1, help="for dry-run: decides which (default: 1)")
+    options = vars(parser.parse_args())
+    names, missed = options.pop("only"), []
+    if "dry-run" in names and not options["release"]:
+        parser.error("the race dry-run needs --release; or name others with --only")
+    track = Track(python=training_python(), **options)
+    for name in names:
         print(name, flush=True)
         for ratio in RACES[name](track):
             print(f"  {ratio}", flush=True)

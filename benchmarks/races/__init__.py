@@ -9,12 +9,15 @@ from measure import Run, median
 
 
 class Track(NamedTuple):
-    """`data` is the output of make_data.py, and `python` and `hotcoco` are interpreters."""
+    """The options of race.py, and `python`, which is the training interpreter."""
 
     data: Path
     rounds: int
     python: str
     hotcoco: str
+    release: Sequence[str]
+    models: int
+    seed: int
 
 
 class Ratio(NamedTuple):

@@ -1,24 +1,20 @@
-"""Times the whole default command on stock models, on one thread, beside another cfglint.
-
-Exits 1 unless this one takes half the other's median and a quarter of its worst, and passes every model that it does.
-"""
+"""The whole default command on stock models, on one thread, beside the release."""
 
 from __future__ import annotations
 
-import argparse
 import json
 import random
 import re
-import shlex
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Callable, NamedTuple, Sequence
 
 from measure import measure, program, training_python
-from zoo_data import make_zoo_data
+
+from . import Ratio, Track
+from .zoo_data import make_zoo_data
 
 PACKAGES = {  # The stack, the package, and what the name of a config for the generated data has in it.
     "mmdet3": ("mm3", "mmdet", "coco.py"),
@@ -30,6 +26,7 @@ PACKAGES = {  # The stack, the package, and what the name of a config for the ge
 OF_OTHER_DATA = re.compile("panoptic|openimages|lvis|semi|o365|obj365|dota|keypoint|pose")
 FIND_PACKAGE = "import importlib.util, sys; print(importlib.util.find_spec(sys.argv[1]).origin)"
 PRINT_CLASSES = "import json, mmdet.datasets as d; print(json.dumps(d.CocoDataset.METAINFO['classes']))"
+SLOW_FAMILIES = ("mmseg1/unet", "mmdet3/hrnet", "mmdet3/ddod")
 SHARE_OF_MEDIAN, SHARE_OF_WORST = 1 / 2, 1 / 4
 
 
@@ -49,8 +46,8 @@ class Pair(NamedTuple):
     theirs: float | None
 
 
-def draw(names: Sequence[str], seed: int, count: int | None) -> list[Model]:
-    """One config from each of `count` families. A name is a package or a family."""
+def stock_models(seed: int) -> list[Model]:
+    """One config from each family."""
     rng, models = random.Random(seed), []
     for name, (stack, package, mark) in PACKAGES.items():
         python = training_python(stack)
@@ -60,11 +57,7 @@ def draw(names: Sequence[str], seed: int, count: int | None) -> list[Model]:
             configs = [path for path in configs if not OF_OTHER_DATA.search(path.name)]
             if configs and folder.name not in ("_base_", "common"):
                 models.append(Model(f"{name}/{folder.name}", rng.choice(configs), python))
-    unknown = set(names) - {*PACKAGES, *(model.family for model in models)}
-    if unknown:
-        raise SystemExit(f"no such package or family: {', '.join(sorted(unknown))}")
-    named = [one for one in models if not names or one.family in names or one.family.partition("/")[0] in names]
-    return rng.sample(named, min(count or len(named), len(named)))
+    return models
 
 
 def seconds_to_pass(cfglint: Sequence[str], model: Model, home: Path, cache: Path) -> float | None:
@@ -76,49 +69,36 @@ def seconds_to_pass(cfglint: Sequence[str], model: Model, home: Path, cache: Pat
     return run.seconds if has_passed else None
 
 
-def race_zoo(against: Sequence[str], names: Sequence[str] = (), seed: int = 0, count: int | None = None) -> list[Pair]:
-    """Prints each pair as it comes. The sides take turns, as a machine's speed drifts."""
-    models, pairs = draw(names, seed, count), []
+def race(track: Track) -> list[Ratio]:
+    """The sides take turns. The median is of the drawn models, and the worst of those and the ones known to be slow."""
+    models = stock_models(track.seed)
+    drawn = random.Random(track.seed).sample(models, min(track.models, len(models)))
+    slow = [model for model in models if model.family in SLOW_FAMILIES and model not in drawn]
+    pairs = []
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, "project")
-        make_zoo_data(home, json.loads(subprocess.check_output([training_python(), "-c", PRINT_CLASSES])))
-        for model in models:
+        make_zoo_data(home, json.loads(subprocess.check_output([track.python, "-c", PRINT_CLASSES])))
+        for model in [*drawn, *slow]:
             ours = seconds_to_pass(program(), model, home, Path(folder, "ours"))
-            theirs = seconds_to_pass(against, model, home, Path(folder, "theirs"))
+            theirs = seconds_to_pass(track.release, model, home, Path(folder, "theirs"))
             pairs.append(Pair(model, ours, theirs))
             print(f"  {model.family} {model.config.name}: {_shown(ours)}, against {_shown(theirs)}", flush=True)
-    return pairs
+    if lost := [pair.model.config.name for pair in pairs if pair.theirs and not pair.ours]:
+        raise SystemExit(f"these pass only in the release: {', '.join(lost)}")
+    return [
+        Ratio("median", _share("median", statistics.median, pairs[: len(drawn)]), at_most=SHARE_OF_MEDIAN),
+        Ratio("worst", _share("worst", max, pairs), at_most=SHARE_OF_WORST),
+    ]
 
 
 def _shown(seconds: float | None) -> str:
     return "no pass" if seconds is None else f"{seconds:.1f} s"
 
 
-def missed_targets(pairs: Sequence[Pair]) -> list[str]:
-    """Prints the median and the worst of the models that pass on both sides."""
-    missed = [f"{pair.model.config.name} no longer passes" for pair in pairs if pair.theirs and not pair.ours]
+def _share(name: str, pick: Callable[[Sequence[float]], float], pairs: Sequence[Pair]) -> float:
     both = [(pair.ours, pair.theirs) for pair in pairs if pair.ours and pair.theirs]
     if not both:
-        return [*missed, "no model passed on both sides"]
-    for name, pick, share in (("median", statistics.median, SHARE_OF_MEDIAN), ("worst", max, SHARE_OF_WORST)):
-        ours, theirs = map(pick, zip(*both))
-        line = f"{name} of {len(both)}: {ours:.1f} s against {theirs:.1f} s, or {ours / theirs:.2f} (target {share})"
-        print(f"  {line}")
-        missed += [line] if ours > share * theirs else []
-    return missed
-
-
-def main() -> bool:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"families, as mmdet3/ddod, or {', '.join(PACKAGES)} (default: all)")
-    parser.add_argument("--against", metavar="COMMAND", type=shlex.split, required=True, help="the other cfglint")
-    parser.add_argument("--seed", type=int, default=0, help="decides the families and their configs (default: 0)")
-    parser.add_argument("--count", type=int, help="draw this many families (default: all)")
-    options = parser.parse_args()
-    missed = missed_targets(race_zoo(options.against, options.names, options.seed, options.count))
-    print("\n".join(missed) or "every target met")
-    return bool(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        raise SystemExit("no model passed on both sides")
+    ours, theirs = map(pick, zip(*both))
+    print(f"  {name} of the {len(both)} that pass on both sides: {ours:.1f} s, against {theirs:.1f} s")
+    return ours / theirs
