@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Callable, Mapping, Sequence
 
 import numpy as np
@@ -18,15 +19,24 @@ CHANGE_TIME, INODE = 2, 3
 
 @dataclass(frozen=True)
 class Ledger(Message):
-    """`digest` is that of the stamps of `files`. The other fields are those of `Used`."""
+    """
+    Attributes:
+        files, absent, folders, listed: as in `Used`. `digest` is that of the stamps of `files`.
+        to_make: the folders that the job makes if they aren't there.
+        blocked: those of `absent` and `to_make` at which no folder could be made.
+    """
 
     files: Sequence[str]
     digest: str
     absent: Sequence[str]
     folders: Mapping[str, int]
     listed: Mapping[str, Listed]
+    to_make: Sequence[str]
+    blocked: Sequence[str]
 
     def holds(self) -> bool:
+        if _blocked([*self.absent, *self.to_make]) != list(self.blocked):
+            return False
         return self._has_same_folders() and Survey("", self.files).digest.hex() == self.digest
 
     def _has_same_folders(self) -> bool:
@@ -43,7 +53,7 @@ class Ledger(Message):
         )
 
 
-def ledger_of(used: Used, since_ns: int = 0) -> Ledger | None:
+def ledger_of(used: Used, since_ns: int = 0, to_make: Sequence[str] = ()) -> Ledger | None:
     """None if something has changed already. `since_ns` is when the dry run began."""
     browsed = zip(used.browsed, in_flight.each(_names_in, used.browsed))
     entries = (os.path.join(folder, name) for folder, names in browsed for name in names if name != "__pycache__")
@@ -51,12 +61,18 @@ def ledger_of(used: Used, since_ns: int = 0) -> Ledger | None:
     survey, seen = Survey("", files), np.array(list(used.files.values()), np.int64).reshape(-1, 4)
     if (survey.stamps[: len(seen)] != seen).any() or (survey.stamps[len(seen) :, CHANGE_TIME] > since_ns).any():
         return None
-    ledger = Ledger(files, survey.digest.hex(), used.absent, used.folders, used.listed)
+    blocked = _blocked([*used.absent, *to_make])
+    ledger = Ledger(files, survey.digest.hex(), used.absent, used.folders, used.listed, to_make, blocked)
     return ledger if ledger._has_same_folders() else None
 
 
 def has_changed(folder: str, names: Sequence[str], since_ns: int) -> bool:
     return bool((Survey(folder, names).stamps[:, CHANGE_TIME] > since_ns).any())
+
+
+def _blocked(paths: Sequence[str]) -> list[str]:
+    """Those that hold a file, or a link to nothing, which `stat` takes for an empty place."""
+    return list(compress(paths, in_flight.each(lambda path: os.path.lexists(path) and not os.path.isdir(path), paths)))
 
 
 def _names_in(folder: str) -> list[str]:

@@ -155,7 +155,7 @@ class Entry:
             return None
         minds_work_dir = _resumes(outcome) or any(_looks_in(outcome.adapted.work_dir, used) for used in attempts)
         work_dir = None if minds_work_dir else outcome.adapted.work_dir
-        ledgers = [ledger_of(self._seen_from_here(_apart_from(work_dir, used)), self._since_ns) for used in attempts]
+        ledgers = [self._ledger_of(used, work_dir) for used in attempts]
         if None in ledgers:
             return None
         return Pass(
@@ -168,6 +168,10 @@ class Entry:
             has_samples=self._has_samples,
             salt=os.urandom(16).hex(),
         )
+
+    def _ledger_of(self, used: Used, work_dir: str | None) -> Ledger | None:
+        used, to_make = _apart_from(work_dir, used)
+        return ledger_of(self._seen_from_here(used), self._since_ns, to_make)
 
     def _missed_a_gpu(self, outcome: Outcome, used: Used) -> bool:
         """Whether it fell back to the CPU beside a GPU that its torch may well be able to use next time."""
@@ -222,20 +226,26 @@ def _looks_in(work_dir: str | None, used: Used) -> bool:
     return used.looks_in_new_folder or any(f"{path}/".startswith(f"{work_dir}/") for path in paths)
 
 
-def _apart_from(work_dir: str | None, used: Used) -> Used:
-    """The real job makes and fills its work directory. Only what the project's own code has asked of that counts."""
+def _apart_from(work_dir: str | None, used: Used) -> tuple[Used, list[str]]:
+    """The real job makes and fills its work directory. Only what the project's own code has asked of that counts.
+
+    The list has the folders that lead to it, which the job must still be able to make.
+    """
     if work_dir is None:
-        return used
+        return used, []
     probed, inside = set(used.probed), os.path.join(work_dir, "")
     real = lru_cache(maxsize=None)(os.path.realpath)
 
-    def counts(path: str) -> bool:
+    def place(path: str) -> str:
         folder, name = os.path.split(path)
-        place = os.path.join(os.path.normpath(os.path.join(real(folder), name)), "")
-        return path in probed or not (inside.startswith(place) or place.startswith(inside))
+        return os.path.join(os.path.normpath(os.path.join(real(folder), name)), "")
 
+    def counts(path: str) -> bool:
+        return path in probed or not (inside.startswith(place(path)) or place(path).startswith(inside))
+
+    to_make = [path for path in (*used.absent, *used.folders) if inside.startswith(place(path))]
     folders = {path: inode for path, inode in used.folders.items() if counts(path)}
-    return replace(used, absent=list(filter(counts, used.absent)), folders=folders)
+    return replace(used, absent=list(filter(counts, used.absent)), folders=folders), to_make
 
 
 def _scrambled(content: bytes, secret: bytes) -> bytes:

@@ -26,6 +26,7 @@ CASES = {
     "same times": ("open('a').read()", "sleep 0.02; touch -r a b; touch -r b a", ""),
     "size": ("os.path.getsize('a')", "echo new >a", "touch c"),
     "absent": ("os.path.exists('c')", "touch c", "touch d"),
+    "dead link": ("os.makedirs('c/d')", "ln -s gone c", "ln -s gone d"),
     "not opened": ("with suppress(OSError): open('folder/c')", "touch folder/c", "touch folder/d"),
     "folder": ("os.path.isdir('folder')", "rm -r folder; touch folder", "touch folder/b"),
     "written into": ("open('folder/log', 'w').close()", "rm -r folder", "touch folder/log"),
@@ -143,6 +144,7 @@ def test_a_variable_counts_if_it_was_read_or_steers_a_library(tmp_path, monkeypa
     )
     names = [
         "MINE",
+        "SLURM_TMPDIR",
         "ITS_OWN",
         "TERM",
         "SLURM_JOB_ID",
@@ -154,12 +156,13 @@ def test_a_variable_counts_if_it_was_read_or_steers_a_library(tmp_path, monkeypa
     for name in names:
         monkeypatch.setenv(name, "static")
     code = f"runpy.run_path('{library}'); 'MINE' in os.environ; os.environ['SLURM_PROCID']"
+    code += "; os.path.expandvars('$SLURM_TMPDIR/data')"
     used = used_by(tmp_path, [[str(tmp_path), code]])
 
     def counted(reads_all=used.reads_every_variable, **options):
         values = dict(surroundings.variables(used.variables, reads_all, Options(**options)))
         return [name for name in names if name in values]
 
-    assert counted() == ["MINE", "ITS_OWN", "SLURM_PROCID", "OMP_SCHEDULE", "CUDA_VISIBLE_DEVICES"]
+    assert counted() == ["MINE", "SLURM_TMPDIR", "ITS_OWN", "SLURM_PROCID", "OMP_SCHEDULE", "CUDA_VISIBLE_DEVICES"]
     assert counted(queued_as=["--gpus=1"]) == ["MINE", "ITS_OWN", "OMP_SCHEDULE"]
     assert counted(reads_all=True) == [*counted(), "UNREAD"]

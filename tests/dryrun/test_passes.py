@@ -147,6 +147,16 @@ def test_what_the_real_job_writes_counts_only_if_the_job_would_look_at_it(worker
     assert is_remembered() == (reason is None)
 
 
+@pytest.mark.parametrize("obstacle", [Path.touch, lambda path: path.symlink_to("purged")], ids=["file", "dead link"])
+def test_a_pass_ends_when_the_work_directory_can_no_longer_be_made(worker_says, project, obstacle):
+    runs = project.resolve() / "runs"
+    worker_says[-1] = Used(absent=[str(runs), str(runs / "first")])
+    worker_says.append(Adapted(str(runs / "first")))
+    assert [is_remembered(), is_remembered()] == [False, True]
+    obstacle(runs)
+    assert not is_remembered()
+
+
 def test_samples_are_remembered_once_they_have_been_collected(worker_says):
     is_remembered()
     worker_says.append(SeenSamples("train", 0, []))

@@ -19,7 +19,8 @@ from .inputs import Inputs
 # Compiled functions that read the file which their first argument names, and have closed it by the end of a dry run.
 READERS = [("h5py.h5f", "open"), ("cv2", "imreadmulti")]
 QUOTED_FILE = re.compile(rb"""["']([\w./~-]*[\w-]\.\w{1,8})["']""")
-MAPPING_MODULES = ("os", "collections.abc")
+# Code reads a variable through these, as in `os.getenv` and `os.path.expandvars`.
+VARIABLE_MODULES = ("os", "collections.abc", "posixpath")
 
 
 def watch(inputs: Inputs) -> None:
@@ -104,11 +105,11 @@ def _watch_variables(inputs: Inputs) -> None:
 
     def get_watched(environ: Any, name: Any) -> Any:
         if isinstance(name, (str, bytes)) and listed.get(name) is not name:
-            inputs.saw_variable(os.fsdecode(name), is_called_by_project(MAPPING_MODULES))
+            inputs.saw_variable(os.fsdecode(name), is_called_by_project(VARIABLE_MODULES))
         return get(environ, name)
 
     def iterate_watched(environ: Any) -> Iterator[object]:
-        if is_called_by_project(MAPPING_MODULES):
+        if is_called_by_project(VARIABLE_MODULES):
             inputs.saw_every_variable()
         return (listed.setdefault(name, name) for name in iterate(environ))
 
