@@ -113,8 +113,10 @@ def _idle_time() -> float:
 
 def _most_threads() -> int:
     limits = {kind: resource.getrlimit(kind)[0] for kind in NEEDS}
-    allowed = [limit // NEEDS[kind] for kind, limit in limits.items() if limit != resource.RLIM_INFINITY]
-    return max(1, min([cap() // _process.sharers, *allowed]))
+    left = {kind: limit for kind, limit in limits.items() if limit != resource.RLIM_INFINITY}
+    with contextlib.suppress(OSError, KeyError):  # A program that calls cfglint may hold most of its descriptors.
+        left[resource.RLIMIT_NOFILE] -= len(os.listdir("/dev/fd"))
+    return max(1, min([cap() // _process.sharers, *(left[kind] // NEEDS[kind] for kind in left)]))
 
 
 def _in_threads(operation: Callable[[int, int], T], start: int, stop: int) -> list[T]:

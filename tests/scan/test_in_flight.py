@@ -1,5 +1,6 @@
 """A slow operation sleeps. What is asserted is how many wait at once, and never how long they take."""
 
+import contextlib
 import os
 import resource
 import sys
@@ -72,6 +73,15 @@ def test_processes_share_the_cap(disk):
 def test_few_descriptors_lower_the_cap(disk, monkeypatch):
     monkeypatch.setattr(resource, "getrlimit", lambda kind: (32 if kind == resource.RLIMIT_NOFILE else -1, -1))
     in_flight.each(disk.wait, range(40))
+    assert disk.most <= 2
+
+
+def test_descriptors_that_are_open_already_lower_the_cap(disk, monkeypatch):
+    with contextlib.ExitStack() as held:
+        for _ in range(100):
+            held.enter_context(open(os.devnull))
+        monkeypatch.setattr(resource, "getrlimit", lambda kind: (132 if kind == resource.RLIMIT_NOFILE else -1, -1))
+        in_flight.each(disk.wait, range(40))
     assert disk.most <= 2
 
 
