@@ -99,8 +99,8 @@ def work_dir_unwritable(job: Job) -> Iterator[Problem]:
 
     ## Why it matters
 
-    It stops before its first step. A path of which nothing exists here may be a compute node's own disk, and the
-    default `work_dirs/` may be replaced with `--work-dir`, so those two are warnings.
+    It stops before its first step. A path of which nothing exists here, or a link to nothing, may lead to a compute
+    node's own disk, and the default `work_dirs/` may be replaced with `--work-dir`, so those are warnings.
 
     ## Wrong
 
@@ -118,13 +118,20 @@ def work_dir_unwritable(job: Job) -> Iterator[Problem]:
     """
     setting = job.config["work_dir"]
     path = os.path.abspath(os.path.expanduser(job.local_path(setting.get(str) or "work_dirs")))
-    nearest = path if os.path.exists(path) else os.path.dirname(first_missing(path))
+    missing = first_missing(path)
+    nearest = missing if os.path.lexists(missing) else os.path.dirname(missing)
     if job.splits and not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):
         yield Problem(
-            "error" if setting and nearest != os.sep else "warning",
+            "error" if setting and nearest != os.sep and os.path.exists(nearest) else "warning",
             f"the work directory {setting.get(str) or 'work_dirs'} can't be written",
             at=setting,
-            details=[f"{nearest} is {'read-only for you' if os.path.isdir(nearest) else 'a file'}"],
+            details=[f"{nearest} is {_why_unwritable(nearest)}"],
             otherwise="the job stops when it opens its log",
             help="set work_dir to a folder of your own",
         )
+
+
+def _why_unwritable(path: str) -> str:
+    if not os.path.exists(path):
+        return f"a link to {os.readlink(path)}, which doesn't exist"
+    return "read-only for you" if os.path.isdir(path) else "a file"

@@ -117,6 +117,14 @@ def test_an_error_is_a_real_crash(check, mm3, real, line, rule, key, words, cras
         real.ask("train")
 
 
+@pytest.mark.parametrize("work_dir", ["runs", "runs/first"])
+def test_a_work_directory_behind_a_link_to_nothing(check, project, work_dir):
+    (project / "runs").symlink_to("purged")
+    finding = only(check(CASCADE + f"work_dir = {work_dir!r}", select=["work-dir-unwritable"]))
+    assert finding.severity == "warning"
+    assert "runs is a link to purged, which doesn't exist" in finding.message
+
+
 def test_the_catalogue_cannot_prove_a_type_or_argument_wrong(check):
     report = check(CASCADE + "model = dict(neck=dict(type='OwnNeck'), backbone=dict(own=1))")
     assert sorted(rules_of(report)) == ["warning argument-unknown", "warning type-unknown"]
