@@ -6,7 +6,8 @@ import re
 from dataclasses import replace
 
 from ..guest.observations.gradients import UnusedParameters
-from ..guest.protocol import BadIndex, Crash, Fault, Lightened, NonFiniteLoss, Request, Undriven
+from ..guest.protocol import BadIndex, Crash, Fault, Lightened, NonFiniteLoss, Undriven
+from ..guest.request import Request
 from ..system.child import ChildEnded
 from . import memory
 from .problems import FROM_OUTSIDE, samples_holding

@@ -21,8 +21,9 @@ from ..frameworks.records import wanted
 from ..guest.observations.samples import SeenSamples
 from ..guest.observations.weights import ResumeTurnedOff
 from ..guest.paths import map_path
-from ..guest.protocol import Device, Request, SeenConfig
+from ..guest.protocol import Device, SeenConfig
 from ..guest.record_messages import Records
+from ..guest.request import Request
 from ..guest.used import Used, is_the_systems
 from ..guest.wire import Message, decode, encode
 from ..system.stamps import Survey, cache_key

@@ -14,7 +14,8 @@ from ..engine.script_doubts import possible_edit
 from ..frameworks.datasets import is_url, remote_backend
 from ..frameworks.records import wanted
 from ..guest.observations.samples import SHARE_OF_TIME
-from ..guest.protocol import Crash, Finished, Program, Request, Skip, Stage, Step, Stopped, Undriven
+from ..guest.protocol import Crash, Finished, Skip, Stage, Step, Stopped, Undriven
+from ..guest.request import Program, Request
 from ..model.problem import Problem
 from ..results import INCOMPLETE, Finding, Report, SkipKind
 from ..source.script_search import is_test_script

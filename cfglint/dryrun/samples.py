@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..guest.dry_run.risk import Risk, count_risks, label_risks, riskiest, size_risks
-from ..guest.protocol import Choice, Scan
+from ..guest.request import Choice, Scan
 from ..model.facts import Facts, Flag
 from ..model.images import Images, ImageStatus
 from ..model.job import Dataset, Job

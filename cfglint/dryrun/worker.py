@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..errors import CfglintError
-from ..guest.protocol import Adapted, Done, Progress, Request, Setup, Stage
+from ..guest.protocol import Adapted, Done, Progress, Stage
+from ..guest.request import Request, Setup
 from ..guest.wire import Message
 from ..options import Options
 from ..source.environment import Environment

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Iterator, Mapping, Sequence
 import numpy as np
 
 from ..config.node import Node
-from ..guest.protocol import Wanted
 from ..guest.record_messages import BuiltDataset, RecordTable
+from ..guest.request import Wanted
 from ..model.facts import Facts
 from ..model.job import Dataset, Gap, Job, Records, Split
 from ..model.planner import Labelled

@@ -16,7 +16,7 @@ sys.modules["guest"].__path__ = [str(Path(__file__).parents[2] / "cfglint" / "gu
 
 from guest.dry_run.reporter import Reporter  # noqa: E402
 from guest.dry_run.trial import Trial  # noqa: E402
-from guest.protocol import Program, Request  # noqa: E402
+from guest.request import Program, Request  # noqa: E402
 from guest.stack import crash_of  # noqa: E402
 from guest.wire import encode  # noqa: E402
 

@@ -17,7 +17,8 @@ sys.path.append(str(Path(__file__).parents[2]))
 from cfglint.guest.dry_run import gradients_wrapping, trial
 from cfglint.guest.dry_run.reporter import Reporter
 from cfglint.guest.observations.gradients import UnusedParameters
-from cfglint.guest.protocol import Program, Request, Skip
+from cfglint.guest.protocol import Skip
+from cfglint.guest.request import Program, Request
 
 os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
 IMAGES = 16

@@ -20,7 +20,8 @@ from guest.dry_run.handover import Handover  # noqa: E402
 from guest.dry_run.mmengine_start import watch_mmengine  # noqa: E402
 from guest.dry_run.reporter import Reporter  # noqa: E402
 from guest.dry_run.weights_names import Names  # noqa: E402
-from guest.protocol import Observation, Program, Request  # noqa: E402
+from guest.protocol import Observation  # noqa: E402
+from guest.request import Program, Request  # noqa: E402
 
 torch.set_num_threads(1)
 if importlib.util.find_spec("mmengine"):  # Or each fork would import these again.

@@ -14,7 +14,8 @@ from cfglint.guest.dry_run.device import visible_device
 from cfglint.guest.dry_run.risk import count_risks, label_risks, riskiest
 from cfglint.guest.dry_run.shrinking import shrink
 from cfglint.guest.dry_run.weights_names import Names
-from cfglint.guest.protocol import Adapted, Crash, Lightened, Program, Request, Stack, Stage
+from cfglint.guest.protocol import Adapted, Crash, Lightened, Stack, Stage
+from cfglint.guest.request import Program, Request
 
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"
 

@@ -14,7 +14,8 @@ from cfglint.dryrun.attempts import next_request
 from cfglint.dryrun.worker import Outcome
 from cfglint.guest.dry_run import device
 from cfglint.guest.dry_run.reporter import CannotRun
-from cfglint.guest.protocol import Crash, Device, Program, Request, Sharing, Stack, Stage
+from cfglint.guest.protocol import Crash, Device, Sharing, Stack, Stage
+from cfglint.guest.request import Program, Request
 
 GIB = 2**30
 CASCADE = "_base_ = 'sample_configs/cascade_rcnn.py'\n"

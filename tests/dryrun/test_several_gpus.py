@@ -14,7 +14,8 @@ from cfglint.dryrun.attempts import next_request
 from cfglint.dryrun.worker import Outcome
 from cfglint.engine.plugins import load_plugins
 from cfglint.guest.dry_run.scales import at_largest_scale
-from cfglint.guest.protocol import Adapted, Built, Crash, Device, Program, Request, Sharing, Stack, Stage
+from cfglint.guest.protocol import Adapted, Built, Crash, Device, Sharing, Stack, Stage
+from cfglint.guest.request import Program, Request
 from cfglint.plugin import PartWeights, Schedule, StageChange, Timeline, UnusedParameters, Weights
 
 EXTRA = ["extra.weight"]

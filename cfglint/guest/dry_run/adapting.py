@@ -7,7 +7,8 @@ import re
 from typing import Any, Callable, Mapping
 
 from ..paths import map_path
-from ..protocol import Adapted, Request
+from ..protocol import Adapted
+from ..request import Request
 from ..stack import type_name
 from .reporter import Reporter
 from .shrinking import shrink

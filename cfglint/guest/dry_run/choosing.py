@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
-from ..protocol import Choice, Scan
+from ..request import Choice, Scan
 from .datasets import LABEL_KEYS, Part, labels_in, parts_of, record_of
 from .reporter import Reporter
 from .risk import Risk, count_risks, label_risks, riskiest, size_risks

@@ -11,7 +11,8 @@ import traceback
 from typing import Any, Callable, NamedTuple
 
 from ..observations.clock import Timeline
-from ..protocol import Moment, Request
+from ..protocol import Moment
+from ..request import Request
 from ..stack import crash_of, failing_place
 from .clock_calls import Calls
 from .clock_hooks import ITERATION, RESULTS, VALIDATION, Failure, Listener, TooSlow

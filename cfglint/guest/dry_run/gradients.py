@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Iterator
 import torch
 
 from ..observations.gradients import UnusedParameters
-from ..protocol import Built, Request
+from ..protocol import Built
+from ..request import Request
 from . import batches, provenance
 from .choosing import Chosen
 from .datasets import labels_in

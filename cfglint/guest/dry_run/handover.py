@@ -12,7 +12,8 @@ import torch
 
 from ..importing import when_imported
 from ..load_config import parse_overrides
-from ..protocol import Lightened, Request, SeenConfig
+from ..protocol import Lightened, SeenConfig
+from ..request import Request
 from ..values import encode
 from . import provenance
 from .adapting import adapt

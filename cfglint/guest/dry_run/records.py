@@ -9,8 +9,9 @@ from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ..protocol import Choice, Progress, Request, Scan, Wanted
+from ..protocol import Progress
 from ..record_messages import BuiltDataset, Records
+from ..request import Choice, Request, Scan, Wanted
 from ..sandbox.inputs import Inputs
 from ..stack import INSTALLED
 from ..used import is_the_systems

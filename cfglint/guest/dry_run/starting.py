@@ -20,7 +20,8 @@ import numpy as np
 import torch
 
 from ..paths import AWAITED, framework_script
-from ..protocol import Request, Started
+from ..protocol import Started
+from ..request import Request
 from .excuses import first_line
 from .reporter import CannotDrive, CannotRun, Reporter
 

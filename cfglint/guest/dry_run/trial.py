@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 import torch
 
-from ..protocol import LoneSample, NonFiniteLoss, Request, Sample, Stack, Step
+from ..protocol import LoneSample, NonFiniteLoss, Sample, Stack, Step
+from ..request import Request
 from ..stack import crash_of, modules_of
 from . import batches
 from .choosing import Chosen, choose

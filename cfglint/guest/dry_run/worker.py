@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, NoReturn
 
 from .. import protocol
 from ..channel import Channel
+from ..request import Request, Setup
 from ..sandbox.sandbox import Sandbox
 from ..sandbox.watching import saw_config
 from ..stack import crash_of, current_stack
@@ -43,7 +44,7 @@ def _own_work() -> Iterator[None]:
 
 
 class Worker:
-    def __init__(self, setup: protocol.Setup, reporter: Reporter) -> None:
+    def __init__(self, setup: Setup, reporter: Reporter) -> None:
         self._setup, self._reporter = setup, reporter
         self._sandbox = Sandbox(setup.scratch)
         self._on_cpu = True
@@ -55,7 +56,7 @@ class Worker:
             self._reporter.enter("import")
             cut_overheads()
             import_module("torch")
-            self._request: protocol.Request = next(messages)
+            self._request: Request = next(messages)
             threading.Thread(
                 target=_end_when_parent_hangs_up, args=(messages, self._setup.scratch), daemon=True
             ).start()
@@ -202,7 +203,7 @@ def main() -> None:
     faulthandler.enable(all_threads=False)
     faulthandler.register(signal.SIGUSR1, all_threads=False)  # Shows the parent where a job hangs.
     warnings.simplefilter("ignore")
-    setup: protocol.Setup = next(messages)
+    setup: Setup = next(messages)
     os.chdir(setup.folder)
     sys.path += [entry for entry in setup.path if entry not in sys.path]
     isolation.prepare_process(setup.device, setup.scratch)
