@@ -247,7 +247,8 @@ def _has_error(findings: list[Finding]) -> bool:
 
 def _note_if_fragment(job: Job) -> None:
     """Most rules need a model and its data. With neither, there was nothing to check."""
-    present = {"model": bool(job.config["model"].type), "dataset": bool(job.splits)}
+    dataset = "test dataset" if job.only_tests else "dataset"
+    present = {"model": bool(job.config["model"].type), dataset: bool(job.splits)}
     lacks = " and no ".join(part for part, is_present in present.items() if not is_present)
     if lacks:
         has_something = any(present.values()) or bool(job.heads)

@@ -20,7 +20,7 @@ from ..system.streams import write
 from ..wording import near_match
 from . import arguments as flags
 from .main import COMMANDS
-from .output import deliver
+from .output import deliver, explain_no_dry_run
 from .spinner import showing_progress
 
 
@@ -70,6 +70,8 @@ def check(parsed: argparse.Namespace, options: Options) -> int:
     report, observed = _checked(found.configs, parsed, options)
     if observed and _fix([finding.config for finding in observed if finding.config], parsed, options, observed):
         report, _ = _checked(found.configs, parsed, options)
+    if parsed.diff:
+        explain_no_dry_run(report, "--diff")
     report.skipped += found.skipped
     return deliver(report, parsed, sys.stderr if parsed.diff else None)
 

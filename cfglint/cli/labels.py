@@ -11,7 +11,7 @@ from ..linter import Linter
 from ..model.job import Job
 from . import arguments as flags
 from .main import COMMANDS
-from .output import deliver
+from .output import deliver, explain_no_dry_run
 from .spinner import showing_progress
 
 
@@ -31,9 +31,7 @@ def main(arguments: list[str]) -> int:
         # Only a dry run has the records of a dataset that cfglint has no reader for.
         with showing_progress(), Linter(replace(options, dry_run=True), linter.environment) as linter:
             report = linter.check(configs, named=[parsed.config])
-    report.skipped = [
-        replace(gap, why="`cfglint labels` has none") if gap.why == "--no-dry-run" else gap for gap in report.skipped
-    ]
+    explain_no_dry_run(report, "`cfglint labels` has none")
     if not report.label_tables and not report.exit_code:
         report.failures.append(f"cfglint can't follow the labels of {parsed.config}")
     return deliver(report, parsed)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from dataclasses import replace
 from typing import IO
 
 from ..inputs import refuse_inputs, refuse_unless_report, words_in
@@ -25,6 +26,11 @@ def replaced_file(parsed: argparse.Namespace) -> str | None:
     refuse_inputs(output, ["/dev/stdin", *words_in(named)])
     refuse_unless_report(output)
     return os.path.abspath(output)
+
+
+def explain_no_dry_run(report: Report, why: str) -> None:
+    """For a command that turns the dry run off itself, so that the report names no flag that wasn't given."""
+    report.skipped = [replace(gap, why=why) if gap.why == "--no-dry-run" else gap for gap in report.skipped]
 
 
 def deliver(report: Report, parsed: argparse.Namespace, stream: IO[str] | None = None) -> int:

@@ -160,6 +160,7 @@ def test_diff_writes_nothing_and_fix_keeps_links_and_modes(cli, project):
     shown = cli("config.py", "--diff")
     assert shown.stdout.splitlines()[-2:] == ["-" + STALE.strip(), "+" + STALE.strip().replace("80", "3")]
     assert (shown.returncode, (project / "real.py").read_text()) == (1, CASCADE + STALE)
+    assert "skipped dry run: --diff" in shown.stderr.splitlines()
     done = cli("config.py", "--fix", "--no-dry-run", "--format", "json")
     assert (done.returncode, done.json["findings"]) == (0, [])
     assert (project / "config.py").is_symlink()

@@ -27,6 +27,11 @@ def test_another_name_for_the_scope_is_an_error(check, scope):
     assert finding.help == "set default_scope = 'mmseg'"
 
 
+def test_a_checkpoint_with_no_test_split_names_that_split(check):
+    report = check(SEGMENTER, {"last.pth": ""}, checkpoint="last.pth", data=False)
+    assert "the config has no test dataset" in [gap.why for gap in report.skipped]
+
+
 def test_a_second_slip_does_not_hide_the_scope(check):
     config = SEGMENTER + "default_scope = 'mmsegmentation'\nmodel = dict(backbone=dict(type='RezNet'))\n"
     assert only(check(config)).key == "default_scope"
