@@ -21,6 +21,8 @@ FEWEST_CHANNELS = 8
 SAMPLED_VALUES = 4096
 LARGEST_MEAN = 0.2  # In standard deviations.
 FOLDS = (32, 16, 8, 6, 4, 2)
+ATTENTION_FOLD = 16
+ANNOUNCEMENT = "wide layers with random weights summed their input channels in groups"
 
 
 class Layer(NamedTuple):
@@ -104,6 +106,26 @@ class Folding:
             replace_operator(torch.nn.functional, name, self.of(getattr(torch.nn.functional, name), layer))
         when_imported("mmcv.ops.deform_conv", self._watch("deform_conv2d", Layer(weight=2)))
         when_imported("mmcv.ops.modulated_deform_conv", self._watch("modulated_deform_conv2d", Layer(weight=3)))
+        when_imported("mmcv.ops.multi_scale_deform_attn", self._watch_attention)
+
+    def _watch_attention(self, module: Any) -> None:
+        attend = module.multi_scale_deformable_attn_pytorch
+        module.multi_scale_deformable_attn_pytorch = self.of_attention(attend)
+
+    def of_attention(self, attend: Callable[..., Any]) -> Callable[..., Any]:
+        """Deformable attention treats each channel of a head alike, so a group of them can share one result."""
+
+        def folding(values: Any, *args: Any) -> Any:
+            can_fold = _is_plain(values) and values.dim() == 4 and values.shape[-1] % ATTENTION_FOLD == 0
+            if not can_fold or self._loaded or self._products < EXACT_PRODUCTS:
+                return attend(values, *args)
+            self._announce(ANNOUNCEMENT)
+            batch, keys, heads, _ = values.shape
+            sums = values.reshape(batch, keys, heads, ATTENTION_FOLD, -1).sum(3) / math.sqrt(ATTENTION_FOLD)
+            attended = attend(sums, *args)
+            return attended.view(*attended.shape[:2], heads, -1).repeat(1, 1, 1, ATTENTION_FOLD).flatten(2)
+
+        return folding
 
     def _watch(self, name: str, layer: Layer) -> Callable[[Any], None]:
         return lambda module: setattr(module, name, self.of(getattr(module, name), layer))
@@ -113,7 +135,7 @@ class Folding:
             count = self._count(args, layer) if len(args) > layer.weight else 1
             if count == 1:
                 return function(*args, **kwargs)
-            self._announce("wide layers with random weights summed their input channels in groups")
+            self._announce(ANNOUNCEMENT)
             inputs, weight = _fold(args[0], args[layer.weight], layer, count)
             return function(inputs, *args[1 : layer.weight], weight, *args[layer.weight + 1 :], **kwargs)
 

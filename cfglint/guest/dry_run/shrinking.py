@@ -86,8 +86,9 @@ def shrink(config: Any, largest_divisor: int) -> Shrunk:
     longest = max((side for step, key in sizes if id(step) in resizes for side in _numbers(step[key])), default=0)
     if longest < SMALLEST_SHRUNK:
         return Shrunk()
-    picks_queries = "num_queries" in model  # It needs as many positions in the image as it has queries.
-    factor = largest_divisor if longest >= 2 * SMALLEST_SHRUNK and not picks_queries else 2
+    # It needs as many positions in the image as it has queries. A fifth level gives four times as many.
+    needs_positions = "num_queries" in model and model.get("num_feature_levels") != 5
+    factor = largest_divisor if longest >= 2 * SMALLEST_SHRUNK and not needs_positions else 2
     for settings, key in sizes:
         settings[key] = _divided(settings[key], factor)
     places = [model, config.get("train_cfg"), config.get("test_cfg")]
