@@ -63,6 +63,32 @@ def observe(layer, inputs):
     }
 
 
+def observe_attention():
+    """None where mmcv isn't installed."""
+    if not importlib.util.find_spec("mmcv"):
+        return None
+    from mmcv.ops.multi_scale_deform_attn import multi_scale_deformable_attn_pytorch as attend
+
+    values, places, weights = torch.randn(2, 30, 8, 32), torch.rand(2, 50, 8, 1, 4, 2), torch.rand(2, 50, 8, 1, 4)
+    inputs, levels = [one.requires_grad_() for one in (values, places, weights)], torch.tensor([[6, 5]])
+    seen = []
+    for loaded in ({values}, set()):
+        function = folding.Folding(loaded, lambda how: None).of_attention(attend)
+        outputs = function(values, levels, places, weights)
+        gradients = torch.autograd.grad(outputs.square().sum(), inputs)
+        seen.append(
+            {
+                "is exact": torch.equal(outputs, attend(values, levels, places, weights)),
+                "scale": outputs.std().item(),
+                "layout": [list(outputs.shape), outputs.stride()],
+                "gradients": [bool(one.any()) for one in gradients],
+                "other levels": error_of(lambda function=function: function(values, levels + 1, places, weights)),
+            }
+        )
+    return seen
+
+
+attention = observe_attention()
 real = {name: observe(*case) for name, case in LAYERS.items()}
 folding.Folding({LAYERS["loaded"][0].weight}, lambda how: None).install()
 folded = {name: observe(*case) for name, case in LAYERS.items()}
@@ -85,4 +111,4 @@ saved = {
     "same": [name for name in state if torch.equal(state[name], loaded[name])],
 }
 seen = {"real": real, "folded": folded, "scripted": scripted, "sides": sides, "drawn": drawn, "saved": saved}
-print(json.dumps(seen))
+print(json.dumps({**seen, "attention": attention}))

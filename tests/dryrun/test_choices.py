@@ -73,6 +73,13 @@ def test_sizes_shrink_together_and_once():
     assert crop["crop_size"] == config["model"]["data_preprocessor"]["size"] == (128, 128)
 
 
+@pytest.mark.parametrize(("levels", "divisor"), [(4, 2), (5, 4)])
+def test_a_model_that_picks_queries_keeps_enough_positions(levels, divisor):
+    config = segmenter("ResNet")
+    config["model"].update(num_queries=900, num_feature_levels=levels)
+    assert shrink(config, 4).divisor == divisor
+
+
 def test_small_training_images_stay_as_they_are_whatever_the_other_splits_have():
     config = {**segmenter("ResNet"), "train_dataloader": {"pipeline": [{"type": "Resize", "scale": (64, 64)}]}}
     assert shrink(config, 4) == (1, None)

@@ -38,10 +38,14 @@ def hold_to_real_layers(python):
     assert hollow < whole / 100
     assert hollow + spared == pytest.approx(whole, abs=256)
     assert seen["saved"]["same"] == ["weight", "bias", "tied", "other"]
+    return seen
 
 
 def test_folded_layers_on_torch_1_13(mm2):
-    hold_to_real_layers(mm2)
+    loaded, folded = hold_to_real_layers(mm2)["attention"]
+    assert (loaded["is exact"], loaded["gradients"]) == (True, [True] * 3)
+    assert "split" in loaded["other levels"]
+    assert folded == {**loaded, "is exact": False, "scale": pytest.approx(loaded["scale"], rel=0.2)}
 
 
 @pytest.mark.torch
