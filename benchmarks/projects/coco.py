@@ -31,7 +31,7 @@ def coco_shape(rng: np.random.Generator, w: int, h: int) -> str:
 
 
 def make_coco(root: Path, scale: float, rng: np.random.Generator) -> tuple[int, int]:
-    n = max(4, round(118_287 * scale))
+    n = max(200, round(118_287 * scale))
     for k, size in enumerate(SIZES):
         link_images(root / "data/train", [f"{i:012d}.jpg" for i in range(k, n, 4)], size)
     url = "http://example.org/images/train/{:012d}.jpg".format

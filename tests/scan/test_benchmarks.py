@@ -22,7 +22,7 @@ def test_a_bad_last_record_is_always_found(name, words, tmp_path, monkeypatch):
 
 @pytest.mark.install
 @pytest.mark.parametrize(
-    "name", ["classes", "panoptic", "yolo", "labelme", "cvat", "dota", "box-list", "folders", "data-list"]
+    "name", ["coco", "classes", "panoptic", "yolo", "labelme", "cvat", "dota", "box-list", "folders", "data-list"]
 )
 def test_each_format_is_read_whole_and_gets_no_error(name, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(REPOSITORY / "benchmarks")
