@@ -10,7 +10,7 @@ from measure import cfglint, first_and_cached, measure
 
 from . import Ratio, Track, typical
 
-SAMPLES = Path(__file__).resolve().parents[2] / "sample_configs"
+REPOSITORY = Path(__file__).resolve().parents[2]
 FEWER = 10
 SECOND_CHECK_CEILING = 3
 
@@ -26,13 +26,13 @@ def race_classes(track: Track) -> list[Ratio]:
 
 def race_second_check(track: Track) -> list[Ratio]:
     """The whole default command on the sample Cascade R-CNN, twice, beside its static checks from the cache."""
-    static = cfglint(track.python, "cascade_rcnn.py")
+    static = cfglint(track.python, "sample_configs/cascade_rcnn.py")
     whole = [word for word in static if word != "--no-dry-run"]
     turns = []
     for _ in range(track.rounds):
         with tempfile.TemporaryDirectory() as cache:
-            measure(static, SAMPLES, cache)
-            turns.append([measure(command, SAMPLES, cache) for command in (whole, whole, static)])
+            measure(static, REPOSITORY, cache)
+            turns.append([measure(command, REPOSITORY, cache) for command in (whole, whole, static)])
     first, second, alone = map(typical, ["first check", "second check", "static checks"], zip(*turns))
     if not first.report["verdict"] == second.report["verdict"] == "passed":
         raise SystemExit("the sample didn't pass")

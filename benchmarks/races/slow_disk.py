@@ -85,4 +85,4 @@ def race(project: str, track: Track) -> list[Ratio]:
         print(f"    {max(visit.trips for visit in visits) / len(files):.2f} round trips a file")
         ratios.append(Ratio(name, one_reader / run.seconds, at_least=SPEED_UP))
     most_in_flight = max(visit.most_in_flight for turn in turns for visit in turn)
-    return [*ratios, Ratio("operations in flight", most_in_flight, at_most=MOST_IN_FLIGHT)]
+    return [*ratios, Ratio("operations in flight, against the cap", most_in_flight / MOST_IN_FLIGHT, at_most=1)]
