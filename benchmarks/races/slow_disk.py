@@ -7,8 +7,9 @@ import struct
 import subprocess
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 from measure import Run, cfglint, measure
 
@@ -63,26 +64,27 @@ class SlowDisk:
         return first, cached
 
 
-def slowed_files(folder: Path) -> list[str]:
-    return [os.path.join(place, name) for place, _, names in os.walk(folder) for name in names if name.endswith(SLOWED)]
+def slowed_files(folder: Path) -> Iterator[str]:
+    """Not as a list, since a child's peak memory starts at this process's."""
+    return (os.path.join(place, name) for place, _, names in os.walk(folder) for name in names if name.endswith(SLOWED))
 
 
 def race(project: str, track: Track) -> list[Ratio]:
     folder = (track.data / project).resolve()
-    files = slowed_files(folder)
-    sample, turns, alone = files[:FILES_TIMED], [], []
+    files = sum(1 for _ in slowed_files(folder))
+    sample, turns, alone = list(islice(slowed_files(folder), FILES_TIMED)), [], []
     with tempfile.TemporaryDirectory() as scratch:
         disk = SlowDisk(Path(scratch))
         for _ in range(track.rounds):
             turns.append(disk.first_and_cached(track.python, folder))
             seconds = float(disk.visit([sys.executable, "-c", ONE_READER, *sample], folder).run.stdout)
-            alone.append(seconds * len(files) / len(sample))
+            alone.append(seconds * files / len(sample))
     one_reader = sorted(alone)[len(alone) // 2]
-    print(f"  one reader of {len(files):,} files: {one_reader:.1f} s")
+    print(f"  one reader of {files:,} files: {one_reader:.1f} s")
     ratios = []
     for name, visits in zip(["first run", "cached"], zip(*turns)):
         run = typical(name, [visit.run for visit in visits])
-        print(f"    {max(visit.trips for visit in visits) / len(files):.2f} round trips a file")
+        print(f"    {max(visit.trips for visit in visits) / files:.2f} round trips a file")
         ratios.append(Ratio(name, one_reader / run.seconds, at_least=SPEED_UP))
     most_in_flight = max(visit.most_in_flight for turn in turns for visit in turn)
     return [*ratios, Ratio("operations in flight, against the cap", most_in_flight / MOST_IN_FLIGHT, at_most=1)]

@@ -147,7 +147,7 @@ def test_a_slow_disk_changes_no_report_and_gets_one_trip_a_file_under_the_cap(na
     monkeypatch.setenv("CFGLINT_FILES_IN_FLIGHT", "12")
     slow_disk, project = import_module("races.slow_disk"), tmp_path / name
     import_module("make_data").make(name, project, scale)
-    files = len(slow_disk.slowed_files(project))
+    files = len(list(slow_disk.slowed_files(project)))
     for visit in slow_disk.SlowDisk(tmp_path).first_and_cached(sys.executable, project):
         assert 2 < visit.most_in_flight <= 12
         assert files <= visit.trips < 1.1 * files + 3 * sum(map(os.path.isdir, project.rglob("*")))
