@@ -11,6 +11,7 @@ STATIC = [name for name in STATIC if not RULES[name].observes]
 STATIC.remove("record-malformed")  # Only a dry run has records. See dryrun/test_records.py.
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", STATIC)
 def test_examples_hold(name, tmp_path, sample_copies, warm_loader):
     wrong, right = tmp_path / "wrong", tmp_path / "right"

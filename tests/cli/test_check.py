@@ -156,6 +156,7 @@ def test_an_interrupted_run_leaves_no_child(hanging, number):
         os.kill(int(pid_file.read_text()), 0)
 
 
+@pytest.mark.slow
 def test_long_work_shows_progress_on_a_terminal(hanging):
     screen, terminal = pty.openpty()
     with subprocess.Popen(hanging[0], stderr=terminal, env={**os.environ, "TERM": "xterm"}) as process:

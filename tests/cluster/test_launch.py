@@ -84,6 +84,7 @@ def test_a_config_that_holds_no_job_is_not_started(cli, train, write):
     assert "the config has no model and no dataset" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_job_whose_dry_run_cant_be_made_starts_only_when_that_is_allowed(cli, train):
     command = ["--", *train, GOOD]
     for options in ([], ["--check-only"]):

@@ -125,6 +125,7 @@ def test_a_fault_in_a_base_points_there(check):
     assert (finding.config, finding.file, finding.line) == ("config.py", "base.py", 2)
 
 
+@pytest.mark.slow
 def test_a_config_that_hangs_is_stopped_and_the_next_one_loads(project):
     (project / "hangs.py").write_text("x = 1\nwhile True:\n    x += 1\n")
     (project / "prints.py").write_text("print('{}')\nx = 2\n")

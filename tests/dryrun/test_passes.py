@@ -12,6 +12,7 @@ from dryrun.jobs import statuses, with_hook
 import cfglint
 from cfglint.cluster import dry_runs, gate
 from cfglint.cluster.training import Training
+from cfglint.config.loader import Loader
 from cfglint.dryrun import runner, surroundings
 from cfglint.dryrun.worker import Outcome
 from cfglint.guest.observations.samples import SeenSamples
@@ -48,6 +49,7 @@ def refuse(*args):
 def test_a_pass_is_remembered_until_something_changes(dry_run, mm3, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("CFGLINT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("PASSWORD", SECRET)
+    monkeypatch.setattr(cfglint.linter, "Loader", Loader)  # The shared one keeps the variables that it started with.
     config, files = with_hook(HOOK)
     first = dry_run(config + "import os\npassword = os.environ['PASSWORD']\ndel os\n", files, static=True, plans=True)
     assert [(run.status, run.remembered) for run in first.dry_runs] == [("passed", False)]

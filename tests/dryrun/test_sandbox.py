@@ -60,7 +60,7 @@ def random_changes_agree(run, mode, python):
         assert dict(seen[3]) == dict(real[3]), real[:3]
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["overlay", pytest.param("confined", marks=needs_landlock)])
 def test_random_changes_look_the_same_and_reach_no_file(run, mode):
     random_changes_agree(run, mode, sys.executable)

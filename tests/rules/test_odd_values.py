@@ -51,7 +51,7 @@ def check_all(linter, monkeypatch, config, all_values):
     assert report.findings
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "file", [*CONFIGS, REPOSITORY / "tests/frameworks/detection/configs/mmdet2.py"], ids=lambda f: Path(f).stem
 )

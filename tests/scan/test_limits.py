@@ -93,6 +93,7 @@ def refusal(cli, *arguments):
     return finding["message"]
 
 
+@pytest.mark.slow
 def test_base_depth(cli, project):
     for depth in range(101):
         (project / f"deep{depth}.py").write_text(f"_base_ = './deep{depth + 1}.py'")
