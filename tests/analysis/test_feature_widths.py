@@ -173,6 +173,7 @@ SOUND = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", CASES)
 def test_the_fault_is_found(check, name):
     fault = CASES[name]

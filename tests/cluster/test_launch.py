@@ -64,6 +64,7 @@ def test_the_command_gets_signals_as_it_would_alone(write, project):
     assert ignored == subprocess.check_output(["grep", "SigIgn", "/proc/self/status"])
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

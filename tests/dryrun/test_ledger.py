@@ -117,6 +117,7 @@ def test_there_is_no_ledger_of_a_file_that_changed_during_the_run(tmp_path):
     assert not ledger_of(used, FOREVER)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("code", "is_whole"),
     [

@@ -146,6 +146,7 @@ def test_another_crash_is_an_error_at_the_users_line(cli):
     assert "JSONDecodeError" in finding["message"]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [

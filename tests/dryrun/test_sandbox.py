@@ -94,6 +94,7 @@ def test_other_ways_to_change_a_file(run, code, value, files):
     assert (result["error"], result["value"], result["files"]) == (None, value, files)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("mode", "code", "is_excused"),
     [

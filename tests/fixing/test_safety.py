@@ -50,6 +50,7 @@ def offer(check, fix):
     return run
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("config", "options", "doubt"),
     [
@@ -77,6 +78,7 @@ def test_a_subset_of_built_in_classes_may_lack_a_name(offer):
     assert offer(COUNT, SEGMENTER + datasets(subset))[0] == "unsafe"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("config", [STALE, STALE + classes(*NAMES[::-1]), SEGMENTER + heads(19), SEGMENTER + heads(2)])
 def test_a_count_follows_a_list_that_the_data_confirms(offer, config):
     assert offer(COUNT, config)[0] == "safe"
@@ -104,6 +106,7 @@ def test_the_evaluator_is_not_pointed_at_the_training_set(offer, file, data):
     assert f"point val_dataloader.dataset at {COCO}val.json" in advice
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("config", "base", "kind"),
     [
@@ -190,6 +193,7 @@ def test_a_misspelt_subset_keeps_its_dataset_type(offer):
     assert offer("classes-not-subset", INHERITS + classes("wall", "bilding", "sky", "floor"), ADE)[0] is None
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("is_moved", "rule"), [(True, "file-missing"), (False, "setting-unused")])
 @pytest.mark.parametrize("root", ["sample_configs/new/", "sample_configs/new"])
 def test_a_data_root_set_after_its_use_is_passed_on(offer, is_moved, rule, root):
@@ -201,6 +205,7 @@ def test_a_data_root_set_after_its_use_is_passed_on(offer, is_moved, rule, root)
     assert Path("config.py").read_text() == config + datasets("data_root=data_root") + evaluator
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("root", ["nowhere/", "sample_configs/data/voc/"])
 @pytest.mark.parametrize(("is_moved", "rule"), [(True, "file-missing"), (False, "setting-unused")])
 def test_a_data_root_without_the_data_is_not_passed_on(offer, root, is_moved, rule):

@@ -18,6 +18,7 @@ def rename(file, change):
     file.write_text(json.dumps(document))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("head", ["", "/home/ana/shots/", "C:\\Users\\ana\\", "images/"])
 @pytest.mark.parametrize("folder", ["images", "images/train", "export/2024/pictures"])
 def test_images_that_are_elsewhere(check, project, head, folder):

@@ -46,6 +46,7 @@ def judge(project, warm_loader):
     return run
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("base", "own", "summary", "fix"),
     [

@@ -70,6 +70,7 @@ def capped():
         yield process
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("case", CASES)
 def test_data(capped, tmp_path, monkeypatch, case):
     name, (reader, path, *options), write, words = CASES[case]

@@ -138,6 +138,7 @@ def is_built(name, value):
     return False
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("number", "body"), list(enumerate(BODIES)))
 def test_a_rehearsal_refuses_just_what_python_does(index, number, body):
     definition = index.definition(f"lab.Case{number}")

@@ -348,6 +348,7 @@ def test_a_fault_is_a_real_crash(train, name):
         train(FAULTS[name].config)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", SOUND)
 def test_a_sound_config_is_clean(check, name):
     assert check(SOUND[name]).findings == []
