@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Collection, Optional, Sequence, Tuple
+from typing import TYPE_CHECKING, Collection, Optional, Sequence, Tuple
 
 from ..config.loader import Config
 from ..engine.redefinitions import SETTING
@@ -175,7 +175,7 @@ class Fixer:
         return after
 
     def _closer(
-        self, config: Config, goal: dict[str, Any], era: int, waiting: list[KeyPath], named: set[str | int]
+        self, config: Config, goal: dict[str, object], era: int, waiting: list[KeyPath], named: set[str | int]
     ) -> tuple[Config, list[KeyPath], int]:
         """The first edit that settles the first difference and makes no new one, what is left, and the edit's rank."""
         path = waiting[0]
@@ -188,7 +188,7 @@ class Fixer:
         raise Refused(f"no edit of this file sets {spell_key(path)} and nothing else")
 
     def _tried(
-        self, config: Config, text: str, goal: dict[str, Any], allowed: list[KeyPath], named: set[str | int]
+        self, config: Config, text: str, goal: dict[str, object], allowed: list[KeyPath], named: set[str | int]
     ) -> tuple[Config, list[KeyPath]] | None:
         """The config of this text and its differences from the goal, if it loads and those are all allowed."""
         draft = self._linter.loader.load(config.file, config.overrides, text)
@@ -198,7 +198,7 @@ class Fixer:
         return (draft, left) if set(left) <= set(allowed) else None
 
 
-def _edits(config: Config, goal: dict[str, Any], era: int) -> PythonEdits | DocumentEdits:
+def _edits(config: Config, goal: dict[str, object], era: int) -> PythonEdits | DocumentEdits:
     return PythonEdits(config, goal, era) if config.file.endswith(".py") else DocumentEdits(config, goal)
 
 
@@ -207,7 +207,7 @@ def _pattern(path: KeyPath) -> KeyPath:
     return tuple(key if isinstance(key, str) else 0 for key in path)
 
 
-def _edited_alike(config: Config, goal: dict[str, Any], era: int, paths: list[KeyPath], rank: int) -> str:
+def _edited_alike(config: Config, goal: dict[str, object], era: int, paths: list[KeyPath], rank: int) -> str:
     """The text with an edit for each of these keys, of the rank that has worked for one like them."""
     edits = _edits(config, goal, era)
     drafts = (draft for path in paths for draft in islice(edits.candidates(path), rank, rank + 1))
