@@ -9,9 +9,6 @@ from typing import Iterable, Mapping, Sequence
 
 from .wire import Message
 
-# File systems stamp changes with a clock this coarse at worst, so a younger file could change again unnoticed.
-SETTLING_NS = 2_000_000_000
-INT64_MAX = 2**63 - 1
 # On the module path, these say what is installed.
 INSTALLERS_RECORDS = ("-info", ".pth", ".egg-link", "sitecustomize.py", "usercustomize.py")
 SYSTEM_FOLDERS = ("/etc/", "/bin/", "/sbin/", "/lib/", "/lib64/", "/usr/")
@@ -56,11 +53,6 @@ class Used(Message):
     reads_every_variable: bool = False
     looks_in_new_folder: bool = False
     is_whole: bool = True
-
-
-def stamp_of(status: os.stat_result) -> list[int]:
-    """As `system.stamps` makes it."""
-    return [status.st_size, status.st_mtime_ns & INT64_MAX, status.st_ctime_ns, status.st_ino & INT64_MAX]
 
 
 def names_digest(names: Iterable[str], modules: Sequence[str] | None) -> str:

@@ -19,11 +19,11 @@ from typing import Callable, Iterator, List, Optional, Sequence, Tuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..guest.stamps import stamp_of
 from . import in_flight, store
 from .names import part, zero_ended
 from .optional import kernel
 
-INT64_MAX = 2**63 - 1
 COLUMNS = 8
 MIXERS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x14057B7EF767814F, 0x369DEA0F31A53F85], np.int64)
 Rows = Tuple["NDArray[np.int64]", List[Optional[bytes]]]
@@ -92,11 +92,9 @@ def _by_python(folder: str, names: Sequence[str], most_bytes: int) -> Rows:
         try:
             status = os.stat(file)
         except (OSError, ValueError) as error:
-            stamps.append((-getattr(error, "errno", errno.ENOENT), 0, 0, 0))
+            stamps.append([-getattr(error, "errno", errno.ENOENT), 0, 0, 0])
         else:
-            stamps.append(
-                (status.st_size, status.st_mtime_ns & INT64_MAX, status.st_ctime_ns, status.st_ino & INT64_MAX)
-            )
+            stamps.append(stamp_of(status))
             if most_bytes and stat.S_ISREG(status.st_mode) and status.st_size <= most_bytes:
                 with contextlib.suppress(OSError), open(file, "rb", buffering=0) as stream:
                     content = stream.read()

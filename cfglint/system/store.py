@@ -9,14 +9,13 @@ import tempfile
 import time
 
 from ..errors import CfglintError
+from ..guest.stamps import SETTLING_NS as SETTLING_NS
 from .optional import zlib
 
 # cfglint deletes only inside these subfolders. The number is the version of an entry's layout.
 ENTRIES, ARRAYS = "entries-1", f"job-arrays-of-{os.getuid()}"
 DRAFT = "draft-"
 DEFAULT_LIMIT_MB = 2000
-# File systems stamp changes with a clock this coarse at worst, so a younger file could change again unnoticed.
-SETTLING_NS = 2_000_000_000
 # A draft this old was abandoned, and an entry this old is marked as used again when it is read.
 STALE_SECONDS = 3600
 LONGEST_QUEUE_SECONDS = 7 * 24 * 3600

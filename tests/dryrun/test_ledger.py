@@ -55,7 +55,7 @@ from contextlib import suppress
 
 spec = importlib.util.spec_from_file_location("guest", sys.argv[1])
 sys.modules["guest"] = importlib.util.module_from_spec(spec)
-importlib.import_module("guest.used").SETTLING_NS = int(sys.argv[3])
+importlib.import_module("guest.stamps").SETTLING_NS = int(sys.argv[3])
 from guest.sandbox.sandbox import Sandbox
 from guest.sandbox.watching import saw_config
 from guest.wire import encode

@@ -12,7 +12,8 @@ import time
 from collections import defaultdict
 from typing import Any
 
-from ..used import SETTLING_NS, Listed, Used, names_digest, stamp_of
+from ..stamps import SETTLING_NS, stamp_of
+from ..used import Listed, Used, names_digest
 from .callers import is_called_by_project
 
 # These change from moment to moment. Data may be staged in /dev/shm, or mounted under /run/media.
